@@ -1,0 +1,1 @@
+"""Models: arrays in, arrays out. No clock, network or log parsing."""

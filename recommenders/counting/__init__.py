@@ -1,0 +1,1 @@
+"""Baselines that count clicks and pairs of clicks."""

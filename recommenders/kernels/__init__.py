@@ -1,0 +1,1 @@
+"""Compiled building blocks that kernels in any other file may call."""

@@ -1,0 +1,1 @@
+"""Session kNN: one index and one search kernel under four weightings."""

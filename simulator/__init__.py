@@ -1,0 +1,1 @@
+"""Logs, splits, the engine, metrics, experiments and reports."""

@@ -1,0 +1,1 @@
+"""The one owner of time, sessions and grading."""

@@ -1,0 +1,1 @@
+"""Click logs: reading, describing and generating them."""

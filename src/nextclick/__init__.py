@@ -1,0 +1,1 @@
+"""Replay a click log as live traffic and measure session-based recommenders."""

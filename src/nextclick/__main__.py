@@ -1,0 +1,3 @@
+from nextclick.cli.app import main
+
+main()

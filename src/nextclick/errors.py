@@ -1,0 +1,9 @@
+"""The errors that users are meant to see."""
+
+
+class InputError(ValueError):
+    """Something the user gave us is wrong. The message is one line that names the cause; commands exit with 2."""
+
+
+class ModelError(InputError):
+    """A model raised, or answered with something that is not a list of known items."""

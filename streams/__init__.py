@@ -1,0 +1,1 @@
+"""Kafka, Prometheus, HTTP and load generation."""
