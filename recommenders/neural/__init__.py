@@ -1,0 +1,1 @@
+"""Models trained by gradient descent. Only this package imports torch."""

@@ -1,0 +1,65 @@
+"""What the neural models share: each maps a session to a vector, and ranks the items by inner product with it."""
+
+from abc import abstractmethod
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+
+from nextclick.errors import InputError
+from nextclick.recommenders.interface import Context, Ranking, Recommender, Sessions, Update, Weights
+from nextclick.recommenders.neural.catalogue import Catalogue
+from nextclick.recommenders.neural.config import NeuralConfig
+from nextclick.recommenders.neural.hardware import find_device, torch_threads
+from nextclick.recommenders.neural.training.epochs import Trainer, train
+
+ConfigT = TypeVar("ConfigT", bound=NeuralConfig)
+
+
+class NeuralRecommender(Recommender, Generic[ConfigT]):
+    """Training runs on the context's device. Lists are made on the CPU, from the weights as a bundle holds them.
+
+    Among the weights, `items` has a row per item (its vector, then its bias) and `known` flags those trained on.
+    """
+
+    def __init__(self, config: ConfigT) -> None:
+        self.config = config
+
+    @abstractmethod
+    def _trainer(self, n_items: int, device: torch.device) -> Trainer:
+        """A network with fresh weights."""
+
+    @abstractmethod
+    def _load(self, weights: Weights) -> None:
+        """Get ready to encode sessions with these weights."""
+
+    @abstractmethod
+    def _encode(self, queries: Sessions) -> np.ndarray:
+        """float32[n, units]: a vector per prefix, all zeros for one with no known item."""
+
+    def fit(self, history: Update, context: Context) -> None:
+        device = find_device(context.device)
+        sessions = history.sessions
+        if not (sessions.lengths > 1).any():
+            raise InputError("there is nothing to train on: no session in the history has two clicks")
+
+        def try_weights(weights: Weights) -> Recommender:
+            self.restore(history, weights, context)
+            return self
+
+        with torch_threads(context.threads):
+            trainer = self._trainer(history.n_items, device)
+            try_weights(train(trainer, sessions, self.config, try_weights, context.progress))
+
+    def restore(self, history: Update, weights: Weights, context: Context) -> None:
+        self._weights = weights
+        self._threads = context.threads
+        self._catalogue = Catalogue(weights["items"], weights["known"])
+        self._load(weights)
+
+    def weights(self) -> Weights:
+        return self._weights
+
+    def recommend(self, queries: Sessions, k: int) -> Ranking:
+        with torch_threads(self._threads), torch.inference_mode():
+            return self._catalogue.top(self._encode(queries), k)

@@ -1,0 +1,41 @@
+"""Sessions reshaped for a network."""
+
+import numpy as np
+
+from nextclick.recommenders.interface import Sessions
+
+
+def click_counts(sessions: Sessions, n_items: int) -> np.ndarray:
+    return np.bincount(sessions.packed().clicks["item"], minlength=n_items)
+
+
+def is_known(items: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Whether each item was trained on. `known` is a flag per item of the catalogue as it was then."""
+    return (items < len(known)) & known.take(items, mode="clip")
+
+
+def known_clicks(sessions: Sessions, known: np.ndarray) -> Sessions:
+    """A packed copy without the clicks on unknown items. Some sessions may be left empty."""
+    clicks, starts, ends = sessions.packed()
+    kept = np.flatnonzero(is_known(clicks["item"], known))
+    return Sessions(clicks[kept], kept.searchsorted(starts), kept.searchsorted(ends))
+
+
+def pieces(sessions: Sessions, length: int) -> Sessions:
+    """Cuts sessions into spans of 2 to `length` clicks, so that each pair of consecutive clicks is in just one."""
+    stride = length - 1
+    counts = -(-(sessions.lengths - 1) // stride)
+    starts = np.repeat(sessions.starts, counts) + stride * places_within(counts)
+    return Sessions(sessions.clicks, starts, np.minimum(starts + length, np.repeat(sessions.ends, counts)))
+
+
+def prefixes(sessions: Sessions) -> Sessions:
+    """Every prefix that has a next click, which is `clicks[ends]`."""
+    counts = sessions.lengths - 1
+    starts = np.repeat(sessions.starts, counts)
+    return Sessions(sessions.clicks, starts, starts + places_within(counts) + 1)
+
+
+def places_within(counts: np.ndarray) -> np.ndarray:
+    """[2, 3] gives [0, 1, 0, 1, 2]."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

@@ -1,0 +1,80 @@
+"""Adagrad with momentum, which touches only the rows that a step used."""
+
+import numpy as np
+import torch
+
+from nextclick.recommenders.kernels.compiler import compiled, hot_kernel
+from nextclick.recommenders.neural.hardware import CPU
+
+EPSILON = np.float32(1e-6)
+
+
+class Adagrad:
+    """For each row used: squares += g^2; velocity = momentum * velocity - rate * g / sqrt(squares + EPSILON)."""
+
+    def __init__(self, matrix: torch.Tensor, rate: float, momentum: float = 0.0) -> None:
+        self._matrix, self._rate, self._momentum = matrix, rate, momentum
+        self._squares = torch.zeros_like(matrix)
+        self._velocity = torch.zeros_like(matrix if momentum else matrix[:0])
+        self._every_row = torch.arange(len(matrix), device=matrix.device)
+        self._first_use = np.full(len(matrix), -1, np.int32)
+
+    def step(self, gradients: torch.Tensor, rows: torch.Tensor | None = None) -> None:
+        """Takes a gradient for each of `rows`, which may repeat, or for every row. It overwrites `gradients`."""
+        rows = self._every_row if rows is None else rows
+        if self._matrix.device == CPU:
+            self.step_fused(gradients, rows)
+        else:
+            self.step_portable(gradients, rows)
+
+    def step_portable(self, gradients: torch.Tensor, rows: torch.Tensor) -> None:
+        rows, places = rows.unique(return_inverse=True)
+        total = torch.zeros_like(gradients[: len(rows)]).index_put_((places,), gradients, accumulate=True)
+        self._squares[rows] += total.square()
+        change = total * -self._rate * (self._squares[rows] + EPSILON).rsqrt()
+        if self._momentum:
+            self._velocity[rows] = change = self._momentum * self._velocity[rows] + change
+        self._matrix[rows] += change
+
+    def step_fused(self, gradients: torch.Tensor, rows: torch.Tensor) -> None:
+        """The same in one pass over memory, and many times faster on a CPU."""
+        state = self._matrix.numpy(), self._squares.numpy(), self._velocity.numpy()
+        _step(gradients.numpy(), rows.numpy(), self._first_use, *state, self._rate, self._momentum)
+
+
+@hot_kernel
+def _sum_repeats(gradients: np.ndarray, rows: np.ndarray, first_use: np.ndarray) -> None:
+    """Adds the gradients of a repeated row to its first one, whose place is left in `first_use[row]`."""
+    for use, row in enumerate(rows):
+        if first_use[row] < 0:
+            first_use[row] = use
+        else:
+            total, part = gradients[first_use[row]], gradients[use]
+            for column in range(len(total)):
+                total[column] += part[column]
+
+
+@compiled(_nrt=False, fastmath={"afn", "arcp", "contract", "reassoc", "ninf"})
+def _step(
+    gradients: np.ndarray,
+    rows: np.ndarray,
+    first_use: np.ndarray,
+    matrix: np.ndarray,
+    squares: np.ndarray,
+    velocity: np.ndarray,
+    rate: float,
+    momentum: float,
+) -> None:
+    _sum_repeats(gradients, rows, first_use)
+    for use, row in enumerate(rows):
+        if first_use[row] == use:
+            first_use[row] = -1
+            for column in range(matrix.shape[1]):
+                gradient = gradients[use, column]
+                square = squares[row, column] + gradient * gradient
+                squares[row, column] = square
+                change = np.float32(-rate) * gradient / np.sqrt(square + EPSILON)
+                if momentum:
+                    change += np.float32(momentum) * velocity[row, column]
+                    velocity[row, column] = change
+                matrix[row, column] += change

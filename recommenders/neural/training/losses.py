@@ -1,0 +1,119 @@
+"""Ranking losses, each with its gradient in closed form: several times faster than autograd.
+
+Scores are [clicks, candidates]. A click's target is on the diagonal, and the rest of its row are its negatives.
+Below, r is the target's score, r_j a negative's, and s_j the softmax of the negatives' scores.
+"""
+
+from typing import Literal, NamedTuple
+
+import torch
+
+LossName = Literal["cross-entropy", "bpr", "bpr-max", "top1", "top1-max"]
+Activation = Literal["linear", "tanh", "elu"]
+
+TINY = 1e-24
+
+
+class Loss(NamedTuple):
+    values: torch.Tensor  # [clicks]
+    gradient: torch.Tensor  # of their sum, by the scores
+
+
+class Objective(NamedTuple):
+    loss: LossName = "cross-entropy"
+    final_act: Activation = "linear"
+    elu_param: float = 1.0
+    bpreg: float = 0.0
+
+    def __call__(self, scores: torch.Tensor) -> Loss:
+        match self.final_act:
+            case "linear":
+                return self._of_activated(scores)
+            case "tanh":
+                activated = scores.tanh()
+                slope = 1 - activated.square()
+            case "elu":  # torch's own takes ten times as long
+                curve = scores.clamp(max=0).exp_()
+                activated = scores.relu().add_(curve, alpha=self.elu_param).sub_(self.elu_param)
+                slope = curve if self.elu_param == 1 else curve.where(scores > 0, curve * self.elu_param)
+        values, gradient = self._of_activated(activated)
+        return Loss(values, gradient.mul_(slope))
+
+    def _of_activated(self, scores: torch.Tensor) -> Loss:
+        match self.loss:
+            case "cross-entropy":
+                return cross_entropy(scores)
+            case "bpr":
+                return bpr(scores)
+            case "bpr-max":
+                return bpr_max(scores, self.bpreg)
+            case "top1":
+                return top1(scores)
+            case "top1-max":
+                return top1_max(scores)
+
+
+def cross_entropy(scores: torch.Tensor) -> Loss:
+    """-log of the target's share of the softmax over the whole row."""
+    shares = scores.softmax(1)
+    values = -(shares.diagonal() + TINY).log()
+    shares.diagonal().sub_(1)
+    return Loss(values, shares)
+
+
+def bpr(scores: torch.Tensor) -> Loss:
+    """The mean of -log sigmoid(r - r_j)."""
+    leads, negatives = _leads_over_target(scores), scores.shape[1] - 1
+    gradient = leads.sigmoid().div_(negatives)
+    gradient.diagonal().copy_(-gradient.sum(1))
+    return Loss(torch.nn.functional.softplus(leads).sum(1) / negatives, gradient)
+
+
+def bpr_max(scores: torch.Tensor, bpreg: float) -> Loss:
+    """-log(sum of s_j * sigmoid(r - r_j)) + bpreg * sum of s_j * r_j^2."""
+    leads = _leads_over_target(scores)
+    shares = leads.softmax(1)
+    wins = leads.neg_().sigmoid_()
+    shared_wins, shared_scores = shares * wins, shares * scores
+    win = shared_wins.sum(1, keepdim=True) + TINY
+    penalty = (shared_scores * scores).sum(1, keepdim=True)
+    pull = shared_wins.mul_(wins).div_(win)
+    gradient = shares.mul_(1 - bpreg * penalty).sub_(pull).addcmul_(shared_scores, scores + 2, value=bpreg)
+    gradient.diagonal().copy_(pull.sum(1) - 1)
+    return Loss((bpreg * penalty - win.log()).squeeze(1), gradient)
+
+
+def top1(scores: torch.Tensor) -> Loss:
+    """The mean of sigmoid(r_j - r) + sigmoid(r_j^2)."""
+    weights = torch.full_like(scores, 1 / (scores.shape[1] - 1))
+    weights.diagonal().zero_()
+    return _weighted_top1(scores, _leads_over_target(scores), weights)[0]
+
+
+def top1_max(scores: torch.Tensor) -> Loss:
+    """The sum of s_j * (sigmoid(r_j - r) + sigmoid(r_j^2))."""
+    leads = _leads_over_target(scores)
+    shares = leads.softmax(1)
+    (values, gradient), terms = _weighted_top1(scores, leads, shares)
+    return Loss(values, gradient.addcmul_(shares, terms.sub_(values[:, None])))
+
+
+def _weighted_top1(scores: torch.Tensor, leads: torch.Tensor, weights: torch.Tensor) -> tuple[Loss, torch.Tensor]:
+    """The loss with the weights held constant, and its terms. It overwrites `leads`."""
+    defeats, sizes = leads.sigmoid_(), scores.square().sigmoid_()
+    terms = defeats + sizes
+    gradient = _sigmoid_slope(defeats).mul_(weights)
+    gradient.diagonal().copy_(-gradient.sum(1))
+    gradient.addcmul_(_sigmoid_slope(sizes).mul_(scores), weights, value=2)
+    return Loss((weights * terms).sum(1), gradient), terms
+
+
+def _leads_over_target(scores: torch.Tensor) -> torch.Tensor:
+    """r_j - r, and minus infinity for the target itself."""
+    leads = scores - scores.diagonal()[:, None]
+    leads.diagonal().fill_(-torch.inf)
+    return leads
+
+
+def _sigmoid_slope(outputs: torch.Tensor) -> torch.Tensor:
+    return outputs.addcmul_(outputs, outputs, value=-1)

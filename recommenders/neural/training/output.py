@@ -1,0 +1,46 @@
+"""The output layer in training: each click is scored against the batch's targets and a shared sample of items."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from nextclick.recommenders.neural.hardware import product_dtype
+from nextclick.recommenders.neural.training.chance import Chance
+from nextclick.recommenders.neural.training.losses import Objective
+
+
+class Sampling(NamedTuple):
+    n_sample: int
+    sample_alpha: float
+    logq: float
+
+
+class Feedback(NamedTuple):
+    losses: torch.Tensor  # [clicks]
+    to_vectors: torch.Tensor  # [clicks, units], the gradient by the session vectors
+    items: torch.Tensor  # [candidates]
+    to_items: torch.Tensor  # [candidates, units + 1], the gradient by their rows of the item table
+
+
+class SampledOutput:
+    def __init__(
+        self, table: torch.Tensor, counts: np.ndarray, objective: Objective, sampling: Sampling, chance: Chance
+    ) -> None:
+        self._table, self._objective, self._sampling = table, objective, sampling
+        self._samples = chance.samples((counts > 0) * counts**sampling.sample_alpha, sampling.n_sample)
+        self._log_counts = torch.from_numpy(counts).to(table).log()
+        self._dtype = product_dtype(table.device)
+
+    def __call__(self, vectors: torch.Tensor, targets: torch.Tensor) -> Feedback:
+        items = torch.cat([targets, next(self._samples)])
+        candidates = self._table.index_select(0, items).to(self._dtype)
+        queries = torch.nn.functional.pad(vectors, (0, 1), value=1.0).to(self._dtype)
+        scores = (queries @ candidates.T).float()
+        if self._sampling.logq:  # undoes the advantage that sampling by popularity gives to rare items
+            log_chances = self._log_counts.index_select(0, items)
+            log_chances[len(targets) :] *= self._sampling.sample_alpha
+            scores.sub_(log_chances, alpha=self._sampling.logq)
+        losses, gradient = self._objective(scores)
+        gradient = gradient.to(self._dtype)
+        return Feedback(losses, (gradient @ candidates)[:, :-1].float(), items, (gradient.T @ queries).float())
