@@ -31,8 +31,8 @@ class Log:
     def from_frame(cls, clicks: pl.DataFrame) -> "Log":
         """From clean columns `session` and `item` (text or whole numbers) and `time` (milliseconds), in any order."""
         clicks = clicks.sort("time", maintain_order=True)
-        visitors, visitor_ids = _number_ids(clicks["session"])
-        items, item_ids = _number_ids(clicks["item"])
+        visitors, visitor_ids = number_ids(clicks["session"])
+        items, item_ids = number_ids(clicks["item"])
         return cls(visitors, items, clicks["time"].cast(pl.Int64).to_numpy(writable=True), visitor_ids, item_ids)
 
     def to_frame(self) -> pl.DataFrame:
@@ -72,15 +72,29 @@ class Log:
         return digest.hexdigest()
 
 
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    """`np.argsort(keys, kind="stable")` for whole numbers, a few times faster: each key carries its row's number."""
+    row_bits = len(keys).bit_length()
+    if not len(keys) or (int(keys.max()) - (lowest := int(keys.min()))).bit_length() + row_bits > 63:
+        return np.argsort(keys, kind="stable")
+    packed = np.subtract(keys, lowest, dtype=np.int64)
+    packed <<= row_bits
+    packed |= np.arange(len(keys), dtype=np.uint32)
+    packed.sort()
+    packed &= (1 << row_bits) - 1
+    return packed
+
+
+def number_ids(ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """Each id's number in order of first appearance, and the id behind each number as text."""
+    distinct = ids.unique(maintain_order=True)
+    numbers = ids.replace_strict(distinct, pl.int_range(len(distinct), eager=True), return_dtype=pl.Int32)
+    return numbers.to_numpy(writable=True), distinct.cast(pl.String)
+
+
 def _renumber(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each value's number in order of first appearance, and the value behind each number."""
     distinct = pl.Series(values).unique(maintain_order=True).to_numpy()
     numbers = np.empty(int(values.max(initial=-1)) + 1, np.int32)
     numbers[distinct] = np.arange(len(distinct))
     return numbers[values], distinct
-
-
-def _number_ids(ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    distinct = ids.unique(maintain_order=True)
-    numbers = ids.replace_strict(distinct, pl.int_range(len(distinct), eager=True), return_dtype=pl.Int32)
-    return numbers.to_numpy(writable=True), distinct.cast(pl.String)

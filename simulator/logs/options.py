@@ -18,3 +18,7 @@ class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The event types to keep, or `all`. By default, views only where there is an event column."""
     collapse_repeats: bool = False
     """Drop a click on the item that its session has just clicked."""
+
+    @property
+    def keeps_all_events(self) -> bool:
+        return ALL_EVENTS in self.events

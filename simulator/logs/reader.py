@@ -1,29 +1,61 @@
 """The one way in for a click log."""
 
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, Union
 
+import msgspec
+import numpy as np
 import polars as pl
 
-from nextclick.simulator.logs.log import Log
+from nextclick.errors import InputError
+from nextclick.recommenders.interface import MAX_ITEMS
+from nextclick.simulator.logs.cleaning import Clicks, clean
+from nextclick.simulator.logs.labels import check_ids
+from nextclick.simulator.logs.log import Log, stable_order
 from nextclick.simulator.logs.options import ReadOptions
+from nextclick.simulator.logs.repeats import find_repeats
+from nextclick.simulator.logs.report import ReadReport
+from nextclick.simulator.logs.rows import RawSource, naming, read_rows
 from nextclick.simulator.times import HOUR
 
-Source: TypeAlias = str | Path | pl.DataFrame | Log
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = Union[str, Path, pl.DataFrame, pl.LazyFrame, "pd.DataFrame", Log]
+"""A file, folder or glob, a frame, or a log that has been read already."""
+
+RECOGNISE_ALL = ReadOptions()
 
 
-def read_log(source: Source, options: ReadOptions = ReadOptions(), *, gap: int | None = HOUR) -> Log:  # noqa: B008
-    if isinstance(source, Log):
-        return source
-    if isinstance(source, pl.DataFrame):
-        table = source
-    elif str(source).endswith(".parquet"):
-        table = pl.read_parquet(source)
-    else:
-        table = pl.read_csv(source, separator="\t" if ".tsv" in str(source) else ",", infer_schema=False)
-    session, item, time = table.columns[:3]
-    times = table[options.time_col or time].cast(pl.Float64)
-    if not (times > 1e11).any():
-        times *= 1000
-    sessions, items = table[options.session_col or session], table[options.item_col or item]
-    return Log.from_frame(pl.DataFrame({"session": sessions, "item": items, "time": times.round().cast(pl.Int64)}))
+def read_log(source: Source, options: ReadOptions = RECOGNISE_ALL, *, gap: int | None = HOUR) -> Log:
+    """`gap` only serves `collapse_repeats`: a repeat after a longer pause starts a new session, and stays."""
+    return source if isinstance(source, Log) else read_with_report(source, options, gap=gap)[0]
+
+
+def read_with_report(
+    source: RawSource, options: ReadOptions = RECOGNISE_ALL, *, gap: int | None = HOUR
+) -> tuple[Log, ReadReport]:
+    name = str(source) if isinstance(source, str | Path) else "the frame"
+    with naming(name):
+        clicks, report = clean(read_rows(source, options), name, options)
+        log = _in_time_order(clicks)
+        _check_limits(log)
+    if options.collapse_repeats:
+        repeats = find_repeats(log, gap)
+        log, report = log.take(~repeats), msgspec.structs.replace(report, collapsed_repeats=int(repeats.sum()))
+    return log.noting(*report.notes()), report
+
+
+def _in_time_order(clicks: Clicks) -> Log:
+    sessions, items, times, kept = clicks
+    order = stable_order(times) if kept.all() else np.flatnonzero(kept)[stable_order(times[kept])]
+    return Log(sessions.numbers, items.numbers, times, sessions.texts, items.texts).take(order)
+
+
+def _check_limits(log: Log) -> None:
+    if not len(log):
+        raise InputError("it has no clicks")
+    if len(log.item_ids) > MAX_ITEMS:
+        raise InputError(f"it has {len(log.item_ids):,} items, and the limit is {MAX_ITEMS:,}: check --item-col")
+    check_ids(log.visitor_ids, "session")
+    check_ids(log.item_ids, "item")

@@ -1,0 +1,16 @@
+"""Clicks on the item that their session has just clicked."""
+
+import numpy as np
+
+from nextclick.simulator.logs.log import Log, stable_order
+
+
+def find_repeats(log: Log, gap: int | None) -> np.ndarray:
+    """A mask. After a pause longer than `gap` the same item starts a new session, and is no repeat."""
+    order = stable_order(log.visitors)
+    repeated = (np.diff(log.visitors[order]) == 0) & (np.diff(log.items[order]) == 0)
+    if gap is not None:
+        repeated &= np.diff(log.times[order]) <= gap
+    repeats = np.zeros(len(log), bool)
+    repeats[order[1:]] = repeated
+    return repeats

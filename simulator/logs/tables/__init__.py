@@ -1,0 +1,1 @@
+"""Files and frames as tables of named columns, before anything is known about clicks."""

@@ -1,0 +1,24 @@
+"""What the reader needs of any source."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import polars as pl
+
+PLACE = "place"
+"""The column that says where a row stands in its source, counting from 1."""
+
+BROKEN = "broken"
+"""The column that marks a row whose fields cannot be trusted, such as a line that is cut off."""
+
+
+class Table(Protocol):
+    format: str
+    """In words, for the user."""
+    unit: str
+    """What `PLACE` counts: line or row."""
+    names: list[str]
+    """Empty if the source is."""
+
+    def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
+        """`PLACE`, `BROKEN`, and for each key the column that it names. Blank lines are left out."""

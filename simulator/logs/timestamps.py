@@ -1,0 +1,142 @@
+"""A time column of any type, as milliseconds since 1970, UTC."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import polars as pl
+
+from nextclick.errors import InputError
+from nextclick.simulator.logs.time_patterns import Reading, readings_of
+from nextclick.simulator.logs.wording import quoted
+from nextclick.simulator.times import parse_time
+
+EARLIEST = parse_time("1990-01-01")
+LATEST = parse_time("2100-01-01")
+"""Between these two, a number's size tells its unit."""
+
+UNITS = {"s": ("seconds", 1e3), "ms": ("milliseconds", 1.0), "us": ("microseconds", 1e-3), "ns": ("nanoseconds", 1e-6)}
+SAMPLE_SIZE = 101
+ASK = "pass --time-format with a pattern such as '%d/%m/%Y %H:%M:%S', or a unit (s, ms, us or ns)"
+
+Parser = Callable[[pl.Expr], pl.Expr]
+
+
+class Times(NamedTuple):
+    values: pl.Series  # Int64, null where the time is missing, unreadable or absurd
+    format: str
+
+
+def read_times(column: pl.Series, time_format: str | None, dates: pl.Series | None = None) -> Times:
+    """`dates` is used where the column holds only the time of day."""
+    if column.dtype.is_float() and column.dtype != pl.Float64:
+        raise InputError(f"its times are {column.dtype}, which is too coarse for seconds: store them as 64-bit numbers")
+    if column.dtype in (pl.Datetime, pl.Date):
+        return Times(_plausible(column.dt.epoch("ms")), "dates and times")
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        raise InputError(f"the time column holds {column.dtype}, not times: pass --time-col")
+    if not column.dtype.is_numeric():
+        column = column.cast(pl.String)
+    sample = _sample(column)
+    if not sample:
+        return Times(pl.repeat(None, len(column), dtype=pl.Int64, eager=True), "empty")
+    if dates is not None and _mostly(sample, r"\d\d?:\d\d[^-/]*"):
+        return read_times(dates.cast(pl.String).str.strip_chars() + " " + column.str.strip_chars(), time_format)
+    if time_format in UNITS:
+        return _read_numbers(column, sample, time_format)
+    if time_format is not None:
+        return _read_text(column, sample, ((_chrono_pattern(time_format),),))
+    if unit := _unit_of(sample):
+        return _read_numbers(column, sample, unit)
+    readings, _ = Counter(map(readings_of, sample)).most_common(1)[0]
+    if not readings:
+        raise InputError(f"the format of times such as {quoted(sample[len(sample) // 2])} is not recognised: {ASK}")
+    return _read_text(column, sample, readings)
+
+
+def _sample(column: pl.Series) -> list[str]:
+    present = column.drop_nulls()
+    values = present.gather_every(len(present) // SAMPLE_SIZE + 1).cast(pl.String).str.strip_chars()
+    return [value for value in values if value]
+
+
+def _mostly(sample: list[str], shape: str) -> bool:
+    return 2 * sum(bool(re.fullmatch(shape, value)) for value in sample) > len(sample)
+
+
+def _unit_of(sample: list[str]) -> str | None:
+    numbers = pl.Series(sample).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+    for unit, (_, length) in UNITS.items():
+        if 2 * ((numbers >= EARLIEST / length) & (numbers < LATEST / length)).sum() >= len(sample):
+            return unit
+    return None
+
+
+def _read_numbers(column: pl.Series, sample: list[str], unit: str) -> Times:
+    if _mostly(sample, r"\d([.,]\d{1,5})?E\+\d\d"):
+        raise InputError(f"a spreadsheet has rounded times such as {quoted(sample[0])}: export them again in full")
+    name, length = UNITS[unit]
+
+    def number(value: pl.Expr) -> pl.Expr:
+        # A float64 is exact to half a microsecond here. Adding that much keeps .277 s from becoming 276 ms.
+        return (value.cast(pl.Float64, strict=False) * length + 5e-4).cast(pl.Int64, strict=False)
+
+    def with_decimal_comma(value: pl.Expr) -> pl.Expr:
+        return number(value.str.replace(",", ".", literal=True))
+
+    parsers = [number, with_decimal_comma] if column.dtype == pl.String else [number]
+    return Times(_plausible(_parse(column, parsers)), f"{name} since 1970")
+
+
+def _read_text(column: pl.Series, sample: list[str], readings: tuple[Reading, ...]) -> Times:
+    def parser(pattern: str) -> Parser:
+        return lambda text: text.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
+
+    column = column.cast(pl.String)
+    try:
+        # Trying the first pattern again catches the values that have spaces around them.
+        results = [Times(_parse(column, [*map(parser, (rest[0], *rest))]), rest[0]) for rest in readings]
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"--time-format {quoted(readings[0][0])} is not usable: {str(error).splitlines()[0]}"
+        ) from None
+    best, *others = sorted(results, key=lambda result: result.values.null_count())
+    for other in others:
+        if other.values.null_count() == best.values.null_count() and not other.values.equals(best.values):
+            example = column.filter(other.values.ne_missing(best.values))[0]
+            raise InputError(
+                f"{quoted(example)} could have the day or the month first: "
+                f"pass --time-format '{best.format}' or '{other.format}'"
+            )
+    return best._replace(values=_plausible(best.values))
+
+
+def _chrono_pattern(pattern: str) -> str:
+    """Polars spells fractions and offsets unlike Python, and would skip a zone's name without applying it."""
+    if "%" not in pattern:
+        raise InputError(f"{quoted(pattern)} is not a time format: {ASK}")
+    if "%Z" in pattern:
+        raise InputError("--time-format cannot apply zone names (%Z): use %z for offsets, or write out UTC")
+    return pattern.replace(".%f", "%.f").replace("%f", "%6f").replace("%z", "%#z")
+
+
+def _parse(column: pl.Series, parsers: list[Parser]) -> pl.Series:
+    """The first parser reads the whole column; each of the others only what is still unread."""
+    times = column.to_frame().lazy().select(parsers[0](pl.first())).collect().to_series()
+    for parser in parsers[1:]:
+        if times.null_count() == column.null_count():
+            break
+        unread = (times.is_null() & column.is_not_null()).arg_true()
+        times.scatter(unread, pl.select(parser(pl.lit(column.gather(unread).str.strip_chars()))).to_series())
+    return times
+
+
+def _plausible(times: pl.Series) -> pl.Series:
+    """A time before 1990 is a placeholder or cut off, unless the whole log counts from zero."""
+    plausible = times.is_between(EARLIEST, LATEST, "left")
+    if plausible.all():
+        return times
+    if 2 * plausible.sum() < times.count():
+        plausible = times.is_between(0, LATEST, "left")
+    return times.set(~plausible.fill_null(True), None)
