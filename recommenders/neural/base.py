@@ -26,7 +26,7 @@ class NeuralRecommender(Recommender, Generic[ConfigT]):
         self.config = config
 
     @abstractmethod
-    def _trainer(self, n_items: int, device: torch.device) -> Trainer:
+    def _trainer(self, history: Update, device: torch.device) -> Trainer:
         """A network with fresh weights."""
 
     @abstractmethod
@@ -48,7 +48,7 @@ class NeuralRecommender(Recommender, Generic[ConfigT]):
             return self
 
         with torch_threads(context.threads):
-            trainer = self._trainer(history.n_items, device)
+            trainer = self._trainer(history, device)
             try_weights(train(trainer, sessions, self.config, try_weights, context.progress))
 
     def restore(self, history: Update, weights: Weights, context: Context) -> None:

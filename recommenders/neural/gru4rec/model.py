@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from nextclick.recommenders.interface import Sessions, Weights
+from nextclick.recommenders.interface import Sessions, Update, Weights
 from nextclick.recommenders.neural.base import NeuralRecommender
 from nextclick.recommenders.neural.gru4rec.config import PRESETS, SEARCH_SPACE, GRU4RecConfig
 from nextclick.recommenders.neural.gru4rec.network import Network
@@ -18,8 +18,8 @@ class GRU4Rec(NeuralRecommender[GRU4RecConfig]):
     presets = PRESETS
     search_space = SEARCH_SPACE
 
-    def _trainer(self, n_items: int, device: torch.device) -> GRU4RecTrainer:
-        return GRU4RecTrainer(self.config, n_items, device)
+    def _trainer(self, history: Update, device: torch.device) -> GRU4RecTrainer:
+        return GRU4RecTrainer(self.config, history.n_items, device)
 
     def _load(self, weights: Weights) -> None:
         network = Network({name: torch.from_numpy(array) for name, array in weights.items()}, self.config.layers)

@@ -37,11 +37,12 @@ class Chance:
         start = int(self.rng.random() * POOL)
         return pool[start : start + size].view(shape)
 
-    def samples(self, weights: np.ndarray, size: int) -> Iterator[torch.Tensor]:
-        """Endless samples of `size` items, each drawn independently in proportion to its weight."""
-        steps = max(POOL, len(weights)) // (size + 1) + 1
-        items = np.flatnonzero(weights)
-        shares = weights[items] / weights.sum()
+    def samples(self, counts: np.ndarray, alpha: float, size: int) -> Iterator[torch.Tensor]:
+        """Endless samples of `size` items, each drawn independently in proportion to its count to the power `alpha`."""
+        steps = max(POOL, len(counts)) // (size + 1) + 1
+        items = np.flatnonzero(counts)
+        weights = counts[items] ** alpha
+        shares = weights / weights.sum()
         while True:
             drawn = np.repeat(items, self.rng.multinomial(steps * size, shares))
             self.rng.shuffle(drawn)

@@ -28,7 +28,7 @@ class SampledOutput:
         self, table: torch.Tensor, counts: np.ndarray, objective: Objective, sampling: Sampling, chance: Chance
     ) -> None:
         self._table, self._objective, self._sampling = table, objective, sampling
-        self._samples = chance.samples((counts > 0) * counts**sampling.sample_alpha, sampling.n_sample)
+        self._samples = chance.samples(counts, sampling.sample_alpha, sampling.n_sample)
         self._log_counts = torch.from_numpy(counts).to(table).log()
         self._dtype = product_dtype(table.device)
 

@@ -1,0 +1,91 @@
+"""BPR-MF (Rendle et al., 2009), with sessions as users. A new session's vector is the mean of its items' vectors."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import torch
+from msgspec import Meta
+from torch import Tensor
+
+from nextclick.recommenders.interface import RECENT_CLICKS, Range, Sessions, Update, Weights
+from nextclick.recommenders.neural.base import NeuralRecommender
+from nextclick.recommenders.neural.config import BatchSize, LearningRate, NeuralConfig, Share
+from nextclick.recommenders.neural.sequences import known_clicks
+from nextclick.recommenders.neural.training.adagrad import Adagrad
+from nextclick.recommenders.neural.training.chance import Chance
+from nextclick.recommenders.neural.training.epochs import Epoch, Trainer
+
+
+class BPRMFConfig(NeuralConfig, frozen=True):
+    batch_size: BatchSize = 1024
+    """Clicks in a batch. Each is set against one drawn item."""
+    sample_alpha: Share = 1.0
+    """Items are drawn in proportion to their clicks to this power."""
+    learning_rate: LearningRate = 0.1
+    regularisation: Annotated[float, Meta(ge=0, le=100)] = 0.01
+    """The weight of half the squared lengths of the three vectors in a click's loss."""
+    max_sessions: Annotated[int, Meta(ge=1)] = 1_000_000
+    """Only the newest so many sessions are trained on, since each needs a vector in memory."""
+
+
+class BPRMFTrainer(Trainer):
+    """Minimises -log sigmoid(session . (clicked - drawn)). Items have no bias."""
+
+    def __init__(self, config: BPRMFConfig, history: Update, device: torch.device) -> None:
+        self._config = config
+        self._chance = Chance(config.seed, device)
+        self._session_ids = np.sort(history.sessions.ids)[-config.max_sessions :]
+        self.tensors = {"items": self._chance.item_table(history.n_items, config.units)}
+        self._sessions = self._chance.item_table(len(self._session_ids), config.units)
+        self._item_optimiser = Adagrad(self.tensors["items"], config.learning_rate)
+        self._session_optimiser = Adagrad(self._sessions, config.learning_rate)
+
+    def run(self, epoch: Epoch) -> Iterator[tuple[float, Tensor]]:
+        config = self._config
+        sessions = epoch.sessions.take(epoch.sessions.ids >= self._session_ids[0]).latest(RECENT_CLICKS).packed()
+        owners = np.repeat(self._session_ids.searchsorted(sessions.ids), sessions.lengths)
+        clicks = self._chance.rng.permutation(np.stack([owners, sessions.clicks["item"]]), axis=1)
+        batches = torch.from_numpy(clicks).to(self._chance.device).split(config.batch_size, dim=1)
+        samples = self._chance.samples(epoch.counts, config.sample_alpha, config.batch_size)
+        for done, ((owner, clicked), drawn) in enumerate(zip(batches, samples, strict=False), 1):
+            yield done / len(batches), self._step(owner.contiguous(), torch.cat([clicked, drawn[: len(clicked)]]))
+
+    @torch.inference_mode()
+    def _step(self, owners: Tensor, items: Tensor) -> Tensor:
+        """`items` holds the clicked items, then as many drawn ones."""
+        sessions = self._sessions.index_select(0, owners)
+        pairs = self.tensors["items"].index_select(0, items).unflatten(0, (2, -1))
+        difference = pairs[1] - pairs[0]
+        leads = torch.linalg.vecdot(sessions, difference)
+        slopes = leads.sigmoid()[:, None]
+        to_drawn = slopes * sessions
+        to_pairs = pairs.mul_(self._config.regularisation)
+        to_pairs[0] -= to_drawn
+        to_pairs[1] += to_drawn
+        self._item_optimiser.step(to_pairs.flatten(0, 1), items)
+        self._session_optimiser.step(sessions.mul_(self._config.regularisation).addcmul_(slopes, difference), owners)
+        return torch.nn.functional.softplus(leads)
+
+
+class BPRMF(NeuralRecommender[BPRMFConfig]):
+    """Matrix factorisation of sessions by items, blind to the order of clicks."""
+
+    config_type = BPRMFConfig
+    search_space: ClassVar[dict[str, Range | list[Any]]] = {
+        "units": [32, 64, 100, 200],
+        "learning_rate": Range(0.02, 0.5, log=True),
+        "regularisation": Range(1e-4, 0.1, log=True),
+        "sample_alpha": Range(0.0, 1.0),
+    }
+
+    def _trainer(self, history: Update, device: torch.device) -> BPRMFTrainer:
+        return BPRMFTrainer(self.config, history, device)
+
+    def _load(self, weights: Weights) -> None:
+        self._table = torch.from_numpy(weights["items"])
+
+    def _encode(self, queries: Sessions) -> np.ndarray:
+        clicks, starts, _ = known_clicks(queries.latest(RECENT_CLICKS), self._weights["known"])
+        items = torch.from_numpy(clicks["item"].astype(np.int64))
+        return torch.nn.functional.embedding_bag(items, self._table, torch.from_numpy(starts)).numpy()[:, :-1]
