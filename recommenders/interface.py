@@ -141,7 +141,7 @@ Weights = dict[str, np.ndarray]
 
 
 class Recommender(ABC):
-    """A next-item model. Built-in ones are constructed from an instance of their `config_type`."""
+    """A next-item model. One that declares a `config_type` is constructed from an instance of it."""
 
     config_type: ClassVar[type[Config]] = Config
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,3 +35,21 @@ kernel = compiled()
 
 hot_kernel = compiled(_nrt=False)
 """For kernels that allocate nothing. They skip reference counting, which costs an atomic operation per array."""
+
+view_kernel = compiled(inline="always")
+"""For a step of a hot kernel that returns a slice, which only an inlined function may do."""
+
+
+class CompilationListener(event.Listener):
+    """Calls back the first time a kernel is missing from the cache."""
+
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self._announcements = [announce]
+        event.register("numba:compile", self)
+
+    def on_start(self, compilation: event.Event) -> None:
+        if self._announcements and compilation.data["dispatcher"].py_func.__module__.startswith("nextclick."):
+            self._announcements.pop()()
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass

@@ -1,0 +1,88 @@
+"""`itemknn`: the items that share most sessions with the last one."""
+
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from nextclick.recommenders.counting.pairs import PairTable, in_chunks
+from nextclick.recommenders.counting.popularity import ClickCounts
+from nextclick.recommenders.interface import RECENT_CLICKS, Config, Range, Ranking, Recommender, Sessions, Update
+from nextclick.recommenders.kernels.compiler import kernel
+from nextclick.recommenders.ragged import grown
+
+
+class ItemKnnConfig(Config):
+    lmbd: Annotated[float, Meta(gt=0, le=1e9)] = 20
+    """Added to click counts, so that rare items do not look alike by chance."""
+    alpha: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    """At 1 a popular target is not discounted at all; at 0.5 this is a cosine."""
+
+
+class ItemKnn(Recommender):
+    """From a to b: clicks on a in sessions that hold b, / ((clicks(a) + lmbd)^alpha * (clicks(b) + lmbd)^(1-alpha))."""
+
+    config_type = ItemKnnConfig
+    search_space = {"lmbd": Range(1.0, 1000.0, log=True), "alpha": Range(0.0, 1.0)}
+
+    def __init__(self, config: ItemKnnConfig) -> None:
+        self._config = config
+        self._together = PairTable()
+        self._counts = ClickCounts()
+        self._target_scale = np.zeros(0)
+
+    def learn(self, update: Update) -> None:
+        self._counts.learn(update)
+        self._add(_as_learned(update.sessions, update.first_new), -1, update.n_items)
+        self._add(update.sessions, 1, update.n_items)
+        self._add(update.forgotten, -1, update.n_items)
+
+    def recommend(self, queries: Sessions, k: int) -> Ranking:
+        sources = queries.last_clicks["item"]
+        items, scores = self._together.best(sources, k, self._target_scale)
+        source_scale = (self._counts.clicks.take(sources, mode="clip") + self._config.lmbd) ** -self._config.alpha
+        return Ranking(items, (scores * source_scale[:, None]).astype(np.float32))
+
+    def _add(self, sessions: Sessions, sign: int, n_items: int) -> None:
+        recent = sessions.latest(RECENT_CLICKS)
+        for chunk, pairs in in_chunks(recent, recent.lengths**2):
+            self._together.add(pairs[: _write_pairs(*chunk, sign, pairs)], n_items)
+        self._target_scale = grown(self._target_scale, n_items)
+        clicked = sessions.packed().clicks["item"]
+        self._target_scale[clicked] = (self._counts.clicks[clicked] + self._config.lmbd) ** (self._config.alpha - 1)
+
+
+def _as_learned(sessions: Sessions, first_new: int) -> Sessions:
+    """The sessions without their new clicks, less those that have no others."""
+    ends = _first_new_places(*sessions, first_new)
+    return sessions._replace(ends=ends).take(ends > sessions.starts)
+
+
+@kernel
+def _first_new_places(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, first_new: int) -> np.ndarray:
+    places = ends.copy()
+    for session in range(len(starts)):
+        while places[session] > starts[session] and clicks[places[session] - 1]["seq"] >= first_new:
+            places[session] -= 1
+    return places
+
+
+@kernel
+def _write_pairs(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, sign: int, pairs: np.ndarray) -> int:
+    n = 0
+    items, counts = np.empty(RECENT_CLICKS, np.int32), np.empty(RECENT_CLICKS, np.int64)
+    for session in range(len(starts)):
+        distinct = 0
+        for click in clicks[starts[session] : ends[session]]:
+            items[distinct], counts[distinct] = click["item"], 0
+            place = 0
+            while items[place] != click["item"]:
+                place += 1
+            counts[place] += sign
+            distinct += place == distinct
+        for a in range(distinct):
+            for b in range(distinct):
+                if a != b:
+                    pairs[n]["source"], pairs[n]["target"], pairs[n]["weight"] = items[a], items[b], counts[a]
+                    n += 1
+    return n

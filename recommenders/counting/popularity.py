@@ -1,0 +1,84 @@
+"""`pop`: the most clicked items."""
+
+import numpy as np
+
+from nextclick.recommenders.interface import Ranking, Recommender, Sessions, Update
+from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.ranking import empty_ranking
+from nextclick.recommenders.ragged import grown
+
+
+class ClickCounts:
+    """Clicks per item before the boundary, and the items with the most."""
+
+    def __init__(self) -> None:
+        self.clicks = np.zeros(0, np.int64)
+        self._leaders = np.zeros(0, np.int32)  # the head of the full ranking; learning keeps it so
+
+    def learn(self, update: Update) -> None:
+        self.clicks = grown(self.clicks, update.n_items)
+        if update.forgotten.size:
+            self._leaders = self._leaders[:0]
+        _count(*update.sessions, update.first_new, 1, self.clicks, self._leaders)
+        if update.forgotten.size:
+            _count(*update.forgotten, 0, -1, self.clicks, self._leaders)
+
+    def most_clicked(self, count: int) -> np.ndarray:
+        """Up to `count` items that have clicks, best first."""
+        if len(self._leaders) < count:
+            floor = np.partition(self.clicks, -count)[-count] if count < len(self.clicks) else 0
+            contenders = np.flatnonzero(self.clicks >= max(floor, 1))
+            self._leaders = contenders[np.argsort(-self.clicks[contenders], kind="stable")[:count]].astype(np.int32)
+        return self._leaders[:count]
+
+
+class Popularity(Recommender):
+    def __init__(self) -> None:
+        self._counts = ClickCounts()
+
+    def learn(self, update: Update) -> None:
+        self._counts.learn(update)
+
+    def recommend(self, queries: Sessions, k: int) -> Ranking:
+        best = self._counts.most_clicked(k)
+        ranking = empty_ranking(queries.size, k)
+        ranking.items[:, : len(best)] = best
+        ranking.scores[:, : len(best)] = self._counts.clicks[best]
+        return ranking
+
+
+@hot_kernel
+def _beats(counts: np.ndarray, item: int, other: int) -> bool:
+    return counts[item] > counts[other] or (counts[item] == counts[other] and item <= other)
+
+
+@hot_kernel
+def _promote(leaders: np.ndarray, counts: np.ndarray, item: int) -> None:
+    """Moves an item that just gained a click up to its place among the leaders."""
+    place = 0
+    while place < len(leaders) - 1 and leaders[place] != item:
+        place += 1
+    while place > 0 and _beats(counts, item, leaders[place - 1]):
+        leaders[place] = leaders[place - 1]
+        place -= 1
+    leaders[place] = item
+
+
+@hot_kernel
+def _count(
+    clicks: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    first_new: int,
+    change: int,
+    counts: np.ndarray,
+    leaders: np.ndarray,
+) -> None:
+    for session in range(len(starts)):
+        for at in range(ends[session] - 1, starts[session] - 1, -1):
+            if clicks[at]["seq"] < first_new:
+                break
+            item = clicks[at]["item"]
+            counts[item] += change
+            if len(leaders) and _beats(counts, item, leaders[-1]):
+                _promote(leaders, counts, item)

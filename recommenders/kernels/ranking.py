@@ -1,0 +1,71 @@
+"""Top-k selection on integer keys that pack a score above a tie-breaker, so that one comparison orders both."""
+
+import numpy as np
+
+from nextclick.recommenders.interface import MAX_ITEMS, NO_ITEM, Ranking
+from nextclick.recommenders.kernels.compiler import hot_kernel
+
+ITEM_BITS = MAX_ITEMS.bit_length() - 1
+
+
+def empty_ranking(n: int, k: int) -> Ranking:
+    return Ranking(np.full((n, k), NO_ITEM, np.int32), np.zeros((n, k), np.float32))
+
+
+@hot_kernel
+def rank_key(score: float, tie_breaker: int, tie_bits: int) -> int:
+    """Orders by a positive score, then by the higher tie-breaker.
+
+    The tie-breaker takes the place of the score's last bits. Rounding those away also makes equal sums tie,
+    whatever order they were added in.
+    """
+    rounded = np.float64(score).view(np.int64) + (1 << (tie_bits - 1))
+    return (rounded >> tie_bits << tie_bits) | tie_breaker  # type: ignore[return-value]
+
+
+@hot_kernel
+def item_key(score: float, item: int) -> int:
+    """Orders by score, then by the item seen first."""
+    return rank_key(score, MAX_ITEMS - 1 - item, ITEM_BITS)
+
+
+@hot_kernel
+def _partition(keys: np.ndarray, pivot: int) -> int:
+    """Moves the keys above the pivot to the front, without a branch to mispredict, and counts them."""
+    above = np.uint64(0)
+    for i in range(len(keys)):
+        key = keys[i]
+        keys[i] = keys[above]
+        keys[above] = key
+        above += np.uint64(key > pivot)
+    return np.int64(above)  # type: ignore[return-value]
+
+
+@hot_kernel
+def select_largest(keys: np.ndarray, k: int) -> int:
+    """Quickselect: moves the k largest of distinct keys to the front, in no particular order, and counts them."""
+    low, high = 0, len(keys)
+    while low < k < high:
+        span = high - low
+        a, b, c = keys[low + span // 4], keys[low + span // 2], keys[high - 1 - span // 8]
+        median = max(min(a, b), min(max(a, b), c))
+        # Either side of the median will do; this choice leaves neither side empty.
+        pivot = median if median < max(a, b, c) else median - 1
+        split = low + _partition(keys[low:high], pivot)
+        if split > k:
+            high = split
+        else:
+            low = split
+    return min(k, len(keys))
+
+
+@hot_kernel
+def write_best(keys: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
+    """Fills one row of a Ranking from distinct `item_key`s."""
+    best = keys[: select_largest(keys, len(items))]
+    for key in best:
+        place = 0
+        for other in range(len(best)):
+            place += best[other] > key
+        items[place] = MAX_ITEMS - 1 - (key & (MAX_ITEMS - 1))
+        scores[place] = np.int64(key >> ITEM_BITS << ITEM_BITS).view(np.float64)

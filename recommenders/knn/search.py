@@ -1,0 +1,229 @@
+"""The one kNN kernel: recent candidates, the nearest of them, and the items that they hold.
+
+The current session has L clicks, and p is an item's last position in it. For a neighbour, s is how far back the
+newest shared item lies in the current session, q is an item's last position in the neighbour, and q* the greatest q
+among shared items.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nextclick.recommenders.interface import RECENT_CLICKS
+from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.ranking import item_key, rank_key, select_largest, write_best
+from nextclick.recommenders.kernels.slots import NO_SLOT, entries_of, item_of, position_of, slot_of
+
+_SLOT_BITS = 31
+_HALVINGS = 0.5 ** np.arange(700)  # older sessions all get the last of these, so that none underflows to zero
+
+
+class Index(NamedTuple):
+    postings: np.ndarray
+    spans: np.ndarray
+    slots: np.ndarray
+    entries: np.ndarray
+    last_seqs: np.ndarray
+    item_clicks: np.ndarray
+    n_sessions: int
+
+
+class Weighting(NamedTuple):
+    """All that tells one kNN model from another."""
+
+    k: int
+    sample_size: int
+    by_position: np.ndarray  # [L, p]: a shared item's part in the overlap
+    by_steps_back: np.ndarray  # [s]: a factor for the whole neighbour
+    by_distance: np.ndarray  # [abs(q - q*)]: a factor for one of its items; empty for none
+    idf: float
+    uses_prior: bool  # similarity = overlap * the slot's prior
+    jaccard: bool  # similarity = overlap / the size of the union
+
+
+LIST = np.dtype([("start", np.int64), ("end", np.int64), ("weight", np.float64), ("steps_back", np.int64)])
+CANDIDATE = np.dtype([("similarity", np.float64), ("slot", np.uint32), ("steps_back", np.uint32)])
+
+
+class Scratch(NamedTuple):
+    """One thread's buffers. Those indexed by slot or item are all zero between queries."""
+
+    lists: np.ndarray  # LIST[RECENT_CLICKS]: the unread part of each query item's postings
+    candidates: np.ndarray  # CANDIDATE[sample_size + 3]
+    candidate_of: np.ndarray  # uint32, by slot
+    keys: np.ndarray  # int64, as many as candidates or items
+    in_query: np.ndarray  # bool, by item
+    scores: np.ndarray  # float64, by item
+    scored: np.ndarray  # uint32, one more than items
+
+
+_OWN, _FIRST = 1, 2  # places among the candidates; 0 means that a slot is not one
+
+
+@hot_kernel
+def open_lists(index: Index, weighting: Weighting, recent: np.ndarray, scratch: Scratch) -> tuple[int, int]:
+    """One posting list per distinct item, newest item first. Returns how many, and the count of distinct items."""
+    length, n_lists, distinct = len(recent), 0, 0
+    for position in range(length, 0, -1):
+        item = recent[position - 1]["item"]
+        if scratch.in_query[item]:
+            continue
+        scratch.in_query[item] = True
+        distinct += 1
+        if item < len(index.spans) and index.spans[item]["length"]:
+            opened, span = scratch.lists[n_lists], index.spans[item]
+            opened["start"], opened["end"] = span["start"], span["start"] + span["length"]
+            opened["weight"], opened["steps_back"] = weighting.by_position[length, position], length - position + 1
+            n_lists += 1
+    return n_lists, distinct
+
+
+@hot_kernel
+def safe_cutoff(postings: np.ndarray, lists: np.ndarray, room: int) -> int:
+    """A slot such that the unread postings from it up are at most `room` sessions; -1 when all are read."""
+    unread, n_open = 0, 0
+    for opened in lists:
+        unread += opened["end"] - opened["start"]
+        n_open += opened["end"] > opened["start"]
+    if unread <= room:
+        return 0 if unread else -1
+    share, cutoff = max(1, room // n_open), 0
+    for opened in lists:
+        if opened["end"] - opened["start"] >= share:
+            cutoff = max(cutoff, postings[opened["end"] - share])
+    return cutoff
+
+
+@hot_kernel
+def recent_candidates(postings: np.ndarray, lists: np.ndarray, sample_size: int, own: int, scratch: Scratch) -> int:
+    """Collects the most recent sessions in the lists, each with its overlap, and returns the end of them.
+
+    Rather than merge the lists, it reads them all down to a cutoff that cannot overfill the sample, and repeats.
+    """
+    candidates, candidate_of = scratch.candidates, scratch.candidate_of
+    if own != NO_SLOT:
+        candidate_of[own] = _OWN
+    end = np.uint32(_FIRST)
+    while end < sample_size + _FIRST:
+        cutoff = safe_cutoff(postings, lists, sample_size + _FIRST - end)
+        if cutoff < 0:
+            break
+        for i in range(len(lists) - 1, -1, -1):  # the newest item goes last, so that its s is the one that stays
+            opened = lists[i]
+            unread, start = np.uint64(opened["end"]), np.uint64(opened["start"])
+            weight, steps_back = opened["weight"], opened["steps_back"]
+            while unread > start and postings[unread - np.uint64(1)] >= cutoff:
+                unread -= np.uint64(1)
+                slot = postings[unread]
+                known = candidate_of[slot]
+                place = np.uint32(known if known else end)
+                end = np.uint32(end + (known == 0))
+                candidate_of[slot] = place
+                candidate = candidates[place]
+                candidate["similarity"] += weight
+                candidate["slot"], candidate["steps_back"] = slot, steps_back
+            opened["end"] = unread
+    return np.int64(end)  # type: ignore[return-value]
+
+
+@hot_kernel
+def weigh_candidates(slots: np.ndarray, weighting: Weighting, candidates: np.ndarray, distinct: int) -> None:
+    """Turns overlaps into similarities."""
+    if weighting.jaccard:
+        for candidate in candidates:
+            size = np.int64(slots[candidate["slot"] + 1]["start"]) - slots[candidate["slot"]]["start"]
+            candidate["similarity"] /= distinct + size - candidate["similarity"]
+    elif weighting.uses_prior:
+        newest = 0
+        for candidate in candidates:
+            newest = max(newest, candidate["slot"] * (candidate["similarity"] > 0))
+        most_doublings = slots[newest]["doublings"]
+        for candidate in candidates:
+            slot = slots[candidate["slot"]]
+            halvings = min(np.uint32(most_doublings - slot["doublings"]), np.uint32(len(_HALVINGS) - 1))
+            candidate["similarity"] *= slot["prior"] * _HALVINGS[halvings]
+
+
+@hot_kernel
+def nearest(candidates: np.ndarray, k: int, keys: np.ndarray) -> int:
+    """Writes and counts the keys of the k most similar; the more recent wins a tie."""
+    n = np.uint64(0)
+    for candidate in candidates:
+        keys[n] = rank_key(candidate["similarity"], candidate["slot"], _SLOT_BITS)
+        n += np.uint64(candidate["similarity"] > 0)
+    return select_largest(keys[:n], k)
+
+
+@hot_kernel
+def score_items(index: Index, weighting: Weighting, neighbours: np.ndarray, scratch: Scratch) -> int:
+    """Sums each item's terms over the neighbours that hold it, and counts the items."""
+    scores, scored, n = scratch.scores, scratch.scored, np.uint64(0)
+    for key in neighbours:
+        slot = key & ((1 << _SLOT_BITS) - 1)
+        neighbour = scratch.candidates[scratch.candidate_of[slot]]
+        weight = neighbour["similarity"] * weighting.by_steps_back[neighbour["steps_back"]]
+        entries = entries_of(index.slots, index.entries, slot)
+        shared = 0
+        if len(weighting.by_distance):
+            for entry in entries:
+                shared = max(shared, position_of(entry) * scratch.in_query[item_of(entry)])
+        for entry in entries:
+            item, term = item_of(entry), weight
+            if shared:
+                term *= weighting.by_distance[np.uint64(abs(position_of(entry) - shared))]
+            scored[n] = item
+            n += np.uint64((scores[item] == 0) & (term > 0))
+            scores[item] += term
+    return np.int64(n)  # type: ignore[return-value]
+
+
+@hot_kernel
+def item_keys(index: Index, idf: float, items: np.ndarray, scratch: Scratch) -> int:
+    """Moves the positive scores into keys, after the factor 1 + idf * ln(sessions / clicks), and counts them."""
+    n = np.uint64(0)
+    for item in items:
+        score = scratch.scores[item]
+        scratch.scores[item] = 0
+        if idf:
+            score *= 1 + idf * np.log(index.n_sessions / index.item_clicks[item])
+        scratch.keys[n] = item_key(score, item)
+        n += np.uint64(score > 0)
+    return np.int64(n)  # type: ignore[return-value]
+
+
+@hot_kernel
+def search(
+    index: Index,
+    weighting: Weighting,
+    scratch: Scratch,
+    clicks: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    items: np.ndarray,
+    scores: np.ndarray,
+    share: int,
+    shares: int,
+) -> None:
+    """Writes the lists of every `shares`-th query, from the `share`-th."""
+    for query in range(share, len(starts), shares):
+        session = clicks[starts[query] : ends[query]]
+        recent = session[-RECENT_CLICKS:]
+        own = slot_of(session, index.last_seqs)
+        n_lists, distinct = open_lists(index, weighting, recent, scratch)
+        # With one list and nothing else to tell them apart, the most recent are also the nearest.
+        alike = n_lists == 1 and not (weighting.uses_prior or weighting.jaccard)
+        sample_size = min(weighting.k, weighting.sample_size) if alike else weighting.sample_size
+        end = recent_candidates(index.postings, scratch.lists[:n_lists], sample_size, own, scratch)
+        candidates = scratch.candidates[_FIRST:end]
+        weigh_candidates(index.slots, weighting, candidates, distinct)
+        neighbours = scratch.keys[: nearest(candidates, weighting.k, scratch.keys)]
+        scored = scratch.scored[: score_items(index, weighting, neighbours, scratch)]
+        write_best(scratch.keys[: item_keys(index, weighting.idf, scored, scratch)], items[query], scores[query])
+
+        for candidate in candidates:
+            scratch.candidate_of[candidate["slot"]] = 0
+            candidate["similarity"] = 0
+        if own != NO_SLOT:
+            scratch.candidate_of[own] = 0
+        for click in recent:
+            scratch.in_query[click["item"]] = False

@@ -1,0 +1,122 @@
+"""What the four kNN models share: each is only a choice of weights."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from nextclick.recommenders.interface import (
+    RECENT_CLICKS,
+    Config,
+    Context,
+    Range,
+    Ranking,
+    Recommender,
+    Sessions,
+    Update,
+)
+from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.ranking import empty_ranking
+from nextclick.recommenders.knn.index import SessionIndex
+from nextclick.recommenders.knn.search import CANDIDATE, LIST, Index, Scratch, Weighting, search
+from nextclick.recommenders.threads import run_shares
+
+SessionCount = Annotated[int, Meta(ge=1, le=1_000_000)]
+IdfWeight = Annotated[float, Meta(ge=0, le=1e6)]
+
+STEPS = np.arange(RECENT_CLICKS + 1.0)
+"""The axis of a weight table: s, or abs(q - q*)."""
+LENGTH = np.maximum(STEPS, 1)[:, None]
+POSITION = np.minimum(STEPS, LENGTH)
+"""With LENGTH, the axes L and p of `Weighting.by_position`."""
+
+NEIGHBOURHOOD = {"k": Range(50, 2000, log=True), "sample_size": Range(200, 10_000, log=True)}
+
+_QUERIES_WORTH_A_THREAD = 16
+
+
+class KnnConfig(Config):
+    k: SessionCount = 300
+    """How many of the most similar candidates are neighbours."""
+    sample_size: SessionCount = 1500
+    """How many of the most recent sessions that share an item with the current one are candidates."""
+
+
+class SessionKnn(Recommender):
+    def __init__(
+        self,
+        config: KnnConfig,
+        *,
+        by_position: np.ndarray | None = None,
+        by_steps_back: np.ndarray | None = None,
+        by_distance: np.ndarray | None = None,
+        idf: float = 0,
+        jaccard: bool = False,
+        size_exponent: float = 0,
+        decay_days: float = math.inf,
+    ) -> None:
+        """The weights are those of `Weighting` and `SessionIndex`; one left out has no effect."""
+        self.index = SessionIndex(size_exponent, decay_days)
+        self._weighting = Weighting(
+            config.k,
+            config.sample_size,
+            np.ones_like(POSITION) if by_position is None else by_position,
+            np.ones_like(STEPS) if by_steps_back is None else by_steps_back,
+            np.ones(0) if by_distance is None else by_distance,
+            float(idf),
+            uses_prior=size_exponent != 0 or decay_days != math.inf,
+            jaccard=jaccard,
+        )
+        self._threads = 1
+        self._scratches: list[Scratch] = []
+
+    def fit(self, history: Update, context: Context) -> None:
+        self._threads = context.threads
+        self.learn(history)
+
+    def learn(self, update: Update) -> None:
+        self.index.learn(update)
+
+    def recommend(self, queries: Sessions, k: int) -> Ranking:
+        index, ranking = self.index, empty_ranking(queries.size, k)
+        arrays = Index(
+            index.postings.values,
+            index.postings.spans,
+            index.slots,
+            index.entries,
+            index.last_seqs,
+            index.counts.clicks,
+            index.n_sessions,
+        )
+        scratches = self._scratches_for(max(index.n_items, _highest_item(*queries) + 1))
+        shares = max(1, min(self._threads, queries.size // _QUERIES_WORTH_A_THREAD))
+        run_shares(lambda i: search(arrays, self._weighting, scratches[i], *queries, *ranking, i, shares), shares)
+        return ranking
+
+    def _scratches_for(self, n_items: int) -> list[Scratch]:
+        held, n_slots = self._scratches, len(self.index.slots)
+        if not held or len(held[0].scores) < n_items or len(held[0].candidate_of) < n_slots:
+            n_items, n_candidates = n_items + n_items // 4, self._weighting.sample_size + 3
+            self._scratches = [
+                Scratch(
+                    np.zeros(RECENT_CLICKS, LIST),
+                    np.zeros(n_candidates, CANDIDATE),
+                    np.zeros(n_slots, np.uint32),
+                    np.zeros(max(n_candidates, n_items), np.int64),
+                    np.zeros(n_items, np.bool_),
+                    np.zeros(n_items),
+                    np.zeros(n_items + 1, np.uint32),
+                )
+                for _ in range(self._threads)
+            ]
+        return self._scratches
+
+
+@hot_kernel
+def _highest_item(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> int:
+    highest = 0
+    for query in range(len(starts)):
+        for click in clicks[starts[query] : ends[query]][-RECENT_CLICKS:]:
+            highest = max(highest, click["item"])
+    return highest

@@ -1,0 +1,76 @@
+"""Growable storage for kernels: flat arrays only, so that appending allocates nothing."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from nextclick.recommenders.kernels.compiler import hot_kernel
+
+SPAN = np.dtype([("start", np.int64), ("length", np.int32), ("capacity", np.int32), ("wanted", np.int32)], align=True)
+
+
+def grown(array: np.ndarray, size: int) -> np.ndarray:
+    """The array itself if it has `size` rows, or else a zero-padded copy with some to spare."""
+    if len(array) >= size:
+        return array
+    larger = np.zeros((size + size // 8 + 16, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+class Ragged:
+    """Lists of any length in one array. Row r is `values[start : start + length]`, by `spans[r]`.
+
+    Call `reserve`, then let a kernel write past a row's end and raise its length.
+    """
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self.values = np.zeros(0, dtype)
+        self.spans = np.zeros(0, SPAN)
+        self._used = 0
+
+    def reserve(self, rows: np.ndarray, n_rows: int) -> None:
+        """Makes room for one more value per mention of a row. Rows may move, and both arrays be replaced."""
+        self.spans = grown(self.spans, n_rows)
+        self._used = _move_full_rows(self.values, self.spans, self._used, rows)
+        if self._used < 0:
+            needed = int(self.spans["length"].sum()) + len(rows)
+            values = np.zeros(2 * needed + len(self.spans), self.values.dtype)
+            self._used = _repack(self.values, values, self.spans)
+            self.values = values
+
+
+@hot_kernel
+def _place(source: np.ndarray, target: np.ndarray, span: np.void, start: int, capacity: int) -> int:
+    for i in range(span["length"]):
+        target[start + i] = source[span["start"] + i]
+    span["start"], span["capacity"] = start, capacity
+    return start + capacity
+
+
+@hot_kernel
+def _move_full_rows(values: np.ndarray, spans: np.ndarray, used: int, rows: np.ndarray) -> int:
+    """Moves rows that lack room to the free end. Returns the new end, or -1 with `wanted` still set if it ran out."""
+    for row in rows:
+        spans[row]["wanted"] += 1
+    for row in rows:
+        span = spans[row]
+        needed = span["length"] + span["wanted"]
+        if needed > span["capacity"]:
+            capacity = needed + needed // 2 + 2
+            if used + capacity > len(values):
+                return -1
+            used = _place(values, values, span, used, capacity)
+    for row in rows:
+        spans[row]["wanted"] = 0
+    return used
+
+
+@hot_kernel
+def _repack(source: np.ndarray, target: np.ndarray, spans: np.ndarray) -> int:
+    used = 0
+    for row in range(len(spans)):
+        span = spans[row]
+        needed = span["length"] + span["wanted"]
+        used = _place(source, target, span, used, needed + needed // 4)
+        span["wanted"] = 0
+    return used
