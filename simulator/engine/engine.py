@@ -1,0 +1,140 @@
+"""The engine that an embedded run, a Kafka worker and the HTTP server all call."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from time import perf_counter
+
+import numpy as np
+
+from nextclick.recommenders.interface import NO_SESSIONS, Recommender, Sessions, Update
+from nextclick.simulator.engine.grading import Grader
+from nextclick.simulator.engine.messages import Clicks, Progress, Step
+from nextclick.simulator.engine.serving import ListPolicy
+from nextclick.simulator.engine.session_store import SessionStore
+from nextclick.simulator.history import History
+from nextclick.simulator.sessions import FOREVER
+
+
+class Engine:
+    """Makes and grades lists. A model that makes one knows the session's own clicks, and exactly the clicks of
+    other sessions before the latest boundary, however the clicks are batched. Not thread-safe.
+    """
+
+    def __init__(self, history: History, known: Update, models: dict[str, Recommender], item_ids: list[str]) -> None:
+        """The models have been fitted, and `known` is `history.as_update()`. See `fitting.start_engine`."""
+        self.models = models
+        self.rules = history.rules
+        self.item_ids = item_ids  # grows with the clicks
+        self.next_seq = len(history.log)
+        self.time = history.cut
+        self._cut = self._boundary = history.cut
+        self._gap = self.rules.gap or FOREVER
+        self._learns = not self.rules.frozen
+        self._keep = self.rules.keep if self._learns else None
+        self._policy = ListPolicy(self.rules, known)
+        self._grader = Grader(self.next_seq, len(models), self.rules.k)
+        self._model_seconds = np.zeros(len(models))
+        self._sessions = self._resume_sessions(history, known)
+        self._warm_up()
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(self.next_seq, self.time, len(self.item_ids), self._sessions.open_count)
+
+    def step(self, clicks: Clicks, ask: np.ndarray | None = None) -> Step:
+        """Takes the next clicks. All are learned; those that the mask `ask` picks (by default all) get lists."""
+        if clicks.first_seq != self.next_seq:
+            raise ValueError(f"expected click {self.next_seq}, not {clicks.first_seq}")
+        started = perf_counter()
+        self._model_seconds[:] = 0
+        self.item_ids += clicks.new_item_ids
+        self.next_seq += clicks.size
+        self.time = int(clicks.times[-1]) if clicks.size else self.time
+        added = self._sessions.add(clicks.visitors, clicks.items, clicks.times)
+        closed = self._sessions.close_at(self.time)
+
+        asked = np.arange(clicks.size) if ask is None else np.flatnonzero(ask)
+        queries = added.prefixes.take(asked)
+        lists = np.empty((len(asked), len(self.models), self.rules.k), np.int32)
+        for boundary, rows in self._ticks(clicks.times[asked]):
+            self._advance(boundary)
+            self._answer(queries.take(rows), lists[rows])
+        self._advance(self._boundary_at(self.time))
+
+        grades = self._grader.grade(clicks, added, asked, lists)
+        self._grader.drop_before(self._sessions.first_open)
+        if closed.size:
+            for model in self.models.values():
+                model.close(closed.ids)
+        if self._keep is None:
+            self._sessions.release_before(min(self._boundary, self.time - self._gap))
+        shared_seconds = perf_counter() - started - self._model_seconds.sum()
+        return Step(asked + clicks.first_seq, lists, grades, self.progress, self._model_seconds + shared_seconds)
+
+    def recommend(self, prefixes: Sessions) -> np.ndarray:
+        """int32[n, models, k]: the lists for made-up prefixes (`Sessions.of`) of known items. Changes nothing."""
+        lists = np.empty((prefixes.size, len(self.models), self.rules.k), np.int32)
+        self._answer(prefixes, lists)
+        return lists
+
+    def is_open(self, visitor: str, now: int) -> bool:
+        """Whether a click by this visitor would continue a session."""
+        return self._sessions.is_open(visitor, now)
+
+    def _boundary_at(self, time: int) -> int:
+        return time - (time - self._cut) % self.rules.tick
+
+    def _ticks(self, times: np.ndarray) -> Iterator[tuple[int, slice]]:
+        """The runs of queries that see the same state of the models, each with its boundary."""
+        if not len(times):
+            return
+        first, last = self._boundary_at(times.item(0)), self._boundary_at(times.item(-1))
+        if first == last or not self._learns:
+            yield first, slice(None)
+            return
+        changes = np.flatnonzero(np.diff((times - self._cut) // self.rules.tick)) + 1
+        for start, end in pairwise([0, *changes.tolist(), len(times)]):
+            yield self._boundary_at(times.item(start)), slice(start, end)
+
+    def _advance(self, boundary: int) -> None:
+        """Teaches the models up to a boundary. Ticks in which nothing is asked are taught as one."""
+        if boundary <= self._boundary:
+            return
+        self._boundary, first_new = boundary, self._sessions.first_unlearned
+        sessions = self._sessions.learn_before(boundary)
+        if self._learns:
+            forgotten = NO_SESSIONS if self._keep is None else self._sessions.release_before(boundary - self._keep)
+            self._teach(Update(sessions, first_new, boundary, self._sessions.n_learned_items, forgotten))
+
+    def _teach(self, update: Update) -> None:
+        self._policy.learn(update)
+        for index, model in enumerate(self.models.values()):
+            started = perf_counter()
+            model.learn(update)
+            self._model_seconds[index] += perf_counter() - started
+
+    def _answer(self, queries: Sessions, lists: np.ndarray) -> None:
+        for index, model in enumerate(self.models.values()):
+            started = perf_counter()
+            self._policy.serve(model, queries, len(self.item_ids), lists[:, index])
+            self._model_seconds[index] += perf_counter() - started
+
+    def _resume_sessions(self, history: History, known: Update) -> SessionStore:
+        """Feeds in the end of the history, from the start of the oldest session that is open or must be forgotten."""
+        log, first = history.log, len(history.log)
+        if self.rules.protocol == "live":
+            horizon = history.cut - (self._keep or self._gap)
+            is_held = known.sessions.clicks["time"][known.sessions.ends - 1] >= horizon
+            first = int(known.sessions.take(is_held).ids.min(initial=first))
+        store = SessionStore(self._gap, first, known.n_items)
+        store.add(log.visitor_ids.gather(log.visitors[first:]).to_list(), log.items[first:], log.times[first:])
+        store.learn_before(history.cut)
+        store.close_at(history.cut)
+        store.release_before(history.cut - (self._keep or self._gap))
+        return store
+
+    def _warm_up(self) -> None:
+        """Loads or compiles the kernels now, so that neither the timings nor the first click pay for it."""
+        self.recommend(Sessions.of([[0], [0]], self._cut))
+        self.recommend(Sessions.of([[0]], self._cut))
+        self.step(Clicks(self.next_seq, [], np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.bool_), []))

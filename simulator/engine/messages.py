@@ -1,0 +1,63 @@
+"""What goes into the engine and what comes out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Clicks(NamedTuple):
+    """Consecutive clicks, in time order."""
+
+    first_seq: int
+    visitors: list[str]  # the user's session ids
+    items: np.ndarray  # int32[n]
+    times: np.ndarray  # int64[n]
+    scored: np.ndarray  # bool[n]: whether a list pending for this click is graded; `--score last` clears most
+    new_item_ids: list[str]  # ids of the items that these clicks are the first to show, in order
+
+    @property
+    def size(self) -> int:
+        return len(self.times)
+
+
+GRADE = np.dtype(
+    [
+        ("seq", np.int64),  # the target's
+        ("time", np.int64),  # the target's
+        ("asked", np.int64),  # `seq` of the click that the list was made for
+        ("session", np.int64),  # `seq` of the session's first click
+        ("position", np.int32),  # how many clicks the list was made from
+        ("target", np.int32),
+        ("repeat", np.bool_),  # the target is among the session's latest clicks
+    ]
+)
+
+
+class Grades(NamedTuple):
+    """Lists whose next click has arrived."""
+
+    clicks: np.ndarray  # GRADE[n]
+    visitors: list[str]
+    lists: np.ndarray  # int32[n, models, k]
+    ranks: np.ndarray  # int16[n, models]: from 1, or 0 for a miss
+
+    @property
+    def size(self) -> int:
+        return len(self.clicks)
+
+
+class Progress(NamedTuple):
+    next_seq: int  # every click before this one has been handled
+    time: int  # of the last of them
+    n_items: int  # distinct items so far
+    open_sessions: int
+
+
+class Step(NamedTuple):
+    """The outcome of a batch of clicks."""
+
+    asked: np.ndarray  # int64[n]: `seq` of each click that got lists
+    lists: np.ndarray  # int32[n, models, k], as served; padded with NO_ITEM
+    grades: Grades
+    progress: Progress
+    seconds: np.ndarray  # float64[models]: wall time in the engine and that model

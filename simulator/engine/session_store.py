@@ -1,0 +1,173 @@
+"""The sessions that are still open, or still remembered, as clicks stream in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nextclick.recommenders.interface import CLICK, RECENT_CLICKS, Sessions
+from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
+from nextclick.recommenders.ragged import Ragged
+from nextclick.simulator.engine.window import Window
+from nextclick.simulator.sessions import FOREVER
+
+NO_CLICK = -1
+_MOMENT = np.dtype(
+    [
+        ("time", np.int64),
+        ("next_time", np.int64),  # of the session's next click; FOREVER while it has none
+        ("row", np.int32),  # where the session's clicks are
+        ("length", np.int32),  # the session's, up to this click
+        ("n_items", np.int64),  # distinct items in the log, up to this click
+    ]
+)
+
+
+class Added(NamedTuple):
+    prefixes: Sessions  # each click's session up to and including it
+    previous: np.ndarray  # int64[n]: `seq` of the session's previous click, or NO_CLICK
+    repeats: np.ndarray  # bool[n]: the item is among the session's latest clicks
+
+
+class SessionStore:
+    """Three cursors trail the newest click: sessions are learned, closed, and at last released.
+
+    The `Sessions` that it returns are valid until the next `add`.
+    """
+
+    def __init__(self, gap: int, first_seq: int, n_items: int) -> None:
+        self.open_count = 0
+        self.first_open = first_seq  # no session whose last click is before this one is open
+        self.first_unlearned = first_seq
+        self.n_learned_items = self._n_items = n_items
+        self._gap = gap
+        self._timeline = Window(_MOMENT, first_seq)
+        self._clicks = Ragged(CLICK)
+        self._free_rows: list[int] = []
+        self._n_rows = 0
+        self._last_click: dict[str, int] = {}
+
+    def add(self, visitors: list[str], items: np.ndarray, times: np.ndarray) -> Added:
+        timeline = self._timeline
+        first_seq = timeline.end
+        previous = self._previous_clicks(visitors, first_seq)
+        n_items = np.maximum(np.maximum.accumulate(items) + 1, self._n_items)
+        timeline.extend(len(times))["n_items"] = n_items
+        self._n_items = n_items.item(-1) if len(times) else self._n_items
+        n_new = _link(timeline.records, timeline.first, times, previous, self._gap)
+        rows = _assign_rows(timeline.records, timeline.first, previous, self._take_rows(n_new))
+        self._clicks.reserve(rows, self._n_rows)
+        starts, ends, repeats = _append(self._clicks.values, self._clicks.spans, rows, first_seq, items, times)
+        self.open_count += n_new
+        return Added(Sessions(self._clicks.values, starts, ends), previous, repeats)
+
+    def is_open(self, visitor: str, now: int) -> bool:
+        index = self._last_click.get(visitor, NO_CLICK) - self._timeline.first
+        return index >= 0 and now - self._timeline.records["time"].item(index) <= self._gap
+
+    def learn_before(self, time: int) -> Sessions:
+        """The sessions that got clicks since the last call, as they stood at `time`, in order of their last click."""
+        self.first_unlearned, sessions, _ = self._walk(self.first_unlearned, time, time)
+        if sessions.size:
+            self.n_learned_items = self._timeline.records["n_items"].item(
+                self.first_unlearned - 1 - self._timeline.first
+            )
+        return sessions
+
+    def close_at(self, now: int) -> Sessions:
+        """The sessions whose pause has outgrown the gap since the last call."""
+        self.first_open, sessions, _ = self._walk(self.first_open, now - self._gap, FOREVER)
+        self.open_count -= sessions.size
+        return sessions
+
+    def release_before(self, time: int) -> Sessions:
+        """Drops and returns the sessions that ended before `time`, which must have been closed and learned."""
+        first, sessions, rows = self._walk(self._timeline.first, time, FOREVER)
+        self._timeline.drop_before(first)
+        self._clicks.spans["length"][rows] = 0
+        self._free_rows += rows.tolist()
+        return sessions
+
+    def _walk(self, seq: int, before: int, quiet_until: int) -> tuple[int, Sessions, np.ndarray]:
+        moments = self._timeline.records[seq - self._timeline.first :]
+        passed, rows, starts, ends = _last_clicks(moments, self._clicks.spans, before, quiet_until)
+        return seq + passed, Sessions(self._clicks.values, starts, ends), rows
+
+    def _previous_clicks(self, visitors: list[str], first_seq: int) -> np.ndarray:
+        if len(self._last_click) > 2 * self.open_count + 4096:
+            self._last_click = {visitor: seq for visitor, seq in self._last_click.items() if seq >= self.first_open}
+        last_click, previous = self._last_click, []
+        for seq, visitor in enumerate(visitors, first_seq):
+            previous.append(last_click.get(visitor, NO_CLICK))
+            last_click[visitor] = seq
+        return np.array(previous, np.int64)
+
+    def _take_rows(self, count: int) -> np.ndarray:
+        missing = max(0, count - len(self._free_rows))
+        self._free_rows += range(self._n_rows, self._n_rows + missing)
+        self._n_rows += missing
+        first = len(self._free_rows) - count
+        rows = np.array(self._free_rows[first:], np.int32)
+        del self._free_rows[first:]
+        return rows
+
+
+@hot_kernel
+def _link(timeline: np.ndarray, first_seq: int, times: np.ndarray, previous: np.ndarray, gap: int) -> int:
+    """Joins each new click to the one before it, or clears `previous` after a long pause. Counts the new sessions."""
+    new, n_sessions = timeline[len(timeline) - len(times) :], 0
+    for i in range(len(times)):
+        new[i]["time"], new[i]["next_time"], new[i]["length"] = times[i], FOREVER, 1
+        if previous[i] >= first_seq and times[i] - timeline[previous[i] - first_seq]["time"] <= gap:
+            before = timeline[previous[i] - first_seq]
+            before["next_time"] = times[i]
+            new[i]["length"] += before["length"]
+        else:
+            previous[i] = NO_CLICK
+            n_sessions += 1
+    return n_sessions
+
+
+@kernel
+def _assign_rows(timeline: np.ndarray, first_seq: int, previous: np.ndarray, free_rows: np.ndarray) -> np.ndarray:
+    new, rows, taken = timeline[len(timeline) - len(previous) :], np.empty(len(previous), np.int32), 0
+    for i in range(len(previous)):
+        if previous[i] == NO_CLICK:
+            rows[i] = free_rows[taken]
+            taken += 1
+        else:
+            rows[i] = timeline[previous[i] - first_seq]["row"]
+        new[i]["row"] = rows[i]
+    return rows
+
+
+@kernel
+def _append(
+    clicks: np.ndarray, spans: np.ndarray, rows: np.ndarray, first_seq: int, items: np.ndarray, times: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    starts, ends, repeats = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64), np.zeros(len(rows), np.bool_)
+    for i in range(len(rows)):
+        span = spans[rows[i]]
+        end = span["start"] + span["length"]
+        for at in range(max(span["start"], end - RECENT_CLICKS), end):
+            repeats[i] |= clicks[at]["item"] == items[i]
+        clicks[end]["seq"], clicks[end]["time"], clicks[end]["item"] = first_seq + i, times[i], items[i]
+        span["length"] += 1
+        starts[i], ends[i] = span["start"], end + 1
+    return starts, ends, repeats
+
+
+@kernel
+def _last_clicks(
+    moments: np.ndarray, spans: np.ndarray, before: int, quiet_until: int
+) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+    """Passes the clicks before a time. Gives the row and span of each one's session that is then quiet so long."""
+    passed = 0
+    while passed < len(moments) and moments[passed]["time"] < before:
+        passed += 1
+    rows, starts, ends, n = np.empty(passed, np.int64), np.empty(passed, np.int64), np.empty(passed, np.int64), 0
+    for moment in moments[:passed]:
+        if moment["next_time"] >= quiet_until:
+            rows[n], starts[n] = moment["row"], spans[moment["row"]]["start"]
+            ends[n] = starts[n] + moment["length"]
+            n += 1
+    return passed, rows[:n], starts[:n], ends[:n]

@@ -1,0 +1,30 @@
+"""One record per recent click."""
+
+import numpy as np
+
+
+class Window:
+    """Records for `seq` in [first, end): appended at one end, dropped at the other."""
+
+    def __init__(self, dtype: np.dtype, first: int) -> None:
+        self.first = self.end = first
+        self._base = first
+        self._buffer = np.zeros(0, dtype)
+
+    @property
+    def records(self) -> np.ndarray:
+        """A view whose index 0 is `first`."""
+        return self._buffer[self.first - self._base : self.end - self._base]
+
+    def extend(self, count: int) -> np.ndarray:
+        """Appends zeroed records and returns a view of them."""
+        if self.end + count - self._base > len(self._buffer):
+            held = self.records
+            self._buffer = np.zeros(len(held) + len(held) // 2 + 4 * count, held.dtype)
+            self._buffer[: len(held)] = held
+            self._base = self.first
+        self.end += count
+        return self._buffer[self.end - count - self._base : self.end - self._base]
+
+    def drop_before(self, seq: int) -> None:
+        self.first = max(self.first, seq)

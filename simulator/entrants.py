@@ -1,0 +1,79 @@
+"""The models of a run, as users name them: MODEL strings, bundles or objects."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from nextclick.errors import InputError
+from nextclick.recommenders.guard import Guarded
+from nextclick.recommenders.interface import Config, Recommender
+from nextclick.recommenders.registry import MODELS
+from nextclick.recommenders.spec import ModelSpec
+from nextclick.simulator.bundle import Bundle
+
+Model = str | Path | Recommender
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    """As typed; it labels the results."""
+    source: ModelSpec | Bundle | Recommender
+
+    @classmethod
+    def of(cls, model: Model) -> "Entrant":
+        if isinstance(model, Recommender):
+            return cls(type(model).__name__, model)
+        if not isinstance(model, str | Path):
+            raise InputError(f"{model!r} is not a MODEL string, a bundle's path or an instance of Recommender")
+        # Unlike Path.is_dir, this does not raise on a MODEL string too long for a file name.
+        if isinstance(model, Path) or (model not in MODELS and os.path.isdir(model)):  # noqa: PTH112
+            return cls(str(model), Bundle.load(Path(model)))
+        return cls(model, ModelSpec.parse(model))
+
+    @property
+    def bundle(self) -> Bundle | None:
+        return self.source if isinstance(self.source, Bundle) else None
+
+    @property
+    def spec(self) -> ModelSpec:
+        """How another process can build this model."""
+        if isinstance(self.source, Recommender):
+            return _spec_of(self.name, self.source)
+        return self.source.spec if isinstance(self.source, Bundle) else self.source
+
+    def build(self) -> Recommender:
+        if isinstance(source := self.source, Recommender):
+            return Guarded(self.name, lambda: source)
+        return self.spec.build() if self.spec.is_built_in else Guarded(self.name, self.spec.build)
+
+
+def enter(models: Sequence[Model | Entrant]) -> list[Entrant]:
+    entrants = [model if isinstance(model, Entrant) else Entrant.of(model) for model in models]
+    if not entrants:
+        raise InputError(f"name at least one model: {', '.join(MODELS)}")
+    names = [entrant.name for entrant in entrants]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"the model {name} is given twice")
+    return entrants
+
+
+def _spec_of(name: str, model: Recommender) -> ModelSpec:
+    """Objects are never pickled, so one can travel only as its class and its `config`."""
+    kind, config = type(model), getattr(model, "config", None)
+    if kind.__module__ != "__main__" and "." not in kind.__qualname__:
+        parameters = msgspec.structs.asdict(config) if isinstance(config, Config) else {}
+        spec = ModelSpec(f"{kind.__module__}:{kind.__qualname__}", parameters)
+        try:
+            if isinstance(config, Config) or vars(spec.build()) == vars(model):
+                return spec
+        except (TypeError, ValueError):
+            pass  # its constructor needs arguments, or its state cannot be compared
+    raise InputError(
+        f"the model {name} cannot be rebuilt in another process: define its class in an importable module, "
+        "and keep its parameters in a `config`"
+    )

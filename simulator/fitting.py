@@ -1,0 +1,114 @@
+"""Fits or restores a run's models, and starts the engine on them."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from nextclick.errors import InputError
+from nextclick.recommenders.interface import Context, Recommender, Rehearsal, Update
+from nextclick.simulator.bundle import Bundle
+from nextclick.simulator.engine.engine import Engine
+from nextclick.simulator.entrants import Entrant
+from nextclick.simulator.history import History
+from nextclick.simulator.pacing import batches
+from nextclick.simulator.split import Period, split_log
+from nextclick.simulator.times import format_time
+
+MAX_THREADS = 256
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Resources:
+    threads: int = field(default_factory=available_cores)
+    device: str = "auto"
+    progress: Callable[[str, float], None] = lambda stage, fraction: None
+    """Told what is being done, and the share of it that is."""
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.threads <= MAX_THREADS:
+            raise InputError(f"--threads is from 1 to {MAX_THREADS}, not {self.threads}")
+
+
+class Fitted(NamedTuple):
+    engine: Engine
+    fit_seconds: list[float]
+
+
+def start_engine(history: History, entrants: Sequence[Entrant], resources: Resources) -> Fitted:
+    known, item_ids = history.as_update(), history.log.item_ids.to_list()
+    fitted = [_fit(entrant, history, known, item_ids, resources) for entrant in entrants]
+    models = {entrant.name: model for entrant, (model, _) in zip(entrants, fitted, strict=True)}
+    return Fitted(Engine(history, known, models, item_ids), [seconds for _, seconds in fitted])
+
+
+def fit_bundle(history: History, entrant: Entrant, resources: Resources) -> Bundle:
+    """A bundle that starts an engine at this history's cut. One that is given is carried over, not trained again."""
+    spec = entrant.spec
+    if given := entrant.bundle:
+        _require_fitted_on(history, entrant.name, given)
+        return Bundle(entrant.name, spec, history, given.weights, given.fitted_until, given.fit_seconds)
+    model, seconds = _fit(entrant, history, history.as_update(), history.log.item_ids.to_list(), resources)
+    return Bundle(entrant.name, spec, history, model.weights(), history.cut, seconds)
+
+
+def _fit(
+    entrant: Entrant, history: History, known: Update, item_ids: list[str], resources: Resources
+) -> tuple[Recommender, float]:
+    stage = f"Fitting {entrant.name}"
+    resources.progress(stage, 0)
+    context = Context(
+        resources.threads,
+        resources.device,
+        item_ids,
+        lambda detail, fraction: resources.progress(f"{stage}: {detail}", fraction),
+        lambda model, since: _rehearse(history, model, since, context),
+    )
+    model, started = entrant.build(), perf_counter()
+    if bundle := entrant.bundle:
+        _require_fitted_on(history, entrant.name, bundle)
+        if history.rules.frozen and history.rules.protocol == "live" and bundle.fitted_until < history.cut:
+            known = history.until(bundle.fitted_until).as_update()
+        model.restore(known, bundle.weights, context)
+    else:
+        model.fit(known, context)
+    resources.progress(stage, 1)
+    return model, bundle.fit_seconds if bundle else perf_counter() - started
+
+
+def _require_fitted_on(history: History, name: str, bundle: Bundle) -> None:
+    """Weights are only meaningful, and free of leaks, beside a history that starts with the clicks they came from."""
+    theirs, ours = bundle.history, history
+    if theirs.rules.protocol != ours.rules.protocol:
+        raise InputError(f"the bundle {name} was fitted under the {theirs.rules.protocol} protocol")
+    if theirs.cut > ours.cut:
+        raise InputError(
+            f"the bundle {name} was fitted up to {format_time(theirs.cut)}, past the cut at {format_time(ours.cut)}: "
+            "it would be graded on clicks that it has seen"
+        )
+    if theirs.log is not ours.log and theirs.log.digest != ours.until(theirs.cut).log.digest:
+        raise InputError(
+            f"the bundle {name} was fitted on other clicks than this log has before {format_time(theirs.cut)}"
+        )
+
+
+def _rehearse(history: History, model: Recommender, since: int, context: Context) -> Rehearsal:
+    rules = msgspec.structs.replace(history.rules, score="all")
+    split = split_log(history.log, rules, Period(cut=since, min_item_support=1))
+    known, item_ids = split.history.as_update(), split.history.log.item_ids.to_list()
+    model.fit(known, Context(context.threads, context.device, item_ids, context.progress))
+    engine = Engine(split.history, known, {"rehearsed": model}, item_ids)
+    parts = [Rehearsal(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int16))]
+    for clicks, _ in batches(split):
+        grades = engine.step(clicks).grades
+        parts.append(Rehearsal(grades.clicks["asked"], grades.clicks["target"], grades.ranks[:, 0]))
+        context.progress("rehearsing", (engine.next_seq - split.first_seq) / split.size)
+    return Rehearsal(*map(np.concatenate, zip(*parts, strict=True)))

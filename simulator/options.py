@@ -1,0 +1,84 @@
+"""From the options that users give, on the command line or in Python, to a split."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import TypedDict
+
+from nextclick.errors import InputError
+from nextclick.simulator.entrants import Entrant
+from nextclick.simulator.logs.log import Log
+from nextclick.simulator.logs.merge import merge_logs
+from nextclick.simulator.logs.options import ReadOptions
+from nextclick.simulator.logs.reader import Source, read_log
+from nextclick.simulator.rules import Exclude, Fill, Protocol, Rules, Score
+from nextclick.simulator.split import Period, Split, split_log
+from nextclick.simulator.times import parse_duration, parse_time
+
+
+class Options(TypedDict, total=False):
+    """Each is the command-line option of that name. None, like leaving one out, takes the default."""
+
+    session_col: str | None
+    item_col: str | None
+    time_col: str | None
+    time_format: str | None
+    event_col: str | None
+    events: str | Sequence[str] | None
+    collapse_repeats: bool | None
+
+    test: Source | None
+    cut: str | datetime | None
+    until: str | datetime | None
+    test_days: float | None
+    min_item_support: int | None
+
+    protocol: Protocol | None
+    k: int | None
+    gap: str | timedelta | None
+    tick: str | timedelta | None
+    frozen: bool | None
+    keep: str | timedelta | None
+    fill: Fill | None
+    exclude: Exclude | None
+    score: Score | None
+
+
+def read_options_of(options: Options) -> ReadOptions:
+    given = _given(options, ReadOptions.__struct_fields__)
+    events = given.pop("events", ())
+    events = events.split(",") if isinstance(events, str) else events
+    return ReadOptions(**given, events=tuple(event.strip() for event in events))
+
+
+def rules_of(options: Options) -> Rules:
+    given = _given(options, Rules.__struct_fields__)
+    durations = {name: parse_duration(given[name]) for name in ("gap", "tick", "keep") if name in given}
+    return Rules.of(**given | durations)
+
+
+def period_of(options: Options) -> Period:
+    given = _given(options, Period.__struct_fields__)
+    return Period(**given | {name: parse_time(given[name]) for name in ("cut", "until") if name in given})
+
+
+def load_split(source: Source, options: Options, entrants: Sequence[Entrant] = ()) -> Split:
+    reading, rules, period = read_options_of(options), rules_of(options), period_of(options)
+    log, test = read_log(source, reading, gap=rules.gap), options.get("test")
+    if rules.protocol == "live":
+        log = _after_bundled_history(log, entrants)
+    return split_log(log, rules, period, None if test is None else read_log(test, reading, gap=rules.gap))
+
+
+def _given(options: Options, names: Sequence[str]) -> dict:
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise InputError(f"there is no option {min(unknown)!r}; choose from {', '.join(Options.__annotations__)}")
+    return {name: value for name, value in options.items() if name in names and value is not None}
+
+
+def _after_bundled_history(log: Log, entrants: Sequence[Entrant]) -> Log:
+    """A log that starts after a bundle's cut continues that bundle's history."""
+    histories = [entrant.bundle.history for entrant in entrants if entrant.bundle]
+    latest = max(histories, key=lambda history: history.cut, default=None)
+    if latest is None or log.times[0] < latest.cut:
+        return log
+    return merge_logs(latest.log, log)[0].noting(f"The log continues a bundle's history of {len(latest.log):,} clicks.")

@@ -1,0 +1,145 @@
+"""Where a log is cut into history and the clicks to replay, under either protocol."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from nextclick.errors import InputError
+from nextclick.simulator.engine.messages import Clicks
+from nextclick.simulator.history import History
+from nextclick.simulator.logs.cut import default_cut
+from nextclick.simulator.logs.log import Log
+from nextclick.simulator.logs.merge import merge_logs
+from nextclick.simulator.rules import Rules
+from nextclick.simulator.sessions import last_clicks, session_numbers
+from nextclick.simulator.times import format_time
+
+
+class Period(msgspec.Struct, frozen=True, kw_only=True):
+    """Which clicks are replayed. Times are in milliseconds."""
+
+    cut: int | None = None
+    until: int | None = None
+    """Clicks from this time on are left out."""
+    test_days: float | None = None
+    """Without a cut or a test file, 1. With 0 the whole log is history."""
+    min_item_support: int = 5
+    """For the published protocol."""
+
+    def __post_init__(self) -> None:
+        if self.test_days is not None and not 0 <= self.test_days <= 36_500:
+            raise InputError(f"--test-days is from 0 to 36500, not {self.test_days}")
+
+
+@dataclass(frozen=True)
+class Split:
+    log: Log
+    """The history, then the clicks to replay. Under the published protocol the two may overlap in time."""
+    first_seq: int
+    cut: int
+    rules: Rules
+
+    @property
+    def size(self) -> int:
+        """How many clicks are replayed."""
+        return len(self.log) - self.first_seq
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.log.head(self.first_seq), self.cut, self.rules)
+
+    def clicks(self, start: int, end: int) -> Clicks:
+        """The replayed clicks with `seq` in [start, end)."""
+        log, replayed = self.log, slice(start - self.first_seq, end - self.first_seq)
+        items_before, items_after = self._n_items[replayed.start], self._n_items[min(replayed.stop, self.size)]
+        return Clicks(
+            start,
+            log.visitor_ids.gather(log.visitors[start:end]).to_list(),
+            log.items[start:end],
+            log.times[start:end],
+            self._scored[replayed],
+            log.item_ids[items_before:items_after].to_list() if items_after > items_before else [],
+        )
+
+    def require_test_clicks(self) -> None:
+        if not self.size:
+            raise InputError(f"the test period is empty: no click is left to replay from {format_time(self.cut)} on")
+        if self._ends_session.all():
+            raise InputError(
+                f"the test period has nothing to grade: no session has two clicks from {format_time(self.cut)} on"
+            )
+
+    @cached_property
+    def _ends_session(self) -> np.ndarray:
+        return last_clicks(session_numbers(self.log, self.rules.gap)[self.first_seq :])
+
+    @cached_property
+    def _scored(self) -> np.ndarray:
+        return self._ends_session if self.rules.score == "last" else np.ones(self.size, np.bool_)
+
+    @cached_property
+    def _n_items(self) -> np.ndarray:
+        """Distinct items before each replayed click, and after the last."""
+        return np.maximum.accumulate(np.append(len(self.history.log.item_ids), self.log.items[self.first_seq :] + 1))
+
+
+def split_log(log: Log, rules: Rules, period: Period | None = None, test: Log | None = None) -> Split:
+    period = period or Period()
+    if sum(choice is not None for choice in (period.cut, period.test_days, test)) > 1:
+        raise InputError("give only one of --cut, --test and --test-days")
+    from_test = None
+    if test is not None:
+        log, from_test = merge_logs(log, test)
+    if period.until is not None:
+        log = log.head(log.index_at(period.until))
+        if not len(log):
+            raise InputError(f"the log has no clicks before --until {format_time(period.until)}")
+    if rules.protocol == "published" and test is None:
+        log = _drop_rare(log, period.min_item_support)
+
+    if test is not None:
+        cut = int(test.times[0])
+    elif period.cut is not None:
+        cut = period.cut
+    elif period.test_days == 0:
+        cut = int(log.times[-1]) + 1
+    else:
+        cut, reason = default_cut(log, period.test_days or 1)
+        log = log.noting(reason)
+
+    split = Split(log, log.index_at(cut), cut, rules)
+    if rules.protocol == "published":
+        is_test = from_test[: len(log)] if from_test is not None else _in_session_ending_from(log, cut)
+        split = _published(log, is_test, cut, rules)
+    if not split.first_seq:
+        raise InputError(
+            f"there is no history to fit on before the cut, {format_time(cut)}; the log starts at "
+            f"{format_time(log.times[0])}: give a later --cut or fewer --test-days"
+        )
+    return split
+
+
+def _occurs(values: np.ndarray, among: np.ndarray, times: int) -> np.ndarray:
+    """Which of the clicks `among` have a value that is that frequent among them."""
+    return among & (np.bincount(values, among)[values] >= times)
+
+
+def _drop_rare(log: Log, min_item_support: int) -> Log:
+    kept = _occurs(log.visitors, np.ones(len(log), np.bool_), 2)
+    kept = _occurs(log.visitors, _occurs(log.items, kept, min_item_support), 2)
+    if not kept.any():
+        raise InputError(f"no session of two clicks is left with --min-item-support {min_item_support}")
+    return log.take(kept)
+
+
+def _in_session_ending_from(log: Log, cut: int) -> np.ndarray:
+    return (np.bincount(log.visitors, log.times >= cut) > 0)[log.visitors]
+
+
+def _published(log: Log, is_test: np.ndarray, cut: int, rules: Rules) -> Split:
+    trained_on = np.bincount(log.items, ~is_test) > 0
+    train = np.flatnonzero(~is_test)
+    test = np.flatnonzero(_occurs(log.visitors, is_test & trained_on[log.items], 2))
+    return Split(log.take(np.concatenate([train, test])), len(train), cut, rules)
