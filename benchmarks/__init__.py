@@ -1,0 +1,1 @@
+"""Scripts that measure speed and memory; run one as `python -m benchmarks.NAME --help`."""

@@ -1,0 +1,74 @@
+"""The main job from start to end, embedded or on Kafka, for the command line and the Python API alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from nextclick.errors import InputError
+from nextclick.simulator.entrants import Model, enter
+from nextclick.simulator.fitting import Resources
+from nextclick.simulator.logs.reader import Source
+from nextclick.simulator.options import Options, load_split
+from nextclick.simulator.pacing import parse_speed
+from nextclick.simulator.replay import open_run, replay_embedded
+from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.stored import require_vacant
+from nextclick.streams.listening import LOOPBACK
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """How a replay is run. None of this changes a list."""
+
+    out: Path | None = None
+    speed: str | float = "max"
+    port: int | None = None
+    host: str = LOOPBACK
+    kafka: str | None = None
+    workers: int | None = None
+    run: str | None = None
+    kafka_config: Path | None = None
+    replication_factor: int | None = None
+    command: str = ""
+
+    def __post_init__(self) -> None:
+        for name in ("workers", "run", "kafka_config", "replication_factor"):
+            if self.kafka is None and getattr(self, name) is not None:
+                raise InputError(f"--{name.replace('_', '-')} needs --kafka; without it, use --threads")
+
+
+@contextmanager
+def replayed(
+    source: Source,
+    models: Sequence[Model],
+    options: Options,
+    launch: Launch,
+    resources: Resources,
+    announce: Callable[[str], None],
+) -> Iterator[Summary]:
+    """Runs a replay and gives its summary. Its page and metrics are served until the block ends."""
+    speed, entrants = parse_speed(launch.speed), enter(models)
+    if launch.out:
+        require_vacant(launch.out)
+    with ExitStack() as stack:
+        server = None
+        if launch.port is not None:
+            from nextclick.streams.monitoring.server import RunServer
+
+            server = stack.enter_context(RunServer(launch.host, launch.port))
+            announce(f"Dashboard at {server.url}, metrics at {server.url}/metrics")
+        resources.progress("Reading the log", 0)
+        split = load_split(source, options, entrants)
+        resources.progress("Reading the log", 1)
+        for note in split.log.notes:
+            announce(note)
+        run = open_run(split, entrants, launch.out, launch.command)
+        if server:
+            server.show(run)
+        if launch.kafka is None:
+            yield replay_embedded(run, split, entrants, resources, speed)
+        else:
+            from nextclick.streams.kafka.cluster import replay_on_kafka
+
+            yield replay_on_kafka(run, split, entrants, resources, speed, launch, server, announce)

@@ -1,0 +1,1 @@
+"""What a running replay shows: Prometheus metrics and the live page."""

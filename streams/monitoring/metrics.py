@@ -1,0 +1,55 @@
+"""A scoreboard as Prometheus metrics: counters rather than ratios, so that any window can be computed from them."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+
+from nextclick.simulator.runs.scoreboard import LATENCY_BOUNDS, Scoreboard, Standings
+from nextclick.simulator.times import SECOND
+
+CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
+
+_PER_MODEL = (
+    (CounterMetricFamily, "queries", "Lists made.", lambda score: score.queries),
+    (CounterMetricFamily, "predictions", "Lists graded.", lambda score: score.predictions),
+    (CounterMetricFamily, "hits", "Graded lists that held the next click.", lambda score: score.sums["hr"]),
+    (CounterMetricFamily, "reciprocal_rank", "Sum of 1/rank over graded lists.", lambda score: score.sums["mrr"]),
+    (CounterMetricFamily, "ndcg", "Sum of NDCG over graded lists.", lambda score: score.sums["ndcg"]),
+    (GaugeMetricFamily, "coverage_ratio", "Share of the items so far in graded lists.", lambda score: score.coverage),
+    (GaugeMetricFamily, "popularity_ratio", "Listed items' clicks over the top item's.", lambda s: s.popularity),
+)
+
+
+class ScoreboardCollector(Collector):
+    def __init__(self, scoreboard: Scoreboard) -> None:
+        self._scoreboard = scoreboard
+
+    def collect(self) -> Iterator[Metric]:
+        standings = self._scoreboard.standings()
+        for family_type, name, documentation, value in _PER_MODEL:
+            family = family_type(f"nextclick_{name}", documentation, labels=["model"])
+            for model, score in standings.scores.items():
+                family.add_metric([model], value(score))
+            yield family
+        progress = standings.progress
+        yield GaugeMetricFamily("nextclick_open_sessions", "Sessions that have not expired.", progress.open_sessions)
+        yield GaugeMetricFamily("nextclick_event_time_seconds", "The log's own clock.", progress.time / SECOND)
+        yield GaugeMetricFamily(
+            "nextclick_lag_seconds", "How late the latest click got its list.", standings.lag_seconds
+        )
+        yield _latency_histogram(standings)
+
+
+def exposition(*collectors: Collector) -> bytes:
+    registry = CollectorRegistry()
+    for collector in collectors:
+        registry.register(collector)
+    return generate_latest(registry)
+
+
+def _latency_histogram(standings: Standings) -> Metric:
+    buckets = zip([*map(str, LATENCY_BOUNDS), "+Inf"], standings.latency_counts.cumsum().tolist(), strict=True)
+    documentation = "From when a click was due to when its lists were made."
+    return HistogramMetricFamily("nextclick_latency_seconds", documentation, list(buckets), standings.latency_sum)

@@ -1,0 +1,55 @@
+"""Serves a run over HTTP from a thread of its own."""
+
+import asyncio
+from threading import Thread
+from typing import Self
+
+from aiohttp import web
+from prometheus_client.registry import Collector
+
+from nextclick.simulator.runs.run import Run
+from nextclick.streams.listening import listen, url_of
+from nextclick.streams.monitoring.metrics import CONTENT_TYPE, ScoreboardCollector, exposition
+
+
+class RunServer:
+    """A context manager. Until it is given a run, and while `withheld`, `/metrics` answers 503."""
+
+    def __init__(self, host: str, port: int) -> None:
+        self._listener = listen(host, port)
+        self.url = url_of(self._listener)
+        self.withheld = False
+        """Set while the totals are being rebuilt, so that no exported counter ever goes down."""
+        self.collectors: list[Collector] = []
+        """Further metrics to export."""
+        self._run: Run | None = None
+        self._loop = asyncio.new_event_loop()
+        self._thread = Thread(target=self._loop.run_forever, name="nextclick-http", daemon=True)
+        app = web.Application()
+        app.router.add_get("/metrics", self._metrics)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+
+    def show(self, run: Run) -> None:
+        """Call before the run's first step."""
+        self._run = run
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _start(self) -> None:
+        await self._runner.setup()
+        await web.SockSite(self._runner, self._listener).start()
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        if self._run is None or self.withheld:
+            return web.Response(status=503, text="The totals are not known yet.\n")
+        body = exposition(ScoreboardCollector(self._run.scoreboard), *self.collectors)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
