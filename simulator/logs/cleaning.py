@@ -31,7 +31,7 @@ class Clicks(NamedTuple):
 
 
 def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Clicks, ReadReport]:
-    frame, part = rows.frame, next(part for part in rows.parts if part.size)
+    frame, part = rows.frame, rows.parts[0]
     with ThreadPoolExecutor() as pool:
         labels = pool.map(read_labels, [frame["session"], frame["item"]])
         times, time_format = read_times(frame["time"], options.time_format, frame.get_column("date", default=None))
@@ -50,7 +50,7 @@ def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Clicks, ReadRe
         milliseconds = spreading.spread_over_day(milliseconds, offsets.fill_null(0).to_numpy(), sessions)
         remarks = [*remarks, spreading.NOTE]
 
-    kept, events, other_events = np.ones(len(frame), bool), [], {}
+    kept, events, other_events = np.ones(len(frame), bool), list[str](), dict[str, int]()
     if part.columns.event and not options.keeps_all_events:
         # Other events often have no item, which is no damage. But a damaged row's event type means nothing.
         intact = ~(frame[BROKEN].to_numpy() | faults[BAD_TIME])

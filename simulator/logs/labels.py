@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
-from nextclick.simulator.logs.log import number_ids
+from nextclick.simulator.logs.numbering import number_ids
 from nextclick.simulator.logs.tables.text import UNDECODABLE
 from nextclick.simulator.logs.wording import quoted
 

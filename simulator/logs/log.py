@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from nextclick.simulator.logs.numbering import number_ids, renumber
+
 
 @dataclass(frozen=True, eq=False)
 class Log:
@@ -53,8 +55,8 @@ class Log:
 
     def take(self, rows: np.ndarray) -> "Log":
         """The clicks picked by a mask or by indexes, in that order, numbered afresh."""
-        visitors, old_visitors = _renumber(self.visitors[rows])
-        items, old_items = _renumber(self.items[rows])
+        visitors, old_visitors = renumber(self.visitors[rows])
+        items, old_items = renumber(self.items[rows])
         visitor_ids, item_ids = self.visitor_ids.gather(old_visitors), self.item_ids.gather(old_items)
         return Log(visitors, items, self.times[rows], visitor_ids, item_ids, self.notes)
 
@@ -70,31 +72,3 @@ class Log:
         for ids in (self.visitor_ids, self.item_ids):
             digest.update(ids.str.join("\0").item().encode())
         return digest.hexdigest()
-
-
-def stable_order(keys: np.ndarray) -> np.ndarray:
-    """`np.argsort(keys, kind="stable")` for whole numbers, a few times faster: each key carries its row's number."""
-    row_bits = len(keys).bit_length()
-    if not len(keys) or (int(keys.max()) - (lowest := int(keys.min()))).bit_length() + row_bits > 63:
-        return np.argsort(keys, kind="stable")
-    packed = np.subtract(keys, lowest, dtype=np.int64)
-    packed <<= row_bits
-    packed |= np.arange(len(keys), dtype=np.uint32)
-    packed.sort()
-    packed &= (1 << row_bits) - 1
-    return packed
-
-
-def number_ids(ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
-    """Each id's number in order of first appearance, and the id behind each number as text."""
-    distinct = ids.unique(maintain_order=True)
-    numbers = ids.replace_strict(distinct, pl.int_range(len(distinct), eager=True), return_dtype=pl.Int32)
-    return numbers.to_numpy(writable=True), distinct.cast(pl.String)
-
-
-def _renumber(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's number in order of first appearance, and the value behind each number."""
-    distinct = pl.Series(values).unique(maintain_order=True).to_numpy()
-    numbers = np.empty(int(values.max(initial=-1)) + 1, np.int32)
-    numbers[distinct] = np.arange(len(distinct))
-    return numbers[values], distinct

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from nextclick.simulator.logs.log import Log
+from nextclick.simulator.logs.numbering import number_ids
 
 
 def merge_logs(first: Log, second: Log) -> tuple[Log, np.ndarray]:
@@ -20,6 +21,5 @@ def _append(
     numbers: np.ndarray, ids: pl.Series, more_numbers: np.ndarray, more_ids: pl.Series
 ) -> tuple[np.ndarray, pl.Series]:
     """Both columns end to end under one numbering. Only the distinct ids are compared as text."""
-    all_ids = pl.concat([ids, more_ids]).unique(maintain_order=True)
-    renumbered = more_ids.replace_strict(all_ids, pl.int_range(len(all_ids), eager=True), return_dtype=pl.Int32)
-    return np.concatenate([numbers, renumbered.to_numpy()[more_numbers]]), all_ids
+    shared, all_ids = number_ids(pl.concat([ids, more_ids]))
+    return np.concatenate([numbers, shared[len(ids) :][more_numbers]]), all_ids

@@ -11,7 +11,8 @@ from nextclick.errors import InputError
 from nextclick.recommenders.interface import MAX_ITEMS
 from nextclick.simulator.logs.cleaning import Clicks, clean
 from nextclick.simulator.logs.labels import check_ids
-from nextclick.simulator.logs.log import Log, stable_order
+from nextclick.simulator.logs.log import Log
+from nextclick.simulator.logs.numbering import stable_order
 from nextclick.simulator.logs.options import ReadOptions
 from nextclick.simulator.logs.repeats import find_repeats
 from nextclick.simulator.logs.report import ReadReport

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from nextclick.simulator.logs.log import Log, stable_order
+from nextclick.simulator.logs.log import Log
+from nextclick.simulator.logs.numbering import stable_order
 
 
 def find_repeats(log: Log, gap: int | None) -> np.ndarray:

@@ -20,6 +20,7 @@ class Damage(msgspec.Struct, frozen=True):
 class ReadReport(msgspec.Struct, frozen=True, kw_only=True):
     source: str
     files: int
+    """Those with rows."""
     format: str
     layout: str | None
     """The public data set whose columns these are."""

@@ -45,19 +45,16 @@ class Rows(NamedTuple):
 
 
 def read_rows(source: RawSource, options: ReadOptions) -> Rows:
-    files, skipped = find_files(source) if isinstance(source, str | Path) else ([], [])
-    parts, frames = [], []
-    for file in files or [None]:
-        with naming(str(file) if file and file != Path(str(source)) else None):
-            if table := open_file(file, options) if file else _open_frame(source):
-                columns, layout = choose_columns(table.names, options)
-                frames.append(table.read(columns.by_role()))
-                parts.append(Part(str(file), table, columns, layout, len(frames[-1])))
-    if not any(part.size for part in parts):
-        raise InputError("it has no rows")
-    _check_alike(parts, frames)
-    remarks = [f"Skipped {counted(len(skipped), 'other file')}: {listing([file.name for file in skipped])}."]
-    return Rows(pl.concat(filter(len, frames), how="vertical_relaxed"), parts, remarks if skipped else [])
+    if not isinstance(source, str | Path):
+        return _join([_read_part("the frame", _open_frame(source), options)], [])
+    files, skipped = find_files(source)
+    parts = []
+    for file in files:
+        with naming(None if file == Path(source) else str(file)):
+            if table := open_file(file, options):
+                parts.append(_read_part(str(file), table, options))
+    remark = f"Skipped {counted(len(skipped), 'other file')}: {listing([file.name for file in skipped])}."
+    return _join(parts, [remark] if skipped else [])
 
 
 @contextmanager
@@ -80,16 +77,22 @@ def _open_frame(frame: RawSource) -> Table:
     raise InputError(f"a log is a path, or a Polars or pandas frame, not {type(frame).__name__}")
 
 
-def _check_alike(parts: list[Part], frames: list[pl.DataFrame]) -> None:
-    """Otherwise one file's visitors could pass for another's sessions, or its seconds for milliseconds."""
+def _read_part(name: str, table: Table, options: ReadOptions) -> tuple[Part, pl.DataFrame]:
+    columns, layout = choose_columns(table.names, options)
+    frame = table.read(columns.by_role())
+    return Part(name, table, columns, layout, len(frame)), frame
+
+
+def _join(parts: list[tuple[Part, pl.DataFrame]], remarks: list[str]) -> Rows:
+    """Files must be alike, or one file's visitors could pass for another's sessions."""
+    parts = [(part, frame) for part, frame in parts if part.size]
+    if not parts:
+        raise InputError("it has no rows")
     kinds = {
-        (
-            *((role, plain(name)) for role, name in part.columns.by_role().items()),
-            frame["time"].dtype.is_temporal(),
-        ): part
-        for part, frame in zip(parts, frames, strict=True)
-        if part.size
+        (frame["time"].dtype.is_temporal(), *frame.columns, *map(plain, part.columns.by_role().values())): part.name
+        for part, frame in parts
     }
     if len(kinds) > 1:
         one, other, *_ = kinds.values()
-        raise InputError(f"{one.name} and {other.name} have different columns: pick the files of one log with a glob")
+        raise InputError(f"{one} and {other} have different columns: pick the files of one log with a glob")
+    return Rows(pl.concat([frame for _, frame in parts], how="vertical_relaxed"), [part for part, _ in parts], remarks)

@@ -7,6 +7,7 @@ import polars as pl
 
 from nextclick.errors import InputError
 from nextclick.simulator.logs.log import Log
+from nextclick.simulator.logs.numbering import stable_order
 from nextclick.simulator.times import DAY, HOUR, MINUTE, SECOND, parse_time
 
 OPENING = parse_time("2024-03-04")
@@ -54,7 +55,7 @@ def synthetic_shop(clicks: int = 200_000, items: int = 5_000, days: float = 14, 
     session_ids = "s" + pl.int_range(1, len(lengths) + 1, eager=True).cast(pl.String)
     item_ids = pl.Series(100_000 + random.permutation(items)).cast(pl.String)
     note = f"These clicks are synthetic: a made-up shop, generated from seed {seed}."
-    return Log(sessions, clicked, times, session_ids, item_ids, (note,)).take(np.argsort(times, kind="stable"))
+    return Log(sessions, clicked, times, session_ids, item_ids, (note,)).take(stable_order(times))
 
 
 def _stock(random: np.random.Generator, items: int, span: int) -> Catalogue:

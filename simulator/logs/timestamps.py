@@ -85,7 +85,7 @@ def _read_numbers(column: pl.Series, sample: list[str], unit: str) -> Times:
     def with_decimal_comma(value: pl.Expr) -> pl.Expr:
         return number(value.str.replace(",", ".", literal=True))
 
-    parsers = [number, with_decimal_comma] if column.dtype == pl.String else [number]
+    parsers: list[Parser] = [number, with_decimal_comma] if column.dtype == pl.String else [number]
     return Times(_plausible(_parse(column, parsers)), f"{name} since 1970")
 
 
