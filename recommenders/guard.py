@@ -52,7 +52,7 @@ class Guarded(Recommender):
 def _read_only(value: Any) -> Any:
     """The same named tuple with its arrays locked: every model in a run is handed the same ones."""
     if isinstance(value, Update | Sessions):
-        return value._make(map(_read_only, value))
+        return type(value)(*map(_read_only, value))
     if isinstance(value, np.ndarray):
         value = value.view()
         value.flags.writeable = False

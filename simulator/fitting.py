@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import NamedTuple
 
@@ -60,18 +60,22 @@ def fit_bundle(history: History, entrant: Entrant, resources: Resources) -> Bund
     return Bundle(entrant.name, spec, history, model.weights(), history.cut, seconds)
 
 
+def context_for(history: History, item_ids: list[str], resources: Resources, stage: str) -> Context:
+    def report(detail: str, fraction: float) -> None:
+        resources.progress(f"{stage}: {detail}", fraction)
+
+    def rehearse(model: Recommender, since: int) -> Rehearsal:
+        return _rehearse(history, model, since, Context(resources.threads, resources.device, progress=report))
+
+    return Context(resources.threads, resources.device, item_ids, report, rehearse)
+
+
 def _fit(
     entrant: Entrant, history: History, known: Update, item_ids: list[str], resources: Resources
 ) -> tuple[Recommender, float]:
     stage = f"Fitting {entrant.name}"
     resources.progress(stage, 0)
-    context = Context(
-        resources.threads,
-        resources.device,
-        item_ids,
-        lambda detail, fraction: resources.progress(f"{stage}: {detail}", fraction),
-        lambda model, since: _rehearse(history, model, since, context),
-    )
+    context = context_for(history, item_ids, resources, stage)
     model, started = entrant.build(), perf_counter()
     if bundle := entrant.bundle:
         _require_fitted_on(history, entrant.name, bundle)
@@ -104,7 +108,7 @@ def _rehearse(history: History, model: Recommender, since: int, context: Context
     rules = msgspec.structs.replace(history.rules, score="all")
     split = split_log(history.log, rules, Period(cut=since, min_item_support=1))
     known, item_ids = split.history.as_update(), split.history.log.item_ids.to_list()
-    model.fit(known, Context(context.threads, context.device, item_ids, context.progress))
+    model.fit(known, replace(context, item_ids=item_ids))
     engine = Engine(split.history, known, {"rehearsed": model}, item_ids)
     parts = [Rehearsal(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int16))]
     for clicks, _ in batches(split):

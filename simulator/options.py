@@ -52,8 +52,8 @@ def read_options_of(options: Options) -> ReadOptions:
 
 def rules_of(options: Options) -> Rules:
     given = _given(options, Rules.__struct_fields__)
-    durations = {name: parse_duration(given[name]) for name in ("gap", "tick", "keep") if name in given}
-    return Rules.of(**given | durations)
+    given |= {name: parse_duration(given[name]) for name in ("gap", "tick", "keep") if name in given}
+    return Rules.of(**given)
 
 
 def period_of(options: Options) -> Period:

@@ -12,7 +12,7 @@ from nextclick.recommenders.kernels.compiler import kernel
 from nextclick.recommenders.ragged import grown
 
 
-class ItemKnnConfig(Config):
+class ItemKnnConfig(Config, frozen=True):
     lmbd: Annotated[float, Meta(gt=0, le=1e9)] = 20
     """Added to click counts, so that rare items do not look alike by chance."""
     alpha: Annotated[float, Meta(ge=0, le=1)] = 0.5

@@ -11,7 +11,7 @@ from nextclick.recommenders.interface import Config, Range, Ranking, Recommender
 from nextclick.recommenders.kernels.compiler import hot_kernel
 
 
-class SequentialRulesConfig(Config):
+class SequentialRulesConfig(Config, frozen=True):
     steps: Annotated[int, Meta(ge=1, le=20)] = 8
     """A click d <= `steps` places after another adds 1/d to the rule between their items."""
 

@@ -105,7 +105,7 @@ def recent_candidates(postings: np.ndarray, lists: np.ndarray, sample_size: int,
         candidate_of[own] = _OWN
     end = np.uint32(_FIRST)
     while end < sample_size + _FIRST:
-        cutoff = safe_cutoff(postings, lists, sample_size + _FIRST - end)
+        cutoff = safe_cutoff(postings, lists, sample_size + _FIRST - int(end))
         if cutoff < 0:
             break
         for i in range(len(lists) - 1, -1, -1):  # the newest item goes last, so that its s is the one that stays

@@ -36,7 +36,7 @@ NEIGHBOURHOOD = {"k": Range(50, 2000, log=True), "sample_size": Range(200, 10_00
 _QUERIES_WORTH_A_THREAD = 16
 
 
-class KnnConfig(Config):
+class KnnConfig(Config, frozen=True):
     k: SessionCount = 300
     """How many of the most similar candidates are neighbours."""
     sample_size: SessionCount = 1500

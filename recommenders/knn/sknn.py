@@ -5,7 +5,7 @@ from typing import Literal
 from nextclick.recommenders.knn.session_knn import NEIGHBOURHOOD, KnnConfig, SessionKnn
 
 
-class SknnConfig(KnnConfig):
+class SknnConfig(KnnConfig, frozen=True):
     similarity: Literal["jaccard", "cosine"] = "cosine"
 
 

@@ -11,7 +11,7 @@ from nextclick.recommenders.knn.session_knn import LENGTH, NEIGHBOURHOOD, POSITI
 Clicks = Annotated[float, Meta(ge=1e-9)]
 
 
-class StanConfig(KnnConfig):
+class StanConfig(KnnConfig, frozen=True):
     lambda_spw: Clicks = 1.0
     """Clicks back in the current session over which a shared item's weight falls by e."""
     lambda_snh: Annotated[float, Meta(ge=0.01)] = 10.0

@@ -33,7 +33,7 @@ _BY_STEPS_BACK = {
 }
 
 
-class VsknnConfig(KnnConfig):
+class VsknnConfig(KnnConfig, frozen=True):
     weighting: Decay = "quadratic"
     """How a shared item's part in the similarity fades with its age in the current session."""
     weighting_score: Decay = "quadratic"

@@ -9,7 +9,7 @@ from nextclick.recommenders.knn.session_knn import STEPS, IdfWeight, SessionKnn
 from nextclick.recommenders.knn.stan import Clicks, Stan, StanConfig, stan_weights
 
 
-class VstanConfig(StanConfig):
+class VstanConfig(StanConfig, frozen=True):
     similarity: Literal["cosine", "vec"] = "cosine"
     """`vec` does not discount long neighbours."""
     lambda_ipw: Clicks = 2.0

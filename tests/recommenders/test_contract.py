@@ -1,0 +1,88 @@
+"""Every registered model goes through the public contract, and the contract catches models that break it."""
+
+import random
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pytest
+
+from nextclick.recommenders.counting.popularity import Popularity
+from nextclick.recommenders.interface import NO_SESSIONS
+from nextclick.recommenders.registry import MODELS
+from nextclick.recommenders.simple import SimpleRecommender
+from nextclick.recommenders.spec import ModelSpec, model_class
+from nextclick.simulator.checks import CHECKS, Contract, check_recommender
+
+
+@cache
+def contract_of(name):
+    return Contract(f"{name}:epochs=1,units=8" if "epochs" in ModelSpec.parse(name).parameters else name)
+
+
+@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
+@pytest.mark.parametrize("name", MODELS)
+def test_registered_model_keeps_the_contract(name, check):
+    check(contract_of(name))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_presets_and_the_ends_of_the_search_space_are_valid_parameters(name):
+    model = model_class(name)
+    for preset, parameters in model.presets.items():
+        assert ModelSpec.parse(f"{name}@{preset}").parameters.items() >= parameters.items()
+    for key, values in model.search_space.items():
+        for value in values if isinstance(values, list) else values[:2]:
+            assert ModelSpec.parse(name).changing({key: value}).parameters[key] == value
+
+
+class Unseeded(SimpleRecommender):
+    def score(self, session):
+        return {item: random.random() for item in session}
+
+
+class LearnsFromQueries(SimpleRecommender):
+    def __init__(self):
+        self.asked = Counter()
+
+    def score(self, session):
+        self.asked[session[-1]] += 1
+        return self.asked
+
+
+class ReadsTheWholeBatch(Popularity):
+    def recommend(self, queries, k):
+        ranking = super().recommend(queries, k)
+        ranking.items[:, 0], ranking.items[:, 1:] = queries.last_clicks["item"][-1], -1
+        return ranking
+
+
+class CountsOldClicksAgain(Popularity):
+    def learn(self, update):
+        super().learn(update._replace(first_new=0))
+
+
+class NeverForgets(Popularity):
+    def learn(self, update):
+        super().learn(update._replace(forgotten=NO_SESSIONS))
+
+
+class WorstFirst(Popularity):
+    def recommend(self, queries, k):
+        return tuple(np.flip(array, axis=1) for array in super().recommend(queries, k))
+
+
+@pytest.mark.parametrize(
+    ("model", "fault"),
+    [
+        (Unseeded, "longer one|unseeded"),
+        (LearnsFromQueries, "longer one|tick by tick"),
+        (ReadsTheWholeBatch, "later clicks|size of a batch"),
+        (CountsOldClicksAgain, "tick by tick"),
+        (NeverForgets, "tick by tick"),
+        (WorstFirst, "best scores first"),
+    ],
+)
+def test_a_broken_model_is_caught_and_named(model, fault):
+    with pytest.raises(AssertionError, match=f"{model.__name__}.*({fault})"):
+        check_recommender(model)
