@@ -1,0 +1,107 @@
+// Draws the `Chart` of blocks.py with Plotly, in the colours of page.css.
+"use strict";
+
+const SYMBOLS = [
+  "circle", "square", "triangle-up", "diamond", "triangle-down", "triangle-right", "triangle-left", "hourglass",
+];
+const AXIS_TYPES = { linear: "linear", log: "log", time: "date", category: "category" };
+const MOST_MARKERS = 12;
+const shownCharts = new Map();
+
+/** Children that are strings become text, never markup. */
+function element(tag, className, ...children) {
+  const node = Object.assign(document.createElement(tag), { className });
+  node.append(...children);
+  return node;
+}
+
+function marker(style) {
+  return element("i", `marker s${style % SYMBOLS.length}`);
+}
+
+function colour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/** Plotly reads a few HTML tags in its labels. */
+function literal(value) {
+  return typeof value === "string" ? value.replaceAll("&", "&amp;").replaceAll("<", "&lt;") : value;
+}
+
+function plotlyTrace(chart, series, index) {
+  const style = (series.style ?? index) % SYMBOLS.length;
+  const color = colour(`s${style}`);
+  const distances = (ends) => ends.map((end, at) => (end === null ? null : Math.abs(end - series.y[at])));
+  const trace = {
+    name: literal(series.name),
+    x: series.x.map((x) => (chart.x.scale === "time" ? new Date(x).toISOString() : literal(x))),
+    y: series.y,
+  };
+  if (series.low?.length) {
+    const bar = { color: chart.kind === "bars" ? colour("text") : color, thickness: 1, width: 2 };
+    trace.error_y = { ...bar, symmetric: false, array: distances(series.high), arrayminus: distances(series.low) };
+  }
+  if (chart.kind === "bars") return { ...trace, type: "bar", marker: { color } };
+  const isLine = chart.kind !== "points";
+  return {
+    ...trace,
+    mode: isLine ? "lines+markers" : "markers",
+    line: { color, width: 2 },
+    marker: { color, symbol: SYMBOLS[style], size: isLine ? 7 : 12, maxdisplayed: series.x.length > MOST_MARKERS ? 6 : 0 },
+    cliponaxis: false,
+  };
+}
+
+function plotlyAxis(axis) {
+  return {
+    title: { text: literal(axis.title), standoff: 8 },
+    type: AXIS_TYPES[axis.scale ?? "linear"],
+    hoverformat: axis.format,
+    tickformat: axis.format?.replace(/~?([a-z%])$/, "~$1"),
+    rangemode: axis.from_zero ? "tozero" : "normal",
+    range: axis.range?.map((time) => new Date(time).toISOString()),
+    minorloglabels: "complete",
+    gridcolor: colour("line"),
+    zerolinecolor: colour("line"),
+    nticks: 7,
+    automargin: true,
+    fixedrange: true, // so that a finger scrolls the page
+  };
+}
+
+function plotlyLayout(chart) {
+  const limit = { type: "line", xref: "paper", x0: 0, x1: 1, y0: chart.limit, y1: chart.limit };
+  return {
+    xaxis: { ...plotlyAxis(chart.x), showgrid: chart.kind === "points", tickangle: 0 },
+    yaxis: plotlyAxis(chart.y),
+    shapes: chart.limit == null ? [] : [{ ...limit, line: { color: colour("muted"), dash: "dash", width: 1 } }],
+    margin: { l: 44, r: 14, t: 12, b: 36 },
+    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("muted") },
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
+    hovermode: chart.kind === "points" ? "closest" : "x unified",
+    hoverlabel: { bgcolor: colour("card"), font: { color: colour("text") }, namelength: 40 },
+    showlegend: false,
+  };
+}
+
+/** Fills a <figure>, or updates it in place. */
+function drawChart(figure, chart) {
+  if (!shownCharts.has(figure)) {
+    figure.append(element("h3", ""), element("div", "legend"), element("div", "plot"), element("p", "note"));
+  }
+  shownCharts.set(figure, chart);
+  const [title, legend, plot, note] = figure.children;
+  title.textContent = chart.title;
+  note.textContent = chart.note ?? "";
+  legend.replaceChildren(...chart.series.map(({ name, style }, at) => element("span", "", marker(style ?? at), name)));
+  const traces = chart.series.map((series, index) => plotlyTrace(chart, series, index));
+  return Plotly.react(plot, traces, plotlyLayout(chart), { displayModeBar: false, responsive: true });
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  shownCharts.forEach((chart, figure) => drawChart(figure, chart));
+});
+for (const figure of document.querySelectorAll("figure[data-chart]")) {
+  drawChart(figure, JSON.parse(figure.dataset.chart));
+}

@@ -1,0 +1,35 @@
+"""Pages as HTML that loads nothing from anywhere."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+
+import jinja2
+import msgspec
+
+from nextclick.simulator.reports.pages.blocks import Page
+
+ASSETS = Path(__file__).parent / "assets"
+
+
+def plotly_script() -> Path:
+    """Found without importing plotly, which takes longer than a small replay."""
+    spec = find_spec("plotly")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("plotly is not installed")
+    return Path(spec.origin).parent / "package_data" / "plotly.min.js"
+
+
+def write_page(path: Path, page: Page) -> None:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters["json"] = lambda value: msgspec.json.encode(value).decode()
+    template = environment.from_string((ASSETS / "page.html").read_text(encoding="utf-8"))
+    html = template.render(page=page, styles=(ASSETS / "page.css").read_text(encoding="utf-8"))
+    # The scripts come last, so that the text shows while they are parsed.
+    content, _, end = html.encode().rpartition(b"</body>")
+    with path.open("wb") as file:
+        file.writelines([content, *_inlined([plotly_script(), ASSETS / "charts.js"]), b"</body>", end])
+
+
+def _inlined(scripts: Iterable[Path]) -> list[bytes]:
+    return [part for script in scripts for part in (b"<script>", script.read_bytes(), b"</script>\n")]
