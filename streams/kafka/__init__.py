@@ -1,0 +1,1 @@
+"""A replay on Kafka: producer -> <run>.clicks -> workers -> <run>.results -> monitor."""

@@ -1,0 +1,29 @@
+"""A real Apache Kafka for the tests."""
+
+import shutil
+from uuid import uuid4
+
+import pytest
+
+from tests.support import missing
+
+
+def start_broker(**settings):
+    from nextclick.streams.kafka.local_broker import local_broker
+
+    for program in ("java", "mvn"):
+        if not shutil.which(program):
+            missing(program)
+    return local_broker(settings=settings)
+
+
+@pytest.fixture(scope="session")
+def kafka_broker():
+    """Its address. It sweeps for expired records several times a second."""
+    with start_broker(**{"log.retention.check.interval.ms": "200", "log.initial.task.delay.ms": "0"}) as broker:
+        yield broker.address
+
+
+@pytest.fixture
+def run_name():
+    return f"test-{uuid4().hex[:12]}"
