@@ -8,9 +8,10 @@ import torch
 
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import Context, Ranking, Recommender, Sessions, Update, Weights
+from nextclick.recommenders.kernels.ranking import empty_ranking
 from nextclick.recommenders.neural.catalogue import Catalogue
 from nextclick.recommenders.neural.config import NeuralConfig
-from nextclick.recommenders.neural.hardware import find_device, torch_threads
+from nextclick.recommenders.neural.hardware import find_device, keep_freed_memory, one_torch_thread
 from nextclick.recommenders.neural.training.epochs import Trainer, train
 
 ConfigT = TypeVar("ConfigT", bound=NeuralConfig)
@@ -24,6 +25,7 @@ class NeuralRecommender(Recommender, Generic[ConfigT]):
 
     def __init__(self, config: ConfigT) -> None:
         self.config = config
+        keep_freed_memory()
 
     @abstractmethod
     def _trainer(self, history: Update, device: torch.device) -> Trainer:
@@ -47,7 +49,7 @@ class NeuralRecommender(Recommender, Generic[ConfigT]):
             self.restore(history, weights, context)
             return self
 
-        with torch_threads(context.threads):
+        with one_torch_thread():
             trainer = self._trainer(history, device)
             try_weights(train(trainer, sessions, self.config, try_weights, context.progress))
 
@@ -61,5 +63,7 @@ class NeuralRecommender(Recommender, Generic[ConfigT]):
         return self._weights
 
     def recommend(self, queries: Sessions, k: int) -> Ranking:
-        with torch_threads(self._threads), torch.inference_mode():
-            return self._catalogue.top(self._encode(queries), k)
+        if not queries.size:
+            return empty_ranking(0, k)
+        with one_torch_thread(), torch.inference_mode():
+            return self._catalogue.top(self._encode(queries), k, self._threads)

@@ -7,39 +7,43 @@ import numpy as np
 import torch
 from msgspec import Meta
 from torch import Tensor
+from torch.nn.functional import embedding_bag, pad, softplus
 
 from nextclick.recommenders.interface import RECENT_CLICKS, Range, Sessions, Update, Weights
 from nextclick.recommenders.neural.base import NeuralRecommender
-from nextclick.recommenders.neural.config import BatchSize, LearningRate, NeuralConfig, Share
+from nextclick.recommenders.neural.config import BatchSize, Epochs, LearningRate, NeuralConfig, Patience, Share
 from nextclick.recommenders.neural.sequences import known_clicks
-from nextclick.recommenders.neural.training.adagrad import Adagrad
 from nextclick.recommenders.neural.training.chance import Chance
 from nextclick.recommenders.neural.training.epochs import Epoch, Trainer
 
+INITIAL_RANGE = 0.05
+
 
 class BPRMFConfig(NeuralConfig, frozen=True):
+    """The defaults are those of the baseline in the GRU4Rec paper's code."""
+
+    epochs: Epochs = 10
+    patience: Patience = 0
     batch_size: BatchSize = 1024
     """Clicks in a batch. Each is set against one drawn item."""
     sample_alpha: Share = 1.0
     """Items are drawn in proportion to their clicks to this power."""
-    learning_rate: LearningRate = 0.1
-    regularisation: Annotated[float, Meta(ge=0, le=100)] = 0.01
+    learning_rate: LearningRate = 0.01
+    regularisation: Annotated[float, Meta(ge=0, le=100)] = 0.0
     """The weight of half the squared lengths of the three vectors in a click's loss."""
     max_sessions: Annotated[int, Meta(ge=1)] = 1_000_000
     """Only the newest so many sessions are trained on, since each needs a vector in memory."""
 
 
 class BPRMFTrainer(Trainer):
-    """Minimises -log sigmoid(session . (clicked - drawn)). Items have no bias."""
+    """Minimises -log sigmoid(session . (clicked - drawn)) by plain gradient descent. Biases stay zero."""
 
     def __init__(self, config: BPRMFConfig, history: Update, device: torch.device) -> None:
         self._config = config
         self._chance = Chance(config.seed, device)
         self._session_ids = np.sort(history.sessions.ids)[-config.max_sessions :]
-        self.tensors = {"items": self._chance.item_table(history.n_items, config.units)}
-        self._sessions = self._chance.item_table(len(self._session_ids), config.units)
-        self._item_optimiser = Adagrad(self.tensors["items"], config.learning_rate)
-        self._session_optimiser = Adagrad(self._sessions, config.learning_rate)
+        self.tensors = {"items": pad(self._chance.uniform(INITIAL_RANGE, history.n_items, config.units), (0, 1))}
+        self._sessions = pad(self._chance.uniform(INITIAL_RANGE, len(self._session_ids), config.units), (0, 1))
 
     def run(self, epoch: Epoch) -> Iterator[tuple[float, Tensor]]:
         config = self._config
@@ -49,7 +53,7 @@ class BPRMFTrainer(Trainer):
         batches = torch.from_numpy(clicks).to(self._chance.device).split(config.batch_size, dim=1)
         samples = self._chance.samples(epoch.counts, config.sample_alpha, config.batch_size)
         for done, ((owner, clicked), drawn) in enumerate(zip(batches, samples, strict=False), 1):
-            yield done / len(batches), self._step(owner.contiguous(), torch.cat([clicked, drawn[: len(clicked)]]))
+            yield done / len(batches), self._step(owner, torch.cat([clicked, drawn[: len(clicked)]]))
 
     @torch.inference_mode()
     def _step(self, owners: Tensor, items: Tensor) -> Tensor:
@@ -63,9 +67,10 @@ class BPRMFTrainer(Trainer):
         to_pairs = pairs.mul_(self._config.regularisation)
         to_pairs[0] -= to_drawn
         to_pairs[1] += to_drawn
-        self._item_optimiser.step(to_pairs.flatten(0, 1), items)
-        self._session_optimiser.step(sessions.mul_(self._config.regularisation).addcmul_(slopes, difference), owners)
-        return torch.nn.functional.softplus(leads)
+        to_sessions = sessions.mul_(self._config.regularisation).addcmul_(slopes, difference)
+        self.tensors["items"].index_add_(0, items, to_pairs.flatten(0, 1).mul_(-self._config.learning_rate))
+        self._sessions.index_add_(0, owners, to_sessions.mul_(-self._config.learning_rate))
+        return softplus(leads)
 
 
 class BPRMF(NeuralRecommender[BPRMFConfig]):
@@ -88,4 +93,4 @@ class BPRMF(NeuralRecommender[BPRMFConfig]):
     def _encode(self, queries: Sessions) -> np.ndarray:
         clicks, starts, _ = known_clicks(queries.latest(RECENT_CLICKS), self._weights["known"])
         items = torch.from_numpy(clicks["item"].astype(np.int64))
-        return torch.nn.functional.embedding_bag(items, self._table, torch.from_numpy(starts)).numpy()[:, :-1]
+        return embedding_bag(items, self._table, torch.from_numpy(starts)).numpy()[:, :-1]

@@ -9,7 +9,7 @@ import torch
 
 from nextclick.recommenders.interface import NO_ITEM, Ranking
 from nextclick.recommenders.kernels.compiler import compiled, hot_kernel
-from nextclick.recommenders.neural.hardware import CPU, product_dtype
+from nextclick.recommenders.neural.hardware import CPU, product_dtype, side_by_side
 
 ROUNDING = 3.1 / 256
 """In bfloat16, both factors and the result are each off by at most 1/256: this share of |query| * |item| in all."""
@@ -26,14 +26,13 @@ class Catalogue:
         self._items = np.flatnonzero(known).astype(np.int32)
         self._rounded = _rounded_with_norm(table[self._items], 1.0)
 
-    def top(self, vectors: np.ndarray, k: int) -> Ranking:
+    def top(self, vectors: np.ndarray, k: int, threads: int = 1) -> Ranking:
         """A list per session vector. A vector of zeros says that nothing is known, and gets an empty list."""
         items = np.full((len(vectors), k), NO_ITEM, np.int32)
         scores = np.full((len(vectors), k), -np.inf, np.float32)
         queries = np.column_stack([vectors, np.ones(len(vectors), np.float32)])
-        for first in range(0, len(queries), QUERIES_PER_TILE):
-            rows = slice(first, first + QUERIES_PER_TILE)
-            self._search(queries[rows], Ranking(items[rows], scores[rows]))
+        tiles = [slice(first, first + QUERIES_PER_TILE) for first in range(0, len(queries), QUERIES_PER_TILE)]
+        side_by_side(lambda rows: self._search(queries[rows], Ranking(items[rows], scores[rows])), tiles, threads)
         items[~vectors.any(axis=1)] = NO_ITEM
         scores[items == NO_ITEM] = 0
         return Ranking(items, scores)

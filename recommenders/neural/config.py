@@ -14,6 +14,7 @@ Layers = Annotated[int, Meta(ge=1, le=16)]
 BatchSize = Annotated[int, Meta(ge=1, le=16_384)]
 SampleSize = Annotated[int, Meta(ge=0, le=65_536)]
 Epochs = Annotated[int, Meta(ge=1, le=10_000)]
+Patience = Annotated[int, Meta(ge=0)]
 
 
 class NeuralConfig(Config, frozen=True):
@@ -21,6 +22,6 @@ class NeuralConfig(Config, frozen=True):
     """The length of an item's vector, and of a session's."""
     epochs: Epochs = 20
     """Passes over the history: the most that are made, or with `patience` 0 the exact number."""
-    patience: Annotated[int, Meta(ge=0)] = 1
+    patience: Patience = 1
     """Stop after this many epochs without progress on the newest sessions of the history. 0 never stops early."""
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0

@@ -1,11 +1,16 @@
 """Where torch computes, on how many threads, and in what precision."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import torch
 
 from nextclick.errors import InputError
+from nextclick.recommenders.threads import run_shares
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 CPU = torch.device("cpu")
 
@@ -26,13 +31,33 @@ def product_dtype(device: torch.device) -> torch.dtype:
 
 
 @contextmanager
-def torch_threads(count: int) -> Iterator[None]:
+def one_torch_thread() -> Iterator[None]:
+    """torch rounds a sum differently on more threads, and training grows that difference into another model."""
     before = torch.get_num_threads()
-    if before == count:
-        yield
-        return
-    torch.set_num_threads(count)
+    torch.set_num_threads(1)
     try:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def side_by_side(work: Callable[[Part], Result], parts: Sequence[Part], threads: int) -> list[Result]:
+    """Maps `work` over the parts on plain threads, which unlike torch's own do not spin when idle."""
+    shares = max(1, min(threads, len(parts)))
+    results: dict[int, Result] = {}
+
+    def work_on(share: int) -> None:
+        with one_torch_thread(), torch.inference_mode():
+            for number in range(share, len(parts), shares):
+                results[number] = work(parts[number])
+
+    run_shares(work_on, shares)
+    return [results[number] for number in range(len(parts))]
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from returning each step's temporaries to the system, and faulting them in again at the next.
+
+    It keeps blocks up to the size of the largest that it has seen freed, if that is under 32 MB.
+    """
+    torch.empty(31 << 20, dtype=torch.uint8)

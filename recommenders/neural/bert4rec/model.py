@@ -6,10 +6,10 @@ import torch
 from nextclick.recommenders.interface import RECENT_CLICKS, Sessions, Update, Weights
 from nextclick.recommenders.neural.base import NeuralRecommender
 from nextclick.recommenders.neural.bert4rec.config import PRESETS, SEARCH_SPACE, BERT4RecConfig
-from nextclick.recommenders.neural.bert4rec.examples import query_rows
+from nextclick.recommenders.neural.bert4rec.examples import Rows, query_rows
 from nextclick.recommenders.neural.bert4rec.network import Encoder
 from nextclick.recommenders.neural.bert4rec.trainer import BERT4RecTrainer
-from nextclick.recommenders.neural.hardware import CPU
+from nextclick.recommenders.neural.hardware import CPU, side_by_side
 from nextclick.recommenders.neural.sequences import known_clicks
 
 PLACES_PER_BATCH = 1024
@@ -33,5 +33,8 @@ class BERT4Rec(NeuralRecommender[BERT4RecConfig]):
     def _encode(self, queries: Sessions) -> np.ndarray:
         prefixes = known_clicks(queries.latest(RECENT_CLICKS), self._weights["known"])
         batches = query_rows(prefixes.latest(self.config.max_length - 1)).batches(PLACES_PER_BATCH, CPU)
-        vectors = [self._encoder(rows, self._item_vectors.index_select(0, rows.items.flatten())) for rows in batches]
-        return torch.cat(vectors).numpy() * (prefixes.lengths > 0)[:, None]
+        vectors = torch.cat(side_by_side(self._fill_masks, batches, self._threads))
+        return vectors.numpy() * (prefixes.lengths > 0)[:, None]
+
+    def _fill_masks(self, rows: Rows) -> torch.Tensor:
+        return self._encoder(rows, self._item_vectors.index_select(0, rows.items.flatten()))

@@ -25,9 +25,10 @@ class Encoder:
         signal = torch.where(masked[:, None], self._tensors["mask"], item_vectors)
         signal = signal + self._tensors["positions"].index_select(0, rows.positions.flatten())
         signal = self._drop(self._normalise("input", signal), config.dropout_p_embed)
-        visible = rows.sequences[:, None, :, None] == rows.sequences[:, None, None, :]
+        same_sequence = rows.sequences[:, None, :, None] == rows.sequences[:, None, None, :]
+        barrier = torch.where(same_sequence, 0.0, -torch.inf).to(signal.dtype)
         for block in range(config.layers):
-            attended = self._attend(f"{block}.attend", signal, visible)
+            attended = self._attend(f"{block}.attend", signal, barrier)
             if block == config.layers - 1:  # from here on, nothing reads the other places
                 wanted = masked.nonzero().squeeze(1)
                 signal, attended = signal.index_select(0, wanted), attended.index_select(0, wanted)
@@ -35,10 +36,12 @@ class Encoder:
             signal = self._add(f"{block}.narrow", signal, functional.gelu(self._linear(f"{block}.widen", signal)))
         return self._normalise("output", functional.gelu(self._linear("output", signal)))
 
-    def _attend(self, name: str, signal: Tensor, visible: Tensor) -> Tensor:
-        rows, width, heads = len(visible), visible.shape[-1], self._config.heads
+    def _attend(self, name: str, signal: Tensor, barrier: Tensor) -> Tensor:
+        rows, width, heads = len(barrier), barrier.shape[-1], self._config.heads
         query, key, value = self._linear(name, signal).view(rows, width, 3, heads, -1).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value, visible)
+        # On rows this short, torch's fused attention has a slower backward pass than the formula.
+        affinities = (query @ key.mT).mul_(query.shape[-1] ** -0.5).add_(barrier)
+        attended = affinities.softmax(-1) @ value
         return attended.transpose(1, 2).reshape(signal.shape)
 
     def _add(self, name: str, signal: Tensor, branch: Tensor) -> Tensor:
@@ -67,6 +70,12 @@ def initial_tensors(config: BERT4RecConfig, n_items: int, chance: Chance) -> dic
     for name, (inputs, outputs) in linears.items():
         tensors[f"{name}.matrix"] = chance.uniform(INITIAL_RANGE, inputs, outputs)
         tensors[f"{name}.bias"] = torch.zeros(1, outputs, device=chance.device)
+    # Attention and the output layer start by passing item vectors on, so that the untrained model already ranks
+    # by likeness to the session's items. From a wholly random start it takes many epochs to learn that much.
+    identity = torch.eye(units, device=chance.device)
+    for name in linears:
+        if name.endswith(("attend", "merge", "output")):
+            tensors[f"{name}.matrix"][:, -units:] += identity
     for name in norms:
         tensors[f"{name}.norm"] = torch.stack([torch.ones(units), torch.zeros(units)]).to(chance.device)
     return tensors

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from nextclick.recommenders.neural.bert4rec.config import BERT4RecConfig
 from nextclick.recommenders.neural.bert4rec.examples import Rows, cloze_rows
@@ -18,6 +17,9 @@ from nextclick.recommenders.neural.training.epochs import Epoch, Trainer
 from nextclick.recommenders.neural.training.losses import Objective
 from nextclick.recommenders.neural.training.output import SampledOutput, Sampling
 
+EMBEDDINGS = ("items", "positions", "mask")
+WARM_UP_STEPS = 100
+
 SHUFFLED_TOGETHER = 16_384
 """Examples are shuffled within stretches of this many, so that an epoch still ends on the newest."""
 
@@ -28,10 +30,8 @@ class BERT4RecTrainer(Trainer):
         self._chance = Chance(config.seed, device)
         self._dtype = product_dtype(device)
         self.tensors = initial_tensors(config, n_items, self._chance)
-        self._optimisers = {
-            name: Adagrad(tensor, config.item_learning_rate if name == "items" else config.learning_rate)
-            for name, tensor in self.tensors.items()
-        }
+        self._steps = 0
+        self._optimisers = {name: Adagrad(tensor, config.item_learning_rate) for name, tensor in self.tensors.items()}
 
     def run(self, epoch: Epoch) -> Iterator[tuple[float, Tensor]]:
         config, rng = self._config, self._chance.rng
@@ -54,15 +54,23 @@ class BERT4RecTrainer(Trainer):
         leaves = {name: tensor.detach().to(self._dtype).requires_grad_() for name, tensor in leaves.items()}
         vectors = Encoder(self._config, leaves, self._drop)(rows, leaves["items"])
 
-        losses, to_vectors, items, to_items = output(vectors.detach(), rows.items[rows.masked])
+        feedback = output(vectors.detach(), rows.items[rows.masked])
 
-        gradients = torch.autograd.grad(vectors, list(leaves.values()), to_vectors.to(self._dtype))
+        self._warm_up()
+        gradients = torch.autograd.grad(vectors, list(leaves.values()), feedback.to_vectors.to(self._dtype))
         for name, gradient in zip(leaves, gradients, strict=True):
             if name == "items":
-                self._optimisers[name].step(torch.cat([to_items, pad(gradient, (0, 1))]), torch.cat([items, inputs]))
+                self._optimisers[name].step(*feedback.tied(inputs, gradient))
             else:
                 self._optimisers[name].step(gradient.float())
-        return losses
+        return feedback.losses
+
+    def _warm_up(self) -> None:
+        """Adagrad's first steps move every weight by the whole rate, which can wipe out what the start knows."""
+        self._steps += 1
+        for name, optimiser in self._optimisers.items():
+            if name not in EMBEDDINGS:
+                optimiser.rate = self._config.learning_rate * min(1.0, self._steps / WARM_UP_STEPS)
 
     def _drop(self, signal: Tensor, rate: float) -> Tensor:
         return signal * self._chance.dropout_mask(rate, signal.shape).to(signal.dtype)

@@ -50,8 +50,9 @@ class GRU4RecTrainer(Trainer):
             masks.append(self._chance.dropout_mask(config.dropout_p_hidden, before.shape))
             signal = self.states[number] = steps[-1].after * masks[-1]
 
-        losses, gradient, items, to_items = output(signal, batch.targets)
+        feedback = output(signal, batch.targets)
 
+        gradient = feedback.to_vectors
         for number in reversed(range(len(layers))):
             gradient, to_weights = layers[number].backward(steps[number], gradient * masks[number + 1])
             for name, to_weight in to_weights._asdict().items():
@@ -59,8 +60,8 @@ class GRU4RecTrainer(Trainer):
                     self._optimisers[f"{number}.{name}"].step(to_weight)
         gradient *= masks[0]
         if config.constrained_embedding:
-            items, to_items = torch.cat([items, batch.inputs]), torch.cat([to_items, pad(gradient, (0, 1))])
+            self._optimisers["items"].step(*feedback.tied(batch.inputs, gradient))
         else:
             self._optimisers["inputs"].step(gradient, batch.inputs)
-        self._optimisers["items"].step(to_items, items)
-        return losses
+            self._optimisers["items"].step(feedback.to_items.float(), feedback.items)
+        return feedback.losses

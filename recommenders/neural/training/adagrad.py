@@ -13,7 +13,7 @@ class Adagrad:
     """For each row used: squares += g^2; velocity = momentum * velocity - rate * g / sqrt(squares + EPSILON)."""
 
     def __init__(self, matrix: torch.Tensor, rate: float, momentum: float = 0.0) -> None:
-        self._matrix, self._rate, self._momentum = matrix, rate, momentum
+        self._matrix, self.rate, self._momentum = matrix, rate, momentum
         self._squares = torch.zeros_like(matrix)
         self._velocity = torch.zeros_like(matrix if momentum else matrix[:0])
         self._every_row = torch.arange(len(matrix), device=matrix.device)
@@ -31,7 +31,7 @@ class Adagrad:
         rows, places = rows.unique(return_inverse=True)
         total = torch.zeros_like(gradients[: len(rows)]).index_put_((places,), gradients, accumulate=True)
         self._squares[rows] += total.square()
-        change = total * -self._rate * (self._squares[rows] + EPSILON).rsqrt()
+        change = total * -self.rate * (self._squares[rows] + EPSILON).rsqrt()
         if self._momentum:
             self._velocity[rows] = change = self._momentum * self._velocity[rows] + change
         self._matrix[rows] += change
@@ -39,7 +39,7 @@ class Adagrad:
     def step_fused(self, gradients: torch.Tensor, rows: torch.Tensor) -> None:
         """The same in one pass over memory, and many times faster on a CPU."""
         state = self._matrix.numpy(), self._squares.numpy(), self._velocity.numpy()
-        _step(gradients.numpy(), rows.numpy(), self._first_use, *state, self._rate, self._momentum)
+        _step(gradients.numpy(), rows.numpy(), self._first_use, *state, self.rate, self._momentum)
 
 
 @hot_kernel

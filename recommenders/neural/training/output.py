@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch.nn.functional import pad
 
 from nextclick.recommenders.neural.hardware import product_dtype
 from nextclick.recommenders.neural.training.chance import Chance
@@ -22,6 +23,14 @@ class Feedback(NamedTuple):
     items: torch.Tensor  # [candidates]
     to_items: torch.Tensor  # [candidates, units + 1], the gradient by their rows of the item table
 
+    def tied(self, inputs: torch.Tensor, to_inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The item table's gradients and their rows, when it gave the input vectors too."""
+        rows = torch.cat([self.items, inputs])
+        gradients = torch.empty(len(rows), self.to_items.shape[1], device=rows.device)
+        gradients[: len(self.items)] = self.to_items
+        gradients[len(self.items) :] = pad(to_inputs, (0, 1))
+        return gradients, rows
+
 
 class SampledOutput:
     def __init__(
@@ -35,7 +44,7 @@ class SampledOutput:
     def __call__(self, vectors: torch.Tensor, targets: torch.Tensor) -> Feedback:
         items = torch.cat([targets, next(self._samples)])
         candidates = self._table.index_select(0, items).to(self._dtype)
-        queries = torch.nn.functional.pad(vectors, (0, 1), value=1.0).to(self._dtype)
+        queries = pad(vectors, (0, 1), value=1.0).to(self._dtype)
         scores = (queries @ candidates.T).float()
         if self._sampling.logq:  # undoes the advantage that sampling by popularity gives to rare items
             log_chances = self._log_counts.index_select(0, items)
@@ -43,4 +52,4 @@ class SampledOutput:
             scores.sub_(log_chances, alpha=self._sampling.logq)
         losses, gradient = self._objective(scores)
         gradient = gradient.to(self._dtype)
-        return Feedback(losses, (gradient @ candidates)[:, :-1].float(), items, (gradient.T @ queries).float())
+        return Feedback(losses, (gradient @ candidates)[:, :-1].float(), items, gradient.T @ queries)
