@@ -3,7 +3,7 @@
 import pkgutil
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -36,6 +36,17 @@ class ModelSpec(msgspec.Struct, frozen=True):
             raise InputError(f"{name} has no preset {match['preset']!r}; {_choices(presets)}")
         return cls(name, {**presets.get(match["preset"], {})}).changing(_parse_parameters(text, match["parameters"]))
 
+    def __str__(self) -> str:
+        """A MODEL string that parses back to this."""
+        settings = (
+            f"{key}={str(value).lower() if isinstance(value, bool) else value}" for key, value in self._changed()
+        )
+        return f"{self.name}:{','.join(settings)}".removesuffix(":")
+
+    def _changed(self) -> Iterator[tuple[str, Any]]:
+        defaults = {field.name: field.default for field in msgspec.structs.fields(model_class(self.name).config_type)}
+        return ((key, value) for key, value in self.parameters.items() if value != defaults[key])
+
     @property
     def is_built_in(self) -> bool:
         return self.name in MODELS
@@ -60,6 +71,12 @@ class ModelSpec(msgspec.Struct, frozen=True):
     def build(self) -> Recommender:
         factory: Any = model_class(self.name)
         return factory() if factory.config_type is Config else factory(self.config())
+
+
+def typed_parameters(text: str) -> set[str]:
+    """The parameters that a MODEL string sets itself, rather than through a preset."""
+    match = _SPEC.fullmatch(text.strip())
+    return set(_parse_parameters(text, match and match["parameters"]))
 
 
 def model_class(name: str) -> type[Recommender]:

@@ -97,7 +97,7 @@ def split_log(log: Log, rules: Rules, period: Period | None = None, test: Log | 
         if not len(log):
             raise InputError(f"the log has no clicks before --until {format_time(period.until)}")
     if rules.protocol == "published" and test is None:
-        log = _drop_rare(log, period.min_item_support)
+        log = drop_rare(log, period.min_item_support)
 
     if test is not None:
         cut = int(test.times[0])
@@ -126,7 +126,7 @@ def _occurs(values: np.ndarray, among: np.ndarray, times: int) -> np.ndarray:
     return among & (np.bincount(values, among)[values] >= times)
 
 
-def _drop_rare(log: Log, min_item_support: int) -> Log:
+def drop_rare(log: Log, min_item_support: int) -> Log:
     kept = _occurs(log.visitors, np.ones(len(log), np.bool_), 2)
     kept = _occurs(log.visitors, _occurs(log.items, kept, min_item_support), 2)
     if not kept.any():

@@ -7,13 +7,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from rich import box
 from rich.console import Console
+from rich.table import Table
 
 if TYPE_CHECKING:
     from nextclick.simulator.fitting import Resources
 
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+METRIC_NAMES = {"hr": "HR", "mrr": "MRR", "ndcg": "NDCG", "coverage": "Coverage", "popularity": "Popularity"}
+
+
+def table_of(name_heading: str, *figure_headings: str) -> Table:
+    """Names fold on a narrow terminal, so that figures are never cut."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column(name_heading, overflow="fold")
+    for heading in figure_headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
 
 
 def announce(message: str) -> None:

@@ -1,0 +1,133 @@
+"""Runs a published table again, under its own protocol and under the live one."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import msgspec
+import numpy as np
+
+from nextclick.errors import InputError
+from nextclick.simulator.entrants import enter
+from nextclick.simulator.experiments.studies import Study, on_dataset, studies_named
+from nextclick.simulator.fitting import Resources
+from nextclick.simulator.logs.log import Log
+from nextclick.simulator.logs.reader import Source, read_log
+from nextclick.simulator.options import Options, period_of, read_options_of
+from nextclick.simulator.replay import evaluate
+from nextclick.simulator.rules import Protocol, Rules
+from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.split import Period, Split, drop_rare, split_log
+from nextclick.simulator.times import DAY, format_time
+
+METRICS = ("hr", "mrr", "ndcg", "coverage", "popularity")
+
+
+class Comparison(msgspec.Struct, frozen=True):
+    """Figures by metric; ours are means over the windows."""
+
+    published: dict[str, float]
+    ours: dict[str, float]
+    difference: dict[str, float]
+    live: dict[str, float] | None
+
+
+class Reproduction(msgspec.Struct, frozen=True, kw_only=True):
+    study: str
+    dataset: str
+    score: str
+    models: dict[str, Comparison]
+    published_counts: dict[str, int]
+    counts: list[dict[str, int]]
+    """Ours, for each window."""
+    notes: list[str]
+
+
+def reproduce_study(
+    name: str,
+    source: Source,
+    models: Sequence[str],
+    options: Options,
+    resources: Resources,
+    dataset: str | None = None,
+    live: bool = True,
+) -> Reproduction:
+    """With a `test` option, the two files stand in for the study's filters and windows."""
+    studies, reading, support = studies_named(name), read_options_of(options), period_of(options).min_item_support
+    log, test_source = read_log(source, reading), options.get("test")
+    test = None if test_source is None else read_log(test_source, reading)
+    study = on_dataset(studies, dataset, int(log.times[0]))
+    rows = study.narrowed(models)
+    entrants = enter([row.model for row in rows])
+
+    counts: list[dict[str, int]] = []
+    results: dict[Protocol, list[Summary]] = {"published": [], "live": []} if live else {"published": []}
+    n_windows = len(study.windows.offsets) if study.windows and test is None else 1
+    for protocol, summaries in results.items():
+        for window, split in enumerate(_splits(study, log, test, protocol, support), 1):
+            if protocol == "published":
+                counts.append(_counts(split))
+            title = f"Window {window} of {n_windows}, {protocol} protocol"
+            summaries.append(evaluate(split, entrants, resources.within(title)))
+            resources.progress(title, 1)
+
+    comparisons = {}
+    for row in rows:
+        ours = _means(results["published"], row.model)
+        difference = {metric: ours[metric] - figure for metric, figure in row.published.items()}
+        comparisons[row.model] = Comparison(
+            row.published, ours, difference, _means(results["live"], row.model) if live else None
+        )
+    notes = [*log.notes, study.note]
+    if test is not None:
+        notes.append("The two files were used as the split, in place of the study's own filters and windows.")
+    return Reproduction(
+        study=study.name,
+        dataset=study.dataset,
+        score=study.score,
+        models=comparisons,
+        published_counts=study.counts,
+        counts=counts,
+        notes=notes,
+    )
+
+
+def _splits(study: Study, log: Log, test: Log | None, protocol: Protocol, support: int) -> Iterator[Split]:
+    rules, windows = Rules.of(protocol, score=study.score), study.windows
+    if test is not None or windows is None:
+        yield split_log(log, rules, Period(min_item_support=support), test)
+        return
+    first_day = int(log.times[0]) // DAY * DAY
+    last_cut = first_day + (windows.offsets[-1] + windows.train_days) * DAY
+    if log.times[-1] < last_cut:
+        raise InputError(
+            f"{study.name} needs the whole dataset, past {format_time(last_cut)}, but this log ends at "
+            f"{format_time(log.times[-1])}; for a ready-made split, give --test"
+        )
+    placed_at = log.times
+    if protocol == "published":  # a session belongs, whole, to the day on which it ends
+        log = drop_rare(log, support)
+        ends = np.zeros(len(log.visitor_ids), np.int64)
+        np.maximum.at(ends, log.visitors, log.times)
+        placed_at = ends[log.visitors]
+    for offset in windows.offsets:
+        start = first_day + offset * DAY
+        cut = start + windows.train_days * DAY
+        window = log.take((placed_at >= start) & (placed_at < cut + windows.test_days * DAY))
+        if not len(window):
+            raise InputError(f"the log has no clicks in the window that starts at {format_time(start)}")
+        yield split_log(window, rules, Period(cut=cut, min_item_support=1))
+
+
+def _counts(split: Split) -> dict[str, int]:
+    history = split.history.log
+    return {
+        "train_clicks": len(history),
+        "train_sessions": len(history.visitor_ids),
+        "train_items": len(history.item_ids),
+        "test_clicks": split.size,
+        "test_sessions": len(np.unique(split.log.visitors[split.first_seq :])),
+    }
+
+
+def _means(summaries: list[Summary], model: str) -> dict[str, float]:
+    return {metric: fmean(getattr(summary.models[model], metric) for summary in summaries) for metric in METRICS}

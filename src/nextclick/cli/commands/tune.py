@@ -1,0 +1,47 @@
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from nextclick.cli.options import EVERY_GROUP, AsJson, Device, LogPath, OneModel, Threads, with_options
+from nextclick.cli.terminal import print_json, stdout, table_of, working
+
+SHOWN_TRIALS = 5
+
+
+@with_options(*EVERY_GROUP)
+def tune(
+    log: LogPath,
+    model: OneModel,
+    options: Any,
+    trials: Annotated[int | None, Option(help="How many settings to try; by default 30.")] = None,
+    budget: Annotated[str | None, Option(metavar="DURATION", help="Start no trial after this long.")] = None,
+    metric: Annotated[Literal["mrr", "hr", "ndcg"], Option(help="What to maximise.")] = "mrr",
+    validation_days: Annotated[float, Option(help="The last days of the history, on which trials are graded.")] = 1,
+    seed: Annotated[int, Option(help="Seeds the search.")] = 0,
+    threads: Threads = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Search a model's parameters on days before the cut. Those that MODEL sets stay fixed."""
+    from nextclick.simulator.experiments.tune import Search, tune_model
+    from nextclick.simulator.options import load_split
+    from nextclick.simulator.times import parse_duration
+
+    limit = None if budget is None else parse_duration(budget)
+    search = Search(metric=metric, trials=trials, budget=limit, validation_days=validation_days, seed=seed)
+    with working(threads, device) as resources:
+        tuning = tune_model(load_split(log, options).history, model, search, resources)
+    if as_json:
+        print_json(tuning)
+        return
+    given, *others = tuning.trials
+    shown = sorted(others, key=lambda trial: -getattr(trial, metric))[:SHOWN_TRIALS]
+    table = table_of("Model", "HR", "MRR", "NDCG", "Seconds")
+    for trial in [*shown, given]:
+        name = f"{model} (as given)" if trial is given else trial.model
+        table.add_row(name, f"{trial.hr:.4f}", f"{trial.mrr:.4f}", f"{trial.ndcg:.4f}", f"{trial.seconds:.1f}")
+    stdout.print(table)
+    ending = f", {tuning.failed_trials} more failed" * bool(tuning.failed_trials) + ", interrupted" * tuning.interrupted
+    stdout.print(f"{len(tuning.trials)} trials on {tuning.validation_start} to {tuning.validation_end}{ending}.")
+    stdout.print("The best of many trials flatters itself: replay it to get a fair figure.")
+    stdout.print(f"-m {tuning.model}", soft_wrap=True)
