@@ -4,6 +4,7 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.simulator.logs.log import Log
+from nextclick.simulator.logs.wording import counted
 from nextclick.simulator.times import DAY, HOUR, format_time
 
 BUSY_SHARE = 0.01
@@ -24,8 +25,8 @@ def default_cut(log: Log, test_days: float = 1) -> tuple[int, str]:
     reason = f"The cut is {format_time(cut)}, {test_days:g} day{'' if test_days == 1 else 's'} before the last click"
     if stragglers := len(log) - end:
         reason += (
-            f" of the last busy hour ({format_time(last_click)}); it ignores {stragglers:,}"
-            f" straggler{'' if stragglers == 1 else 's'} up to {format_time(log.times[-1])}"
+            f" of the last busy hour ({format_time(last_click)}); it ignores "
+            f"{counted(stragglers, 'straggler')} up to {format_time(log.times[-1])}"
         )
     return cut, f"{reason}."
 

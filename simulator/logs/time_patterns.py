@@ -38,17 +38,17 @@ def _endings(rest: str) -> list[str]:
     """Patterns for what follows the date. A time with a zone is never mixed with one without."""
     if not rest:
         return [""]
-    joint = re.split(r"\d", rest, maxsplit=1)[0]
-    if joint not in ("", "T", " ", ", ", ":", "_"):
-        return []
     for shape, clock in CLOCKS.items():
-        if match := re.match(shape, rest[len(joint) :]):
-            zone = rest[len(joint) + match.end() :]
-            zones = [pattern for shape, pattern in ZONES.items() if re.fullmatch(shape, zone)]
-            if zone and not zones:
-                return []
-            joints, zones = [joint, "T", " "], [*zones, *ZONES.values()] if zone else [""]
-            return list(
-                dict.fromkeys(joint + clock.format(*match.groups()) + zone for joint in joints for zone in zones)
-            )
+        if match := re.fullmatch(f"(T|, |[ :_]?){shape}({'|'.join(ZONES)})?", rest):
+            joint, *details, zone = match.groups()
+            zones = sorted(ZONES, key=lambda shape: not re.fullmatch(shape, zone)) if zone else []
+            tails = [clock.format(*details) + end for end in [ZONES[shape] for shape in zones] or [""]]
+            endings = [start + tail for start in (joint, "T", " ") for tail in tails]
+            return list(dict.fromkeys([_fixed_width(endings[0], rest), *endings]))
     return []
+
+
+def _fixed_width(pattern: str, value: str) -> str:
+    """Polars parses seven times faster when it knows how many decimals there are."""
+    digits = len(match[1]) if (match := re.search(r"\.(\d+)", value)) else 0
+    return pattern.replace("%.f", {0: "", 3: ".%3f", 6: ".%6f", 9: ".%9f"}.get(digits, "%.f"))

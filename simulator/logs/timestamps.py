@@ -18,6 +18,7 @@ LATEST = parse_time("2100-01-01")
 
 UNITS = {"s": ("seconds", 1e3), "ms": ("milliseconds", 1.0), "us": ("microseconds", 1e-3), "ns": ("nanoseconds", 1e-6)}
 SAMPLE_SIZE = 101
+RETRY_SAMPLE_SIZE = 10_000
 ASK = "pass --time-format with a pattern such as '%d/%m/%Y %H:%M:%S', or a unit (s, ms, us or ns)"
 
 Parser = Callable[[pl.Expr], pl.Expr]
@@ -85,8 +86,7 @@ def _read_numbers(column: pl.Series, sample: list[str], unit: str) -> Times:
     def with_decimal_comma(value: pl.Expr) -> pl.Expr:
         return number(value.str.replace(",", ".", literal=True))
 
-    parsers: list[Parser] = [number, with_decimal_comma] if column.dtype == pl.String else [number]
-    return Times(_plausible(_parse(column, parsers)), f"{name} since 1970")
+    return Times(_plausible(_parse(column, [number, with_decimal_comma])), f"{name} since 1970")
 
 
 def _read_text(column: pl.Series, sample: list[str], readings: tuple[Reading, ...]) -> Times:
@@ -95,8 +95,7 @@ def _read_text(column: pl.Series, sample: list[str], readings: tuple[Reading, ..
 
     column = column.cast(pl.String)
     try:
-        # Trying the first pattern again catches the values that have spaces around them.
-        results = [Times(_parse(column, [*map(parser, (rest[0], *rest))]), rest[0]) for rest in readings]
+        results = [Times(_parse(column, list(map(parser, each))), each[0]) for each in readings]
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"--time-format {quoted(readings[0][0])} is not usable: {str(error).splitlines()[0]}"
@@ -122,13 +121,21 @@ def _chrono_pattern(pattern: str) -> str:
 
 
 def _parse(column: pl.Series, parsers: list[Parser]) -> pl.Series:
-    """The first parser reads the whole column; each of the others only what is still unread."""
-    times = column.to_frame().lazy().select(parsers[0](pl.first())).collect().to_series()
-    for parser in parsers[1:]:
-        if times.null_count() == column.null_count():
-            break
-        unread = (times.is_null() & column.is_not_null()).arg_true()
-        times.scatter(unread, pl.select(parser(pl.lit(column.gather(unread).str.strip_chars()))).to_series())
+    """The first parser reads the column. What is left is trimmed, and offered to each parser that suits a sample."""
+
+    def apply(parser: Parser, values: pl.Series) -> pl.Series:
+        return values.to_frame().lazy().select(parser(pl.first())).collect().to_series()
+
+    times = apply(parsers[0], column)
+    if times.null_count() == column.null_count() or column.dtype != pl.String:
+        return times
+    rows = (times.is_null() & column.is_not_null()).arg_true()
+    unread = column.gather(rows).str.strip_chars()
+    for parser in parsers:
+        if apply(parser, unread.gather_every(len(unread) // RETRY_SAMPLE_SIZE + 1)).count():
+            parsed = apply(parser, unread)
+            times.scatter(rows, parsed)
+            rows, unread = rows.filter(parsed.is_null()), unread.filter(parsed.is_null())
     return times
 
 

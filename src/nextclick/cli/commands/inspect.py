@@ -1,0 +1,88 @@
+from typing import TYPE_CHECKING, Any
+
+from nextclick.cli.options import READING, SPLITTING, AsJson, LogPath, only, with_options
+from nextclick.cli.terminal import print_json, stdout
+
+if TYPE_CHECKING:
+    from nextclick.simulator.logs.inspection import Inspection
+    from nextclick.simulator.logs.report import ReadReport
+
+CHART_ROWS = 21
+CHART_WIDTH = 40
+
+
+@with_options(READING, only(SPLITTING, "gap", "test_days"))
+def inspect(log: LogPath, options: Any, as_json: AsJson = False) -> None:
+    """Show how a log is read, what is dropped and why, and where replay would cut it."""
+    from nextclick.simulator.logs.inspection import inspect_log
+
+    inspection = inspect_log(log, options)
+    if as_json:
+        print_json(inspection)
+        return
+    if inspection.reading:
+        _show(_reading(inspection.reading) | {"Notes": "\n".join(inspection.notes)})
+    _show(_contents(inspection))
+    _show(_chart(inspection.clicks_per_day))
+    _show(_split(inspection), end="")
+
+
+def _show(facts: dict[str, str], end: str = "\n") -> None:
+    from rich.table import Table
+
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True, min_width=10)
+    table.add_column(overflow="fold")
+    for label, fact in facts.items():
+        if fact:
+            table.add_row(label, fact)
+    stdout.print(table)
+    stdout.print(end=end)
+
+
+def _reading(report: "ReadReport") -> dict[str, str]:
+    files = f" in {report.files:,} files" if report.files > 1 else ""
+    layout = f", {report.layout} layout" if report.layout else ""
+    return {
+        "Log": report.source,
+        "Format": f"{report.format}{layout}; {report.rows:,} rows{files}",
+        "Columns": ", ".join(f"{role} = {name!r}" for role, name in report.columns.items()),
+        "Times": report.time_format,
+    }
+
+
+def _contents(log: "Inspection") -> dict[str, str]:
+    lengths = log.session_lengths
+    return {
+        "Clicks": f"{log.clicks:,}, from {log.start} to {log.end}",
+        "Items": f"{log.items:,}",
+        "Sessions": f"{log.sessions:,}, from {log.visitors:,} ids cut at pauses over {log.gap}",
+        "Lengths": f"mean {lengths.mean:.1f}, median {lengths.median:,}, p99 {lengths.p99:,}, "
+        f"longest {lengths.longest:,}; {lengths.one_click_share:.1%} have one click",
+        "Repeats": f"{log.repeat_share:.1%} of next clicks are on the item just clicked",
+        "Tied times": f"{log.tied_time_share:.1%} of next clicks have the time of the one before",
+        "Peak rate": f"{log.peak_clicks_per_second:,} clicks in a second, {log.peak_clicks_per_minute:,} in a minute",
+    }
+
+
+def _chart(clicks_per_day: dict[str, int]) -> dict[str, str]:
+    """A bar for each day, or for the mean of several days when the log is long."""
+    days, counts = list(clicks_per_day), list(clicks_per_day.values())
+    step = -(-len(days) // CHART_ROWS)
+    groups = {days[first]: counts[first : first + step] for first in range(0, len(days), step)}
+    means = {day: sum(group) / len(group) for day, group in groups.items()}
+    top, block = max(means.values()), "#" if stdout.options.ascii_only else "\N{LOWER SEVEN EIGHTHS BLOCK}"
+    bars = {
+        day: f"{mean:>{len(f'{top:,.0f}')},.0f} {block * round(CHART_WIDTH * mean / top)}"
+        for day, mean in means.items()
+    }
+    return {"Day (UTC)": "Clicks" if step == 1 else f"Clicks per day, as a mean over {step} days", **bars}
+
+
+def _split(log: "Inspection") -> dict[str, str]:
+    too_short = "none: the log is too short for this cut, so give replay --cut or fewer --test-days"
+    return {
+        "Cut": log.cut_reason,
+        "History": f"{log.history_clicks:,} clicks" if log.history_clicks else too_short,
+        "Replayed": f"{log.replayed_clicks:,} clicks, {log.new_item_share:.1%} of them on new items",
+    }

@@ -1,0 +1,25 @@
+from nextclick.simulator.logs.options import ReadOptions
+from nextclick.simulator.logs.reader import read_log
+from nextclick.simulator.times import HOUR
+from tests.simulator.logs.samples import items
+from tests.support import log_of
+
+
+def collapsed(*clicks, gap=HOUR):
+    return read_log(log_of(*clicks).to_frame(), ReadOptions(collapse_repeats=True), gap=gap)
+
+
+def test_only_a_sessions_immediate_repeats_are_dropped():
+    log = collapsed((1, "A", 0), (2, "A", 1), (1, "A", 2), (1, "A", 3), (1, "B", 4), (1, "A", 5))
+    assert log.digest == log_of((1, "A", 0), (2, "A", 1), (1, "B", 4), (1, "A", 5)).digest
+    assert log.notes == ("Collapsed 2 repeats of the previous click.",)
+
+
+def test_a_repeat_after_the_gap_starts_a_session_and_stays():
+    clicks = (1, "A", 0), (1, "A", 3600), (1, "A", 7201)
+    assert items(collapsed(*clicks)) == ["A", "A"]
+    assert items(collapsed(*clicks, gap=None)) == ["A"]
+
+
+def test_a_bot_session_is_read_whole():
+    assert len(collapsed(*(("bot", click // 2 % 5, click) for click in range(50_000)))) == 25_000
