@@ -57,15 +57,15 @@ def replayed(
             from nextclick.streams.monitoring.server import RunServer
 
             server = stack.enter_context(RunServer(launch.host, launch.port))
-            announce(f"Dashboard at {server.url}, metrics at {server.url}/metrics")
         resources.progress("Reading the log", 0)
         split = load_split(source, options, entrants)
         resources.progress("Reading the log", 1)
+        run = open_run(split, entrants, launch.out, launch.command)
         for note in split.log.notes:
             announce(note)
-        run = open_run(split, entrants, launch.out, launch.command)
         if server:
             server.show(run)
+            announce(f"Dashboard at {server.url}, metrics at {server.url}/metrics")
         if launch.kafka is None:
             yield replay_embedded(run, split, entrants, resources, speed)
         else:

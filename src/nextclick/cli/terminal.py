@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
+_SECONDS_BETWEEN_LINES = 5
 METRIC_NAMES = {"hr": "HR", "mrr": "MRR", "ndcg": "NDCG", "coverage": "Coverage", "popularity": "Popularity"}
 
 
@@ -44,7 +46,7 @@ def typed_command() -> str:
 
 
 class ProgressBars:
-    """A bar for each stage under way, or a line as each starts when no terminal is watching.
+    """A bar for each stage under way, or a line every few seconds when no terminal is watching.
 
     A stage is named `title` or `title: detail`; it ends when it reaches 1 under its bare title.
     """
@@ -55,6 +57,7 @@ class ProgressBars:
         columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
         self.bars = Progress(*columns, TimeElapsedColumn(), console=stderr, transient=True, redirect_stdout=False)
         self._tasks: dict[str, TaskID] = {}
+        self._last_line = monotonic()
 
     def __call__(self, stage: str, fraction: float) -> None:
         title, _, detail = stage.partition(": ")
@@ -63,8 +66,9 @@ class ProgressBars:
             self._tasks[title] = self.bars.add_task(stage, total=1)
             if stderr.is_terminal:
                 self.bars.start()
-            else:
-                announce(f"{title}...")
+        if not stderr.is_terminal and not ended and monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line = monotonic()
+            announce(f"{stage}, {fraction:.0%}")
         self.bars.update(self._tasks[title], description=stage, completed=fraction)
         if ended:
             self.bars.remove_task(self._tasks.pop(title))

@@ -1,0 +1,84 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from nextclick.errors import InputError
+from nextclick.simulator.bundle import Bundle
+from nextclick.simulator.entrants import enter
+from nextclick.simulator.fitting import Resources
+from nextclick.simulator.options import load_split
+from nextclick.simulator.times import DAY, format_time
+from nextclick.simulator.training import train_bundle
+from tests.replays import served_ids
+
+
+@pytest.fixture
+def days(shop):
+    return [format_time(shop.times[0] + day * DAY) for day in range(4)]
+
+
+def trained(log, model, out, **options):
+    train_bundle(log, model, out, options, Resources(threads=1))
+    return out
+
+
+def lists(log, model, **options):
+    return served_ids(load_split(log, options, enter([model])), model)
+
+
+@pytest.mark.parametrize("protocol", ["live", "published"])
+@pytest.mark.parametrize("model", ["stan:k=20", "gru4rec:epochs=1,units=8"])
+def test_a_bundle_gives_the_lists_of_the_model_it_saved(shop, tmp_path, model, protocol):
+    bundle = trained(shop, model, tmp_path / "bundle", protocol=protocol)
+    assert lists(shop, bundle, protocol=protocol) == lists(shop, model, protocol=protocol)
+
+
+def test_an_older_bundle_catches_up_when_live_and_stays_stale_when_frozen(shop, days, tmp_path):
+    bundle = trained(shop, "sr", tmp_path / "bundle", cut=days[1])
+    assert lists(shop, bundle, cut=days[3]) == lists(shop, "sr", cut=days[3])
+    stale = lists(shop, bundle, cut=days[3], frozen=True, fill="none")
+    assert stale == lists(shop, "sr", cut=days[1], frozen=True, fill="none")[-len(stale) :]
+
+
+def test_a_later_log_continues_the_bundles_history(shop, days, tmp_path):
+    clicks, first = shop.to_frame(), shop.index_at(shop.times[0] + 2 * DAY)
+    bundle = trained(clicks[:first], "stan", tmp_path / "bundle", test_days=0)
+    assert lists(clicks[first:], bundle, cut=days[3]) == lists(shop, "stan", cut=days[3])
+
+
+def test_a_bundle_that_has_seen_the_test_clicks_is_refused(shop, days, tmp_path):
+    with pytest.raises(InputError, match="clicks that it has seen"):
+        lists(shop, trained(shop, "pop", tmp_path / "bundle", test_days=0), cut=days[2])
+
+
+def test_a_bundle_of_another_log_is_refused(shop, days, tmp_path):
+    other = shop.take(np.arange(1, len(shop)))
+    with pytest.raises(InputError, match="fitted on other clicks"):
+        lists(shop, trained(other, "pop", tmp_path / "bundle", cut=days[2]), cut=days[2])
+
+
+def test_a_bundle_stores_every_parameter_so_that_new_defaults_cannot_change_it(shop, tmp_path):
+    spec = Bundle.load(trained(shop, "sknn:k=7", tmp_path / "bundle")).spec
+    assert spec.parameters.keys() == {"k", "sample_size", "similarity"}
+
+
+def test_training_never_overwrites(shop, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="already holds"):
+        trained(shop, "pop", tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize("name", ["bundle.json", "clicks.parquet", "items.parquet", "weights.safetensors"])
+def test_a_truncated_file_is_reported(shop, tmp_path, name):
+    path = trained(shop, "pop", tmp_path / "bundle") / name
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match="damaged"):
+        Bundle.load(path.parent)
+
+
+def test_edited_clicks_are_reported(shop, tmp_path):
+    path = trained(shop, "pop", tmp_path / "bundle") / "clicks.parquet"
+    pl.read_parquet(path).with_columns(pl.col("item") + 1).write_parquet(path)
+    with pytest.raises(InputError, match="damaged"):
+        Bundle.load(path.parent)
