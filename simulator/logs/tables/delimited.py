@@ -1,25 +1,19 @@
 """CSV and its relatives."""
 
 import csv
-import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import polars as pl
 
-from nextclick.errors import InputError
-from nextclick.simulator.logs.columns import count_roles
-from nextclick.simulator.logs.layouts import LAYOUTS
 from nextclick.simulator.logs.options import ReadOptions
+from nextclick.simulator.logs.tables.header import SEPARATORS, find_header, split_line
 from nextclick.simulator.logs.tables.table import BROKEN, PLACE
 from nextclick.simulator.logs.tables.text import Text
 
-SEPARATORS = {",": "CSV", "\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars"}
-TITLE_LINES = 20
-"""How far down the header may be."""
-
-MAX_COLUMNS = 10_000
 BATCH_ROWS = 100_000
+
+_FIRST, _BLANK, _ENDS_EMPTY = "first field", "blank", "last field is empty"
 
 
 class DelimitedTable:
@@ -27,103 +21,62 @@ class DelimitedTable:
 
     def __init__(self, text: Text, head: list[str], options: ReadOptions) -> None:
         self._text = text
-        self._skipped, self._separator = _find_header(head, options)
-        first_line = head[self._skipped]
-        self.format = SEPARATORS[self._separator]
-        self.names = _split(first_line, self._separator)
-        if len(self.names) > MAX_COLUMNS:
-            raise InputError(f"it has {len(self.names):,} columns, and the limit is {MAX_COLUMNS:,}")
-        if not _is_data(self.names):
-            self._skipped += 1
-        else:
-            self.format += " without a header"
-            self.names = _implied_header(self.names)
+        self.names, self._separator, self._skipped, is_implied = find_header(head, options)
+        self.format = SEPARATORS[self._separator] + (" without a header" if is_implied else "")
 
     def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
-        # The first field tells a blank line from a damaged one, and the last a line that may be cut off.
-        width = len(self.names)
-        used = sorted({0, width - 1, *map(self.names.index, columns.values())})
+        fields = {role: self.names.index(name) for role, name in columns.items()}
         try:
-            rows = self._read_quickly(used)
+            rows = self._read_quickly(fields)
         except pl.exceptions.ComputeError:
-            rows = self._read_stray_quotes(used)
-        if rows[str(width - 1)].has_nulls():
-            rows = self._mark_cut_off(_without_blank_lines(rows))
-        return rows.select(PLACE, BROKEN, **{role: str(self.names.index(name)) for role, name in columns.items()})
+            rows = self._read_stray_quotes(fields)
+        if rows[_ENDS_EMPTY].any():
+            rows = self._mark_cut_off(rows.filter(~pl.col(_BLANK)))
+        return rows.drop(_BLANK, _ENDS_EMPTY)
 
-    def _read_quickly(self, used: list[int]) -> pl.DataFrame:
-        # Asking for a field beyond the last finds rows that are too long. It also makes Polars split every line to
-        # its end: where it skips the rest of a line, a stray quote there swallows the next rows without an error.
-        fields = [str(index) for index in range(len(self.names) + 1)]
-        rows = self._text.scan(fields, separator=self._separator, skip_lines=self._skipped)
-        too_long = pl.col(fields[-1]).is_not_null().alias(BROKEN)
-        return rows.select(too_long, *map(str, used)).collect().with_row_index(PLACE, self._skipped + 1)
+    def _read_quickly(self, fields: dict[str, int]) -> pl.DataFrame:
+        # Every field is looked at, because in one that Polars skips, a stray quote swallows rows without an error.
+        # A field beyond the last shows the rows that are too long.
+        names = [str(index) for index in range(len(self.names) + 1)]
+        rows = self._text.scan(names, separator=self._separator, skip_lines=self._skipped).select(
+            pl.nth(-1).is_not_null().alias(BROKEN),
+            pl.all_horizontal(pl.exclude("0").is_null()).alias(_BLANK),
+            pl.nth(-2).is_null().alias(_ENDS_EMPTY),
+            pl.nth(0).alias(_FIRST),
+            **{role: pl.nth(index) for role, index in fields.items()},
+        )
+        table = rows.collect().with_row_index(PLACE, self._skipped + 1)
+        if table[_BLANK].any():
+            table = table.with_columns(pl.col(_BLANK) & (pl.col(_FIRST).str.strip_chars().fill_null("") == ""))
+        return table.drop(_FIRST)
 
-    def _read_stray_quotes(self, used: list[int]) -> pl.DataFrame:
+    def _read_stray_quotes(self, fields: dict[str, int]) -> pl.DataFrame:
         """Polars refuses a whole file for one `27" screen`, or for a last line that ends inside quotes."""
-        schema = pl.Schema({PLACE: pl.UInt32(), BROKEN: pl.Boolean()} | {str(index): pl.String() for index in used})
-        rows, batches = self._rows(used), [pl.DataFrame(schema=schema)]
+        flags = dict.fromkeys((BROKEN, _BLANK, _ENDS_EMPTY), pl.Boolean)
+        schema = pl.Schema({PLACE: pl.UInt32, **flags, **dict.fromkeys(fields, pl.String)})
+        rows, batches = self._rows(list(fields.values())), [pl.DataFrame(schema=schema)]
         while batch := list(islice(rows, BATCH_ROWS)):
             batches.append(pl.DataFrame(batch, schema, orient="row"))
         return pl.concat(batches)
 
     def _rows(self, used: list[int]) -> Iterator[tuple[object, ...]]:
         lines = self._text.lines().slice(self._skipped).select(pl.col("line") + "\n").collect().to_series()
-        records = csv.reader(lines, delimiter=self._separator, strict=True)
+        records, width = csv.reader(lines, delimiter=self._separator, strict=True), len(self.names)
         while (done := records.line_num) < len(lines):
             try:
                 fields = next(records)
             except csv.Error:
                 for line in range(done, records.line_num):
-                    yield self._skipped + line + 1, True, *[None] * len(used)
+                    yield self._skipped + line + 1, True, False, False, *[None] * len(used)
             else:
-                values = (fields[index] or None if index < len(fields) else None for index in used)
-                yield self._skipped + done + 1, any(fields[len(self.names) :]), *values
+                fields += [""] * (width - len(fields))
+                flags = any(fields[width:]), not "".join(fields).strip(), not fields[width - 1].strip()
+                yield self._skipped + done + 1, *flags, *(fields[index] or None for index in used)
 
     def _mark_cut_off(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Polars gives null for an empty field and for an absent one, so the last line is looked at again."""
-        if rows.is_empty() or rows[str(len(self.names) - 1)][-1] is not None:
+        """A last line with fewer fields than the one before. Parsed rows cannot show it: absent and empty are null."""
+        if len(rows) < 2 or not rows[_ENDS_EMPTY][-1]:
             return rows
-        last = self._text.lines().with_row_index(PLACE, 1).tail(1).collect()
-        if last[PLACE].item() != rows[PLACE][-1] or len(_split(last["line"].item(), self._separator)) >= len(
-            self.names
-        ):
-            return rows
-        return rows.with_columns(pl.col(BROKEN) | (pl.col(PLACE) == last[PLACE].item()))
-
-
-def _find_header(head: list[str], options: ReadOptions) -> tuple[int, str]:
-    """The line and separator that give the most known names, or else the first of the widest lines."""
-
-    def merit(candidate: tuple[int, str]) -> tuple[int, int, int]:
-        line, separator = candidate
-        fields = _split(head[line], separator)
-        roles = count_roles(fields, options)
-        return roles if roles >= 2 and not _is_data(fields) else 0, min(sum(map(bool, fields)), 3), -line
-
-    filled = [line for line, text in enumerate(head) if text.strip()][:TITLE_LINES]
-    return max(((line, separator) for line in filled for separator in SEPARATORS), key=merit)
-
-
-def _split(line: str, separator: str) -> list[str]:
-    try:
-        return [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-    except csv.Error:
-        return [line]
-
-
-def _is_data(fields: list[str]) -> bool:
-    """Every click has a time, and no column is named like one."""
-    return any(re.match(r"\d{6}|\d+[-/.]\d+[-/.]\d", field) for field in fields)
-
-
-def _implied_header(first_row: list[str]) -> list[str]:
-    for layout in LAYOUTS:
-        if layout.first_row and re.fullmatch(layout.first_row, ",".join(first_row)):
-            return list(layout.header)
-    return [str(number) for number in range(1, len(first_row) + 1)]
-
-
-def _without_blank_lines(rows: pl.DataFrame) -> pl.DataFrame:
-    is_empty = pl.all_horizontal(pl.exclude(PLACE, BROKEN, "0").is_null())
-    return rows.filter(pl.col(BROKEN) | ~is_empty | (pl.col("0").str.strip_chars().fill_null("") != ""))
+        (_, before), (place, last) = self._text.lines().with_row_index(PLACE, 1).tail(2).collect().rows()
+        is_short = len(split_line(last, self._separator)) < len(self.names) <= len(split_line(before, self._separator))
+        return rows.with_columns(pl.col(BROKEN) | (pl.col(PLACE) == place)) if is_short else rows

@@ -49,12 +49,12 @@ def open_file(path: Path, options: ReadOptions) -> Table | None:
     if len(head) == 1 and "\r" in head[0].strip():
         text = Text(content, line_end="\r")
         head = text.head()
-    first_line = next((line.strip() for line in head if line.strip()), None)
-    if first_line is None:
+    filled = [line.lstrip() for line in head if line.strip()]
+    if not filled:
         return None
-    if "\0" in first_line or start.startswith((b"BZh9", b"\xfd7zX")):
+    if "\0" in filled[0] or start.startswith((b"BZh9", b"\xfd7zX")):
         raise InputError("it is neither UTF-8 text nor Parquet: save it as UTF-8 CSV, plain or with gzip or zstd")
-    if re.match(r"\{|\[\s*(\{|$)", first_line):
+    if any(re.match(r'\[?\s*\{\s*("|$)', line) for line in filled[:2]):
         return JsonLinesTable(text, head)
     return DelimitedTable(text, head, options)
 

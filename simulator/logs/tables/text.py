@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-HEAD_LINES = 200
+HEAD_LINES = 1000
 UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
 
 

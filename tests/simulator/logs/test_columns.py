@@ -37,6 +37,7 @@ def test_columns_without_a_header_go_by_number(read):
     with pytest.raises(InputError, match="'1', '2', '3'"):
         read(f"i,s,{NOON}\n")
     assert rows(read(f"i,s,{NOON}\n", session_col="2", item_col="1", time_col="3")) == CLICK
+    assert len(read("1,2,3\n4,5,6\n", session_col="1", item_col="2", time_col="3", time_format="s")) == 2
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,16 @@ def test_rows_swallowed_by_an_open_quote_are_counted(read):
         read(HEADER + good_rows(100) + f's,"i,{NOON}\n' + good_rows(50))
 
 
+def test_an_open_quote_in_an_unused_column_swallows_no_row_unseen(read):
+    sound, open_quote = f"s,lamp,i,{NOON}\n", f's,"lamp,i,{NOON}\n'
+    log = read("session,query,item,time\n" + sound * 700 + open_quote + sound * 5 + open_quote + sound)
+    assert (len(log), log.notes) == (701, ("Dropped 7 rows with broken or cut-off fields (first at line 702).",))
+
+
+def test_rows_may_leave_out_their_empty_last_fields(read):
+    assert len(read("session,item,time,order\n" + good_rows(3))) == 3
+
+
 def test_quoted_fields_may_hold_separators_and_line_ends(read):
     assert items(read(f'title,session,item,time\n"a,\nb",s,"x,""y""",{NOON}\n')) == ['x,"y"']
 

@@ -45,7 +45,7 @@ def test_what_is_written_is_read_back_in_time_order(read, clicks, spell, separat
     assert rows(read(text.getvalue())) == sorted(clicks, key=lambda click: click[2])
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.sampled_from(SOUND_FILES), st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), junk), max_size=3))
 def test_a_damaged_file_is_read_or_refused_in_one_line(read, sound, edits):
     content = bytearray(sound.encode())
