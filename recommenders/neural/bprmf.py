@@ -31,8 +31,8 @@ class BPRMFConfig(NeuralConfig, frozen=True):
     learning_rate: LearningRate = 0.01
     regularisation: Annotated[float, Meta(ge=0, le=100)] = 0.0
     """The weight of half the squared lengths of the three vectors in a click's loss."""
-    max_sessions: Annotated[int, Meta(ge=1)] = 1_000_000
-    """Only the newest so many sessions are trained on, since each needs a vector in memory."""
+    max_sessions: Annotated[int, Meta(ge=10_000)] = 1_000_000
+    """Only the newest so many sessions of two clicks or more are trained on, since each needs a vector in memory."""
 
 
 class BPRMFTrainer(Trainer):
@@ -41,13 +41,13 @@ class BPRMFTrainer(Trainer):
     def __init__(self, config: BPRMFConfig, history: Update, device: torch.device) -> None:
         self._config = config
         self._chance = Chance(config.seed, device)
-        self._session_ids = np.sort(history.sessions.ids)[-config.max_sessions :]
+        self._session_ids = np.sort(history.sessions.ids[history.sessions.lengths > 1])[-config.max_sessions :]
         self.tensors = {"items": pad(self._chance.uniform(INITIAL_RANGE, history.n_items, config.units), (0, 1))}
         self._sessions = pad(self._chance.uniform(INITIAL_RANGE, len(self._session_ids), config.units), (0, 1))
 
     def run(self, epoch: Epoch) -> Iterator[tuple[float, Tensor]]:
         config = self._config
-        sessions = epoch.sessions.take(epoch.sessions.ids >= self._session_ids[0]).latest(RECENT_CLICKS).packed()
+        sessions = epoch.sessions.take(np.isin(epoch.sessions.ids, self._session_ids)).latest(RECENT_CLICKS).packed()
         owners = np.repeat(self._session_ids.searchsorted(sessions.ids), sessions.lengths)
         clicks = self._chance.rng.permutation(np.stack([owners, sessions.clicks["item"]]), axis=1)
         batches = torch.from_numpy(clicks).to(self._chance.device).split(config.batch_size, dim=1)

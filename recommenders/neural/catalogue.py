@@ -17,6 +17,7 @@ ROUNDING = 3.1 / 256
 QUERIES_PER_TILE = 128
 SCORES_PER_TILE = 1 << 18
 ITEMS_PER_GLANCE = 64
+ITEMS_PER_COPY = 1 << 14
 
 
 class Catalogue:
@@ -24,7 +25,8 @@ class Catalogue:
         """`table` has a row per item: its vector, then its bias. Only the `known` items are ever listed."""
         self._table = table
         self._items = np.flatnonzero(known).astype(np.int32)
-        self._rounded = _rounded_with_norm(table[self._items], 1.0)
+        parts = np.array_split(self._items, len(self._items) // ITEMS_PER_COPY + 1)
+        self._rounded = torch.cat([_rounded_with_norm(table[part], 1.0) for part in parts])
 
     def top(self, vectors: np.ndarray, k: int, threads: int = 1) -> Ranking:
         """A list per session vector. A vector of zeros says that nothing is known, and gets an empty list."""

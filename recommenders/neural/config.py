@@ -22,6 +22,6 @@ class NeuralConfig(Config, frozen=True):
     """The length of an item's vector, and of a session's."""
     epochs: Epochs = 20
     """Passes over the history: the most that are made, or with `patience` 0 the exact number."""
-    patience: Patience = 1
+    patience: Patience = 2
     """Stop after this many epochs without progress on the newest sessions of the history. 0 never stops early."""
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0

@@ -20,7 +20,7 @@ class BERT4RecConfig(NeuralConfig, frozen=True):
     mask_prob: Share = 0.3
     """In the other examples, each click's chance of being masked. At least one is."""
     fine_tune_epochs: Annotated[int, Meta(ge=0)] = 0
-    """So many of the last epochs mask only last clicks."""
+    """So many of the last epochs mask only last clicks. After stopping early, just one is left."""
     dropout: DropRate = 0.1
     """The share of each attention and feed-forward output that is dropped."""
     dropout_p_embed: DropRate = 0.3
@@ -42,11 +42,14 @@ class BERT4RecConfig(NeuralConfig, frozen=True):
 
 
 _THESIS = {"units": 100, "layers": 2, "heads": 2, "max_length": 10}
-_DIGINETICA = _THESIS | {}
+"""Its architecture, the same on both datasets. Its training schedule is left out, because it under-trains."""
 
 PRESETS: dict[str, dict[str, Any]] = {
     "rsc15": _THESIS,
-    "diginetica": _DIGINETICA,
+    "diginetica": _THESIS,
+    "diginetica-1-head-1-layer": _THESIS | {"layers": 1, "heads": 1},
+    "diginetica-2-heads-1-layer": _THESIS | {"layers": 1},
+    "diginetica-fine-tuned": _THESIS | {"fine_tune_epochs": 1},
 }
 
 SEARCH_SPACE: dict[str, Range | list[Any]] = {

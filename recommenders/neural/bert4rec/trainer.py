@@ -19,6 +19,8 @@ from nextclick.recommenders.neural.training.output import SampledOutput, Samplin
 
 EMBEDDINGS = ("items", "positions", "mask")
 WARM_UP_STEPS = 100
+MIN_STEPS = 16
+"""On a small log, batches shrink so that an epoch has about this many steps."""
 
 SHUFFLED_TOGETHER = 16_384
 """Examples are shuffled within stretches of this many, so that an epoch still ends on the newest."""
@@ -43,7 +45,7 @@ class BERT4RecTrainer(Trainer):
         stretches = np.array_split(np.arange(windows.size), -(-windows.size // SHUFFLED_TOGETHER))
         for number, stretch in enumerate(stretches):
             rows = cloze_rows(windows.take(rng.permutation(stretch)), last_share, config.mask_prob, rng)
-            batches = rows.batches(config.batch_size, self._chance.device)
+            batches = rows.batches(min(config.batch_size, rows.items.numel() // MIN_STEPS), self._chance.device)
             for done, batch in enumerate(batches, 1):
                 yield (number + done / len(batches)) / len(stretches), self._step(batch, output)
 

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ HELD_OUT_CLICKS = range(200, 5_000)
 
 MIN_GAIN = 0.002
 """The relative gain in NDCG that counts as progress."""
+
+DIVERGED = 3
+"""An epoch whose typical loss is this many times that of the untrained network has diverged."""
 
 STEPS_PER_REPORT = 50
 
@@ -45,35 +49,54 @@ def train(
     try_weights: Callable[[Weights], Recommender],
     progress: Callable[[str, float], None],
 ) -> Weights:
-    """Trains on the older sessions while the newest are predicted better, then once more on all of them."""
-    n_items = len(trainer.tensors["items"])
-
-    def run_epoch(number: int, part: Sessions, remaining: int) -> np.ndarray:
-        counts = click_counts(part, n_items)
-        for step, (done, losses) in enumerate(trainer.run(Epoch(part, counts, remaining))):
-            if step % STEPS_PER_REPORT == 0:
-                loss = _finite(losses.mean().item())
-                progress(f"epoch {number}, loss {loss:.3f}", (number - 1 + done) / (number + remaining))
-        return counts > 0
-
+    """With patience, trains on the older sessions while the newest are predicted better, then once on them all."""
+    run = _Run(trainer, progress)
     older, newest = hold_out(sessions)
     if config.patience and newest.size and config.epochs > 1:
-        best_quality, best_number, best = -math.inf, 0, {}
-        for number in range(1, config.epochs):
-            weights = _snapshot(trainer, known=run_epoch(number, older, config.epochs - number))
+        best_quality, best, stale = -math.inf, {}, 0
+        while run.epochs_done < config.epochs - 1 and stale < config.patience:
+            run.epoch(older, config.epochs)
+            weights = run.weights()
             quality = ndcg(try_weights(weights), newest)
+            stale += 1
             if quality > best_quality * (1 + MIN_GAIN):
-                best_quality, best_number, best = quality, number, weights
-            elif number - best_number >= config.patience:
-                break
+                best_quality, best, stale = quality, weights, 0
         for name, tensor in trainer.tensors.items():
-            tensor.detach().copy_(torch.from_numpy(best[name]))
-        known = run_epoch(number + 1, sessions, 0)
+            tensor.copy_(torch.from_numpy(best[name]))
+        run.epoch(sessions, run.epochs_done + 1)
     else:
-        for number in range(1, config.epochs + 1):
-            known = run_epoch(number, sessions, config.epochs - number)
+        for _ in range(config.epochs):
+            run.epoch(sessions, config.epochs)
     progress("trained", 1.0)
-    return _snapshot(trainer, known)
+    return run.weights()
+
+
+class _Run:
+    """Runs epochs, reports on them and watches for divergence."""
+
+    def __init__(self, trainer: Trainer, progress: Callable[[str, float], None]) -> None:
+        self._trainer, self._progress = trainer, progress
+        self._worst_loss = 0.0
+        self.epochs_done = 0
+
+    def epoch(self, sessions: Sessions, of: int) -> None:
+        self._counts = click_counts(sessions, len(self._trainer.tensors["items"]))
+        steps = self._trainer.run(Epoch(sessions, self._counts, of - self.epochs_done - 1))
+        sampled = []
+        for done, losses in islice(steps, 0, None, STEPS_PER_REPORT):
+            sampled.append(losses.mean().item())
+            self._worst_loss = self._worst_loss or DIVERGED * max(sampled[0], 1)
+            _require_stable(math.isfinite(sampled[-1]))
+            self._progress(f"epoch {self.epochs_done + 1}, loss {sampled[-1]:.3f}", (self.epochs_done + done) / of)
+        if not sampled:
+            raise InputError("there is nothing to train on: with n_sample=0, one session has no negatives")
+        _require_stable(np.median(sampled) < self._worst_loss)
+        self.epochs_done += 1
+
+    def weights(self) -> Weights:
+        arrays = {name: tensor.to("cpu", copy=True).numpy() for name, tensor in self._trainer.tensors.items()}
+        _require_stable(all(np.isfinite(array).all() for array in arrays.values()))
+        return {**arrays, "known": self._counts > 0}
 
 
 def hold_out(sessions: Sessions) -> tuple[Sessions, Sessions]:
@@ -91,14 +114,6 @@ def ndcg(model: Recommender, sessions: Sessions, k: int = 20) -> float:
     return float((1 / np.log2(places + 2)).sum() / queries.size)
 
 
-def _snapshot(trainer: Trainer, known: np.ndarray) -> Weights:
-    for tensor in trainer.tensors.values():
-        _finite(tensor.detach().norm().item())
-    arrays = {name: tensor.detach().to("cpu", copy=True).numpy() for name, tensor in trainer.tensors.items()}
-    return {**arrays, "known": known}
-
-
-def _finite(value: float) -> float:
-    if not math.isfinite(value):
-        raise InputError("training diverged: its numbers are no longer finite; try a lower learning_rate")
-    return value
+def _require_stable(stable: bool | np.bool_) -> None:
+    if not stable:
+        raise InputError("training diverged: the loss grew instead of falling; try a lower learning_rate")

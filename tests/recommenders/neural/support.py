@@ -1,0 +1,35 @@
+import numpy as np
+
+from nextclick.recommenders.interface import Context, Sessions, Update
+from nextclick.recommenders.spec import ModelSpec
+
+NEURAL = ["gru4rec", "bert4rec", "bprmf"]
+
+
+def sessions_of(item_lists):
+    """Real sessions, one after another, whose clicks have a `seq`."""
+    sessions = Sessions.of(item_lists)
+    sessions.clicks["seq"] = np.arange(len(sessions.clicks))
+    return sessions
+
+
+def history_of(item_lists, n_items=None):
+    sessions = sessions_of(item_lists)
+    return Update(sessions, 0, 0, n_items or int(sessions.clicks["item"].max()) + 1)
+
+
+def walks(count, n_items=30, seed=0):
+    """Sessions that mostly move one or two items up."""
+    rng = np.random.default_rng(seed)
+    steps = [rng.choice([1, 1, 2, 7], rng.integers(2, 8)) for _ in range(count)]
+    return [((rng.integers(n_items) + np.cumsum(moves)) % n_items).tolist() for moves in steps]
+
+
+def fitted(model, item_lists, n_items=None, **context):
+    built = ModelSpec.parse(model).build()
+    built.fit(history_of(item_lists, n_items), Context(**context))
+    return built
+
+
+def firsts(model, *prefixes):
+    return model.recommend(Sessions.of(prefixes), 1).items[:, 0].tolist()
