@@ -1,0 +1,1 @@
+"""The role that adds up the results."""

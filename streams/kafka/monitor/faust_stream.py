@@ -1,0 +1,87 @@
+"""Follows a topic with Faust."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from tempfile import TemporaryDirectory
+from threading import Event
+from typing import Any
+
+import faust
+
+from nextclick.errors import InputError
+from nextclick.streams.kafka.client.security import Security
+from nextclick.streams.kafka.client.topic import Topic
+
+_RECORDS_HELD = 32  # Faust's default of 4,096 would be gigabytes of results
+
+
+def follow(topic: Topic, handle: Callable[[int, bytes], bool], stop: Event) -> None:
+    """Hands over each record once, with its offset, from the first until `handle` returns True or `stop` is set.
+
+    It runs an event loop, so the calling thread must have none.
+    """
+    for library in ("faust", "mode", "aiokafka"):  # they log every retry while a broker is away
+        logging.getLogger(library).addHandler(logging.NullHandler())
+    with TemporaryDirectory(prefix="nextclick-faust-") as folder:
+        asyncio.run(_follow(topic, handle, stop, folder))
+
+
+async def _follow(topic: Topic, handle: Callable[[int, bytes], bool], stop: Event, folder: str) -> None:
+    app = _app(topic, folder)
+    stream = app.topic(topic.name, value_serializer="raw", key_serializer="raw", acks=False).stream()
+    consuming = asyncio.create_task(_consume(topic, stream, handle))
+    # As a client Faust joins no consumer group: there is no rebalance to wait for, and no offset left behind.
+    starting = asyncio.create_task(app.start_client())
+    try:
+        while not consuming.done() and not stop.is_set():
+            await asyncio.wait([consuming], timeout=0.1)
+            if failure := app.crash_reason or (starting.done() and starting.exception()):
+                raise InputError(f"Faust stopped reading the topic {topic.name}: {failure!r}")
+        if consuming.done():
+            consuming.result()
+    finally:
+        consuming.cancel()
+        starting.cancel()
+        await app.stop()
+
+
+async def _consume(topic: Topic, stream: Any, handle: Callable[[int, bytes], bool]) -> None:
+    expected = 0
+    async for event in stream.events():
+        message = event.message
+        if message.offset > expected:
+            raise topic.lost(expected)
+        if message.offset == expected:
+            expected += 1
+            if handle(message.offset, message.value or b""):
+                return
+
+
+def _app(topic: Topic, folder: str) -> Any:
+    app = faust.App(
+        "nextclick-monitor",
+        broker=[f"kafka://{server}" for server in topic.connection.servers.split(",")],
+        broker_credentials=_credentials(topic.connection.security),
+        broker_max_poll_records=_RECORDS_HELD,
+        consumer_auto_offset_reset="earliest",
+        datadir=folder,
+        loop=asyncio.get_running_loop(),
+        stream_buffer_maxsize=_RECORDS_HELD,
+        stream_wait_empty=False,
+        topic_allow_declare=False,
+        web_enabled=False,
+    )
+    app.boot_strategy.enable_kafka_producer = False
+    return app
+
+
+def _credentials(security: Security) -> Any:
+    if security.mechanism:
+        return faust.SASLCredentials(
+            username=security.username,
+            password=security.password,
+            mechanism=security.mechanism,
+            ssl_context=security.tls,
+        )
+    return security.tls and faust.SSLCredentials(security.tls)

@@ -1,0 +1,73 @@
+"""Feeds a run from the results topic, as the embedded engine would."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from threading import Event
+
+import msgspec
+
+from nextclick.simulator.runs.run import Run
+from nextclick.simulator.runs.summary import Summary
+from nextclick.streams.kafka.monitor.faust_stream import follow
+from nextclick.streams.kafka.monitor.roll_call import RollCall
+from nextclick.streams.kafka.protocol.outcomes import Ledger
+from nextclick.streams.kafka.protocol.records import Header, Result
+from nextclick.streams.kafka.protocol.run_topics import RunTopics
+from nextclick.streams.monitoring.server import RunServer
+
+
+class Monitor:
+    def __init__(self, topics: RunTopics, header: Header, run: Run, server: RunServer | None) -> None:
+        """It withholds the metrics until it has read every result that an earlier monitor can have exported."""
+        self._topic, self._run, self._server = topics.results, run, server
+        self._unseal = topics.unseal_results(header)
+        self._ledger = Ledger(header, len(run.models), run.catalogue.ids)
+        self._written_before = topics.results.end()
+        self.roll_call = RollCall(header, self._ledger.marks)
+        if server:
+            server.withheld = True
+            server.collectors.append(self.roll_call)
+
+    def watch(
+        self, stop: Event, progress: Callable[[str, float], None], check: Callable[[], None] = lambda: None
+    ) -> Summary:
+        """Until the run is complete, `stop` is set or `check` raises. The run's folder is written in any case."""
+        try:
+            with ThreadPoolExecutor(1, "nextclick-faust") as pool:
+                leave = Event()
+                following = pool.submit(follow, self._topic, self._handle, leave)
+                try:
+                    self._wait_for(following, stop, progress, check)
+                finally:
+                    leave.set()
+                following.result()
+        finally:
+            summary = self._finish()
+        return summary
+
+    def _wait_for(
+        self, following: Future[None], stop: Event, progress: Callable[[str, float], None], check: Callable[[], None]
+    ) -> None:
+        plan = self._run.plan
+        while not stop.is_set() and wait([following], 0.1).not_done:
+            check()
+            missing = ", ".join(map(str, self.roll_call.missing()))
+            done = (self._ledger.marks.floor.next_seq - plan.first_seq) / plan.clicks
+            progress(f"Replaying: waiting for {missing}" if missing else "Replaying", min(done, 0.999))
+        progress("Replaying", 1)
+
+    def _handle(self, offset: int, value: bytes) -> bool:
+        record = self._unseal(offset, value)
+        if isinstance(record, Result):
+            outcome = self._ledger.enter(record)
+            self._run.observe(outcome.step, outcome.latencies)
+        self.roll_call.hear(record)
+        if self._server and (offset + 1 >= self._written_before or self._ledger.is_complete):
+            self._server.withheld = False
+        return self._ledger.is_complete
+
+    def _finish(self) -> Summary:
+        run = self._run
+        if unfinished := ", ".join(map(str, self.roll_call.unfinished())):
+            run.plan = msgspec.structs.replace(run.plan, notes=(*run.plan.notes, f"Unfinished: {unfinished}."))
+        return run.finish()

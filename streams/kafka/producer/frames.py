@@ -1,0 +1,124 @@
+"""Writes a run's clicks topic, from its start or from where an earlier producer stopped."""
+
+from collections.abc import Callable
+from threading import Event
+from time import monotonic, time
+
+import numpy as np
+
+from nextclick.errors import InputError
+from nextclick.simulator.engine.messages import Clicks
+from nextclick.simulator.pacing import batches
+from nextclick.simulator.runs.plan import Catalogue, Plan
+from nextclick.simulator.split import Split
+from nextclick.streams.kafka.client.topic import TopicWriter
+from nextclick.streams.kafka.protocol.batch import FRAME_BYTES, Batch
+from nextclick.streams.kafka.protocol.envelope import packed, seal
+from nextclick.streams.kafka.protocol.records import End, Frame, Header, Items, Record
+from nextclick.streams.kafka.protocol.run_topics import RunTopics
+
+_CLICKS_PER_FRAME = 4096
+_ITEMS_PER_RECORD = 8192
+
+
+def header_of(split: Split, plan: Plan) -> Header:
+    return Header(plan=plan, history_digest=split.history.log.digest, history_items=len(split.history.log.item_ids))
+
+
+class FrameWriter:
+    """Begins the run in topics that exist, or takes it up if they already hold it. Close it afterwards."""
+
+    def __init__(self, topics: RunTopics, header: Header, catalogue: Catalogue) -> None:
+        self.next_seq = header.plan.first_seq
+        self._topics, self._header, self._run_id = topics, header, header.run_id
+        self._has_ended = False
+        self._writer = TopicWriter(topics.clicks)
+        try:
+            self._begin(catalogue)
+        except BaseException:
+            self.close()
+            raise
+
+    def send(self, clicks: Clicks, due: np.ndarray) -> None:
+        """`due` has the `monotonic` time from which each click's latency counts."""
+        if clicks.first_seq != self.next_seq:
+            raise ValueError(f"expected click {self.next_seq}, not {clicks.first_seq}")
+        if clicks.size:
+            self._write_clicks(Batch(clicks, due + (time() - monotonic())))
+        self.next_seq += clicks.size
+
+    def end(self) -> None:
+        """Tells the workers that no click follows, and returns when the broker has everything."""
+        if not self._has_ended:
+            self._write(End(next_seq=self.next_seq))
+            self._writer.flush()
+            self._has_ended = True
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def _begin(self, catalogue: Catalogue) -> None:
+        topics = self._topics
+        if not topics.clicks.end():
+            if topics.results.end() and not topics.clicks.end():  # a second producer may have just begun it
+                topics.require_unused()
+            self._write(self._header)
+            self._writer.flush()
+        _require_same_run(topics.name, topics.header(), self._header)
+        end = topics.clicks.end()
+        (last,) = topics.clicks.read(end - 1, end)
+        match topics.unseal_clicks(self._header)(*last):
+            case End(next_seq=next_seq):
+                self.next_seq, self._has_ended = next_seq, True
+            case Frame(first_seq=first_seq, sessions=sessions):
+                self.next_seq = first_seq + len(sessions)
+            case _:
+                for first in range(0, self._header.history_items, _ITEMS_PER_RECORD):
+                    self._write_items(catalogue, first, min(first + _ITEMS_PER_RECORD, self._header.history_items))
+
+    def _write_items(self, catalogue: Catalogue, start: int, end: int) -> None:
+        clicks = packed(catalogue.history_clicks[start:end], "<i8")
+        if not self._write_if_small(Items(first_item=start, ids=catalogue.ids[start:end], clicks=clicks), end - start):
+            self._write_items(catalogue, start, (start + end) // 2)
+            self._write_items(catalogue, (start + end) // 2, end)
+
+    def _write_clicks(self, batch: Batch) -> None:
+        if not self._write_if_small(batch.as_frame(), batch.clicks.size):
+            for half in batch.split(batch.clicks.size // 2):
+                self._write_clicks(half)
+
+    def _write_if_small(self, record: Record, n_rows: int) -> bool:
+        value = seal(record, self._run_id)
+        if len(value) <= FRAME_BYTES:
+            self._writer.write(value)
+        elif n_rows == 1:
+            raise InputError(f"the log has an id of over {FRAME_BYTES // 1000} kB, which is too long for Kafka")
+        return len(value) <= FRAME_BYTES
+
+    def _write(self, record: Record) -> None:
+        self._writer.write(seal(record, self._run_id))
+
+
+def send_split(
+    writer: FrameWriter,
+    split: Split,
+    speed: float,
+    stop: Event | None = None,
+    progress: Callable[[str, float], None] = lambda stage, fraction: None,
+) -> None:
+    """The clicks that the topic lacks, then the end mark, unless it is stopped."""
+    for clicks, due in batches(split, speed, stop=stop, start=writer.next_seq, size=_CLICKS_PER_FRAME):
+        writer.send(clicks, due)
+        progress("Producing", (writer.next_seq - split.first_seq) / split.size)
+    if writer.next_seq == len(split.log):
+        writer.end()
+
+
+def _require_same_run(name: str, theirs: Header, ours: Header) -> None:
+    if theirs.run_id != ours.run_id:
+        rules = theirs.plan.rules
+        changed = [
+            field for field in rules.__struct_fields__ if getattr(rules, field) != getattr(ours.plan.rules, field)
+        ]
+        difference = f"another {changed[0]}" if changed else "other clicks or another cut"
+        raise InputError(f"the run {name} exists, with {difference}: give --run another name")

@@ -1,0 +1,1 @@
+"""What the roles say to each other. docs/kafka.md describes the formats."""

@@ -1,0 +1,118 @@
+"""An engine's steps on their way from the workers to whoever reads them, each click counted once."""
+
+from itertools import compress
+from time import time
+from typing import NamedTuple
+
+import numpy as np
+
+from nextclick.errors import InputError
+from nextclick.recommenders.interface import NO_ITEM
+from nextclick.simulator.engine.messages import GRADE, Clicks, Grades, Step
+from nextclick.simulator.engine.window import Window
+from nextclick.streams.kafka.protocol.envelope import packed
+from nextclick.streams.kafka.protocol.records import Header, Result
+from nextclick.streams.kafka.protocol.shards import Marks, Shard
+
+
+class Outcome(NamedTuple):
+    step: Step
+    """Its progress is the run's: every shard has come that far."""
+    sessions: list[str]  # for each of `step.asked`
+    latencies: np.ndarray  # likewise: seconds from when the click was due until its worker had made the lists
+
+
+def result_bytes_per_click(n_models: int, k: int) -> int:
+    """At most, and without its ids."""
+    return 8 + 4 + GRADE.itemsize + n_models * (2 * 4 * k + 2)
+
+
+def result_of(shard: Shard, clicks: Clicks, due: np.ndarray, step: Step) -> Result:
+    rows, now = step.asked - clicks.first_seq, time()
+    return Result(
+        shard=shard.index,
+        shards=shard.count,
+        sent=now,
+        first_seq=clicks.first_seq,
+        mark=step.progress,
+        new_item_ids=clicks.new_item_ids,
+        seqs=packed(step.asked, "<i8"),
+        sessions=[clicks.visitors[row] for row in rows.tolist()],
+        lists=packed(step.lists, "<i4"),
+        latencies=packed(np.maximum(now - due[rows], 0), "<f4"),  # two machines' clocks may differ
+        grades=packed(step.grades.clicks, GRADE),
+        graded_lists=packed(step.grades.lists, "<i4"),
+        ranks=packed(step.grades.ranks, "<i2"),
+        seconds=step.seconds.tolist(),
+    )
+
+
+class Ledger:
+    """Results overlap after a retry, a restart, a second copy of a shard or a change of their number.
+
+    A click's list and the grade that it gave are in one result, so one flag per click, from the slowest shard's
+    mark on, tells what is new.
+    """
+
+    def __init__(self, header: Header, n_models: int, item_ids: list[str]) -> None:
+        """`item_ids` holds at least the history's, and is extended."""
+        self.marks = Marks(header.start)
+        self._header = header
+        self._shape = (n_models, header.plan.rules.k)
+        self._item_ids = item_ids
+        self._counted = Window(np.dtype(np.bool_), header.plan.first_seq)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.marks.floor.next_seq >= self._header.end_seq
+
+    def enter(self, result: Result) -> Outcome:
+        """The part of a result that is new."""
+        self.marks.add(result)
+        first_new_item = result.mark.n_items - len(result.new_item_ids)
+        self._item_ids += result.new_item_ids[len(self._item_ids) - first_new_item :]
+        try:
+            return self._new_part(result)
+        except (ValueError, IndexError) as error:
+            shard = Shard(result.shard, result.shards)
+            raise InputError(f"the result of {shard} from click {result.first_seq} is damaged: {error}") from None
+
+    def _new_part(self, result: Result) -> Outcome:
+        seqs, grades = np.frombuffer(result.seqs, "<i8"), np.frombuffer(result.grades, GRADE)
+        is_new = self._count(seqs, result.mark.next_seq)
+        rows = np.searchsorted(seqs, grades["seq"])
+        is_new_grade = is_new[rows]
+        ranks = np.frombuffer(result.ranks, "<i2").reshape(-1, self._shape[0])[is_new_grade]
+        new_grades = Grades(
+            grades[is_new_grade],
+            [result.sessions[row] for row in rows[is_new_grade].tolist()],
+            self._lists(result.graded_lists)[is_new_grade],
+            _within(ranks, 0, self._shape[1]),
+        )
+        seconds = np.array(result.seconds) * (is_new.mean() if len(seqs) else 1)
+        step = Step(seqs[is_new], self._lists(result.lists)[is_new], new_grades, self.marks.floor, seconds)
+        latencies = np.frombuffer(result.latencies, "<f4")[is_new].astype(float)
+        return Outcome(step, list(compress(result.sessions, is_new.tolist())), latencies)
+
+    def _count(self, seqs: np.ndarray, end: int) -> np.ndarray:
+        """Flags these clicks, all before `end`, and says which had no flag."""
+        counted, floor = self._counted, self.marks.floor.next_seq
+        counted.extend(max(0, end - counted.end))
+        is_new = seqs >= counted.first
+        places = seqs[is_new] - counted.first
+        is_new[is_new] = ~counted.records[places]
+        counted.records[places] = True
+        if not counted.records[: floor - counted.first].all():
+            raise ValueError("its mark passes a click that no shard has answered")
+        counted.drop_before(floor)
+        return is_new
+
+    def _lists(self, lists: memoryview) -> np.ndarray:
+        return _within(np.frombuffer(lists, "<i4").reshape(-1, *self._shape), NO_ITEM, len(self._item_ids) - 1)
+
+
+def _within(numbers: np.ndarray, low: int, high: int) -> np.ndarray:
+    """Kernels do not check their indexes."""
+    if numbers.size and not low <= numbers.min() <= numbers.max() <= high:
+        raise ValueError(f"a number is outside {low} to {high}")
+    return numbers

@@ -1,0 +1,101 @@
+"""The records of a run's two topics. A `memoryview` field is a little-endian array, of the type beside it."""
+
+import hashlib
+from typing import Annotated
+
+import msgspec
+
+from nextclick.simulator.engine.messages import Progress
+from nextclick.simulator.runs.plan import Plan
+
+MAX_WORKERS = 256
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True, tag=str.lower):
+    pass
+
+
+class Header(Record, frozen=True, kw_only=True):
+    """The first record of `<run>.clicks`."""
+
+    plan: Plan
+    history_digest: str
+    history_items: int
+
+    @property
+    def run_id(self) -> bytes:
+        """Equal for the same clicks under the same rules, so that a restarted producer knows its own run."""
+        plan = self.plan
+        return hashlib.sha256(msgspec.json.encode([plan.log_digest, plan.first_seq, plan.cut, plan.rules])).digest()[:8]
+
+    @property
+    def start(self) -> Progress:
+        return Progress(self.plan.first_seq, self.plan.cut, self.history_items, 0)
+
+    @property
+    def end_seq(self) -> int:
+        return self.plan.first_seq + self.plan.clicks
+
+
+class Items(Record, frozen=True, kw_only=True):
+    """Some of the history's items. All of them follow the header."""
+
+    first_item: int
+    ids: list[str]
+    clicks: memoryview  # int64[n]: how many each had before the cut
+
+
+class Frame(Record, frozen=True, kw_only=True):
+    """Consecutive clicks."""
+
+    first_seq: int
+    sessions: list[str]
+    items: memoryview  # int32[n]
+    times: memoryview  # int64[n]
+    scored: memoryview  # bool[n]
+    due: memoryview  # float64[n]: when each was to be sent, in seconds since 1970
+    new_item_ids: list[str]
+
+
+class End(Record, frozen=True, kw_only=True):
+    next_seq: int
+
+
+class ModelCard(msgspec.Struct, frozen=True):
+    name: str
+    digest: str
+    """Of its parameters and weights."""
+    fit_seconds: float
+
+
+class FromWorker(Record, frozen=True, kw_only=True):
+    shard: Annotated[int, msgspec.Meta(ge=0)]
+    shards: Annotated[int, msgspec.Meta(ge=1, le=MAX_WORKERS)]
+    sent: float
+    """In seconds since 1970."""
+
+
+class Hello(FromWorker, frozen=True, kw_only=True):
+    """From a worker that has started, or is idle. The first in `<run>.results` settles the run's models."""
+
+    models: list[ModelCard]
+
+
+class Result(FromWorker, frozen=True, kw_only=True):
+    """A shard's share of the clicks from `first_seq` up to `mark.next_seq`: their lists, and the grades they gave."""
+
+    first_seq: int
+    mark: Progress
+    new_item_ids: list[str]
+    seqs: memoryview  # int64[n]
+    sessions: list[str]
+    lists: memoryview  # int32[n, models, k]
+    latencies: memoryview  # float32[n], in seconds
+    grades: memoryview  # GRADE[g]
+    graded_lists: memoryview  # int32[g, models, k]
+    ranks: memoryview  # int16[g, models]
+    seconds: list[float]  # by model
+
+
+ClicksRecord = Header | Items | Frame | End
+ResultsRecord = Hello | Result

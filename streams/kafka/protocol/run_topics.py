@@ -1,0 +1,88 @@
+"""A run's two topics, and what their first records say of it."""
+
+from collections.abc import Callable, Iterator
+from time import sleep
+
+import numpy as np
+
+from nextclick.errors import InputError
+from nextclick.simulator.runs.plan import Catalogue
+from nextclick.streams.kafka.client.connection import Connection, require_topic_name
+from nextclick.streams.kafka.client.topic import Topic
+from nextclick.streams.kafka.protocol.envelope import Unsealer
+from nextclick.streams.kafka.protocol.records import (
+    ClicksRecord,
+    Header,
+    Hello,
+    Items,
+    ModelCard,
+    Result,
+    ResultsRecord,
+)
+from nextclick.streams.kafka.protocol.shards import Marks
+
+_FOREVER = 1 << 62
+
+
+class RunTopics:
+    def __init__(self, connection: Connection, name: str) -> None:
+        require_topic_name(name, "--run")
+        self.connection = connection
+        self.name = name
+        self.clicks = Topic(connection, f"{name}.clicks")
+        self.results = Topic(connection, f"{name}.results")
+
+    def create(self, replication_factor: int | None, *, rehearse: bool = False) -> None:
+        for topic in (self.results, self.clicks):
+            self.connection.create_topic(topic.name, 1, replication_factor, rehearse=rehearse)
+
+    def require_unused(self) -> None:
+        for topic in (self.clicks, self.results):
+            if topic.end():
+                raise InputError(f"the topic {topic.name} already holds records: give --run another name")
+
+    def unseal_clicks(self, header: Header) -> Unsealer:
+        return Unsealer(self.clicks.name, ClicksRecord, header.run_id)
+
+    def unseal_results(self, header: Header) -> Unsealer:
+        return Unsealer(self.results.name, ResultsRecord, header.run_id)
+
+    def header(self, announce: Callable[[str], None] = lambda message: None) -> Header:
+        """Waits until a producer has begun the run."""
+        if not self.clicks.end():
+            announce(f"Waiting for a producer to begin the run {self.name}.")
+            while not self.clicks.end():
+                sleep(0.5)
+        (first,) = self.clicks.read(0, 1)
+        return Unsealer(self.clicks.name, Header, None)(*first)
+
+    def catalogue(self, header: Header) -> Catalogue:
+        """The history's items."""
+        ids: list[str] = []
+        unseal, clicks = self.unseal_clicks(header), np.zeros(header.history_items, np.int64)
+        for offset, value in self.clicks.read(1, _FOREVER):
+            record = unseal(offset, value)
+            if not isinstance(record, Header | Items):
+                raise unseal.refusal(offset, "comes before the last of the history's items")
+            if isinstance(record, Items):  # a restarted producer writes them again
+                places = slice(record.first_item, record.first_item + len(record.ids))
+                ids[places], clicks[places] = record.ids, np.frombuffer(record.clicks, "<i8")
+            if len(ids) == header.history_items:
+                break
+        return Catalogue(ids, clicks)
+
+    def models(self, header: Header) -> list[ModelCard]:
+        """Waits until a worker has joined the run."""
+        (first,) = self.results.read(0, 1)
+        return Unsealer(self.results.name, Hello, header.run_id)(*first).models
+
+    def results_so_far(self, header: Header) -> Iterator[ResultsRecord]:
+        unseal = self.unseal_results(header)
+        return (unseal(*record) for record in self.results.read(0, self.results.end()))
+
+    def marks(self, header: Header) -> Marks:
+        marks = Marks(header.start)
+        for record in self.results_so_far(header):
+            if isinstance(record, Result):
+                marks.add(record)
+        return marks

@@ -1,0 +1,74 @@
+"""Keeps a worker process running for each shard."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from threading import Event, Lock, Thread
+
+from nextclick.errors import InputError
+from nextclick.streams.kafka.children import Child
+from nextclick.streams.kafka.protocol.shards import Shard
+
+_BAD_INPUT, _INTERRUPTED = 2, 130
+_FRUITLESS_DEATHS = 5
+
+
+class Supervisor:
+    """A worker that is killed is started again. One that gives up, or keeps dying at one click, fails the run."""
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        environment: dict[str, str],
+        folder: Path,
+        reached: Callable[[Shard], int],
+        announce: Callable[[str], None],
+    ) -> None:
+        """`arguments` are those of `nextclick worker` that all shards share."""
+        self._command = [sys.executable, "-P", "-m", "nextclick", "worker", *arguments]
+        # A plug-in is found wherever this process would find it.
+        self._environment = environment | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        self._folder, self._reached, self._announce = folder, reached, announce
+        self._children: dict[Shard, Child] = {}
+        self._closed, self._lock = Event(), Lock()
+        self._failure: Exception | None = None
+
+    def start(self, shard: Shard) -> None:
+        Thread(target=self._tend, args=[shard], name=f"nextclick-{shard}", daemon=True).start()
+
+    def check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def close(self) -> None:
+        """A worker has nothing to save, so it is simply killed."""
+        with self._lock:
+            self._closed.set()
+        for child in self._children.values():
+            child.kill()
+
+    def _tend(self, shard: Shard) -> None:
+        deaths: list[int] = []
+        try:
+            while (child := self._spawn(shard)) and (code := child.wait()) and not self._closed.is_set():
+                if code == _BAD_INPUT:
+                    raise InputError(child.last_lines()[-1].removeprefix("error: "))
+                if code > 0 and code != _INTERRUPTED:
+                    raise InputError(f"the worker for {shard} exited with {code}: {child.last_lines()[-1]}")
+                deaths.append(self._reached(shard))
+                if deaths.count(deaths[-1]) == _FRUITLESS_DEATHS:
+                    raise InputError(
+                        f"the worker for {shard} died {_FRUITLESS_DEATHS} times at click {deaths[-1]} (exit {code})"
+                    )
+                self._announce(f"The worker for {shard} died (exit {code}); starting it again.")
+        except Exception as error:
+            self._failure = error
+
+    def _spawn(self, shard: Shard) -> Child | None:
+        command = [*self._command, f"--shard={shard.index}", f"--workers={shard.count}"]
+        with self._lock:
+            if self._closed.is_set():
+                return None
+            self._children[shard] = Child(command, self._folder / f"worker-{shard.index}.log", env=self._environment)
+            return self._children[shard]

@@ -1,0 +1,1 @@
+"""The role that makes and grades lists."""

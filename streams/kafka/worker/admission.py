@@ -1,0 +1,50 @@
+"""A worker may join a run only with the run's history and the run's models."""
+
+import hashlib
+
+import msgspec
+import numpy as np
+
+from nextclick.errors import InputError
+from nextclick.simulator.bundle import Bundle
+from nextclick.simulator.history import History
+from nextclick.simulator.times import format_duration, format_time
+from nextclick.streams.kafka.protocol.records import Header, ModelCard
+
+
+def history_for(header: Header, bundles: list[Bundle]) -> History:
+    """The bundles' history, under the run's rules."""
+    plan = header.plan
+    for bundle in bundles:
+        history = bundle.history
+        for what, its, runs in (
+            ("protocol", history.rules.protocol, plan.rules.protocol),
+            ("gap", format_duration(history.rules.gap or 0), format_duration(plan.rules.gap or 0)),
+            ("cut", format_time(history.cut), format_time(plan.cut)),
+            ("history", history.log.digest[:16], header.history_digest[:16]),
+        ):
+            if its != runs:
+                raise InputError(
+                    f"the bundle of {bundle.name} has the {what} {its}, and the run has {runs}: "
+                    "give train the log and options that produce has"
+                )
+    return History(bundles[0].history.log, plan.cut, plan.rules)
+
+
+def card_of(bundle: Bundle) -> ModelCard:
+    digest = hashlib.sha256(msgspec.json.encode([bundle.spec, bundle.fitted_until], order="sorted"))
+    for name, weights in sorted(bundle.weights.items()):
+        digest.update(name.encode())
+        digest.update(np.ascontiguousarray(weights).data)
+    return ModelCard(bundle.name, digest.hexdigest(), bundle.fit_seconds)
+
+
+def require_same_models(ours: list[ModelCard], runs: list[ModelCard]) -> None:
+    our_names, run_names = ([card.name for card in cards] for cards in (ours, runs))
+    if our_names != run_names:
+        raise InputError(f"the run's models are {', '.join(run_names)}, in that order, not {', '.join(our_names)}")
+    for our, run in zip(ours, runs, strict=True):
+        if our.digest != run.digest:
+            raise InputError(
+                f"the bundle of {our.name} has other parameters or weights than the run's first worker had"
+            )

@@ -1,0 +1,80 @@
+"""A worker learns from every click, and makes and grades the lists of its own shard."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from time import time
+
+from nextclick.errors import InputError
+from nextclick.simulator.bundle import Bundle
+from nextclick.simulator.engine.engine import Engine
+from nextclick.simulator.entrants import Entrant, enter
+from nextclick.simulator.fitting import Resources, start_engine
+from nextclick.streams.kafka.client.topic import TopicWriter
+from nextclick.streams.kafka.protocol.batch import FRAME_BYTES
+from nextclick.streams.kafka.protocol.envelope import MAX_RECORD_BYTES, seal
+from nextclick.streams.kafka.protocol.outcomes import result_bytes_per_click, result_of
+from nextclick.streams.kafka.protocol.records import Header, Hello, ModelCard
+from nextclick.streams.kafka.protocol.run_topics import RunTopics
+from nextclick.streams.kafka.protocol.shards import Shard
+from nextclick.streams.kafka.worker.admission import card_of, history_for, require_same_models
+from nextclick.streams.kafka.worker.catch_up import catch_up
+from nextclick.streams.kafka.worker.feed import ClickFeed
+
+HELLO_SECONDS = 5
+"""An idle worker speaks this often, so that it can be told from a dead one."""
+
+
+class Worker:
+    def __init__(
+        self,
+        topics: RunTopics,
+        bundle_paths: Sequence[Path],
+        shard: Shard,
+        resources: Resources,
+        announce: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        """Waits for the run to begin, and refuses bundles that are not the run's."""
+        self._topics, self._shard, self._progress = topics, shard, resources.progress
+        bundles = [Bundle.load(path) for path in bundle_paths]
+        entrants = enter([Entrant(bundle.name, bundle) for bundle in bundles])
+        self._header: Header = topics.header(announce)
+        self._run_id = self._header.run_id
+        history = history_for(self._header, bundles)
+        self._cards: list[ModelCard] = [card_of(bundle) for bundle in bundles]
+        if topics.results.end():
+            require_same_models(self._cards, topics.models(self._header))
+        self._engine: Engine = start_engine(history, entrants, resources).engine
+
+    def run(self) -> int:
+        """Until the run's end mark. Returns how many clicks it answered."""
+        topics, header = self._topics, self._header
+        with closing(TopicWriter(topics.results)) as writer, closing(ClickFeed(topics, header)) as feed:
+            self._say_hello(writer)
+            writer.flush()
+            require_same_models(self._cards, topics.models(header))  # another worker may have been first meanwhile
+            catch_up(self._engine, feed, self._shard, topics.marks(header).of(self._shard), self._progress)
+            answered = self._answer(feed, writer)
+            writer.flush()
+        return answered
+
+    def _answer(self, feed: ClickFeed, writer: TopicWriter) -> int:
+        engine, shard, plan = self._engine, self._shard, self._header.plan
+        most = (MAX_RECORD_BYTES - FRAME_BYTES) // result_bytes_per_click(len(self._cards), plan.rules.k)
+        if not most:
+            raise InputError(f"{len(self._cards)} lists of {plan.rules.k} items are too much for one Kafka record")
+        answered, last_spoke = 0, time()
+        while not feed.has_ended:
+            if batch := feed.take(most, seconds=1):
+                step = engine.step(batch.clicks, shard.owns(batch.clicks.visitors))
+                writer.write(seal(result_of(shard, *batch, step), self._run_id))
+                answered, last_spoke = answered + len(step.asked), time()
+                self._progress("Answering", (engine.next_seq - plan.first_seq) / plan.clicks)
+            elif time() - last_spoke > HELLO_SECONDS:
+                self._say_hello(writer)
+                last_spoke = time()
+        return answered
+
+    def _say_hello(self, writer: TopicWriter) -> None:
+        hello = Hello(shard=self._shard.index, shards=self._shard.count, sent=time(), models=self._cards)
+        writer.write(seal(hello, self._run_id))
