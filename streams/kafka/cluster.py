@@ -15,7 +15,6 @@ from nextclick.errors import InputError
 from nextclick.simulator.entrants import Entrant
 from nextclick.simulator.fitting import Resources, fit_bundle
 from nextclick.simulator.interrupts import stop_requests
-from nextclick.simulator.runs.plan import Catalogue, Plan
 from nextclick.simulator.runs.run import Run
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.split import Split
@@ -23,7 +22,7 @@ from nextclick.streams.kafka.client.connection import Connection
 from nextclick.streams.kafka.client.security import ENVIRONMENT_PREFIX, Security
 from nextclick.streams.kafka.client.topic import TopicReader
 from nextclick.streams.kafka.local_broker import LocalBroker, local_broker
-from nextclick.streams.kafka.producer.frames import FrameWriter, header_of, send_split
+from nextclick.streams.kafka.producer.frames import FrameWriter, send_split
 from nextclick.streams.kafka.protocol.records import Header
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.kafka.protocol.shards import Shard
@@ -69,13 +68,12 @@ def running_cluster(
         fit_seconds = {entrant.name: _save_bundle(split, entrant, resources, path) for path, entrant in bundles.items()}
 
         resources.progress("Starting the workers", 0)
-        header = header_of(split, Plan.of(split, launch.command))
         topics.require_unused()
         topics.create(launch.replication_factor)
         if not broker:
             announce(f"The run's topics are {topics.clicks.name} and {topics.results.name}; they stay afterwards.")
-        catalogue = Catalogue.of(split.history, split.history.log.item_ids.to_list())
-        writer = stack.enter_context(closing(FrameWriter(topics, header, catalogue)))
+        writer = stack.enter_context(closing(FrameWriter(topics, split, launch.command)))
+        header = writer.header
 
         arguments = [
             *map(str, bundles),
@@ -170,7 +168,8 @@ def _in_background(work: Callable[[], None]) -> Future[None]:
 
     def run() -> None:
         try:
-            future.set_result(work())
+            work()
+            future.set_result(None)
         except Exception as error:
             future.set_exception(error)
 

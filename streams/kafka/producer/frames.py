@@ -1,6 +1,7 @@
 """Writes a run's clicks topic, from its start or from where an earlier producer stopped."""
 
 from collections.abc import Callable
+from contextlib import closing
 from threading import Event
 from time import monotonic, time
 
@@ -21,20 +22,20 @@ _CLICKS_PER_FRAME = 4096
 _ITEMS_PER_RECORD = 8192
 
 
-def header_of(split: Split, plan: Plan) -> Header:
-    return Header(plan=plan, history_digest=split.history.log.digest, history_items=len(split.history.log.item_ids))
-
-
 class FrameWriter:
     """Begins the run in topics that exist, or takes it up if they already hold it. Close it afterwards."""
 
-    def __init__(self, topics: RunTopics, header: Header, catalogue: Catalogue) -> None:
-        self.next_seq = header.plan.first_seq
-        self._topics, self._header, self._run_id = topics, header, header.run_id
+    def __init__(self, topics: RunTopics, split: Split, command: str = "") -> None:
+        history = split.history.log
+        self.header = Header(
+            plan=Plan.of(split, command), history_digest=history.digest, history_items=len(history.item_ids)
+        )
+        self.next_seq = split.first_seq
+        self._topics, self._run_id = topics, self.header.run_id
         self._has_ended = False
         self._writer = TopicWriter(topics.clicks)
         try:
-            self._begin(catalogue)
+            self._begin(Catalogue.of(split.history, history.item_ids.to_list()))
         except BaseException:
             self.close()
             raise
@@ -62,19 +63,19 @@ class FrameWriter:
         if not topics.clicks.end():
             if topics.results.end() and not topics.clicks.end():  # a second producer may have just begun it
                 topics.require_unused()
-            self._write(self._header)
+            self._write(self.header)
             self._writer.flush()
-        _require_same_run(topics.name, topics.header(), self._header)
+        _require_same_run(topics.name, topics.header(), self.header)
         end = topics.clicks.end()
         (last,) = topics.clicks.read(end - 1, end)
-        match topics.unseal_clicks(self._header)(*last):
+        match topics.unseal_clicks(self.header)(*last):
             case End(next_seq=next_seq):
                 self.next_seq, self._has_ended = next_seq, True
             case Frame(first_seq=first_seq, sessions=sessions):
                 self.next_seq = first_seq + len(sessions)
             case _:
-                for first in range(0, self._header.history_items, _ITEMS_PER_RECORD):
-                    self._write_items(catalogue, first, min(first + _ITEMS_PER_RECORD, self._header.history_items))
+                for first in range(0, self.header.history_items, _ITEMS_PER_RECORD):
+                    self._write_items(catalogue, first, min(first + _ITEMS_PER_RECORD, self.header.history_items))
 
     def _write_items(self, catalogue: Catalogue, start: int, end: int) -> None:
         clicks = packed(catalogue.history_clicks[start:end], "<i8")
@@ -112,6 +113,23 @@ def send_split(
         progress("Producing", (writer.next_seq - split.first_seq) / split.size)
     if writer.next_seq == len(split.log):
         writer.end()
+
+
+def produce_run(
+    topics: RunTopics,
+    split: Split,
+    speed: float,
+    replication_factor: int | None,
+    command: str,
+    progress: Callable[[str, float], None],
+) -> int:
+    """The producer as a role of its own. Returns how many clicks it sent, which is fewer after a restart."""
+    split.require_test_clicks()
+    topics.create(replication_factor)
+    with closing(FrameWriter(topics, split, command)) as writer:
+        start = writer.next_seq
+        send_split(writer, split, speed, progress=progress)
+    return len(split.log) - start
 
 
 def _require_same_run(name: str, theirs: Header, ours: Header) -> None:

@@ -71,8 +71,10 @@ class RunTopics:
                 break
         return Catalogue(ids, clicks)
 
-    def models(self, header: Header) -> list[ModelCard]:
+    def models(self, header: Header, announce: Callable[[str], None] = lambda message: None) -> list[ModelCard]:
         """Waits until a worker has joined the run."""
+        if not self.results.end():
+            announce(f"Waiting for a worker to join the run {self.name}.")
         (first,) = self.results.read(0, 1)
         return Unsealer(self.results.name, Hello, header.run_id)(*first).models
 

@@ -1,0 +1,95 @@
+"""Replays a log into a topic of the user's, one JSON click per record."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import count
+from threading import Event
+from typing import Any
+
+import msgspec
+from kafka.errors import KafkaTimeoutError
+
+from nextclick.errors import InputError
+from nextclick.simulator.logs.reader import Source, read_log
+from nextclick.simulator.options import Options, load_split, period_of, read_options_of, rules_of
+from nextclick.simulator.pacing import batches
+from nextclick.simulator.rules import Rules
+from nextclick.simulator.split import Split
+from nextclick.streams.kafka.client.connection import Connection, require_topic_name
+
+_FORMAT_HEADER = [("nextclick-format", b"1")]
+_CLICKS_IN_FLIGHT = 2048
+
+
+class JsonClick(msgspec.Struct):
+    session: str
+    item: str
+    time: int
+    """In milliseconds since 1970, UTC."""
+
+
+def clicks_to_export(source: Source, options: Options) -> Split:
+    """The whole log, or its test period if the options name one."""
+    if any(options.get(name) is not None for name in ("test", "cut", "test_days", "protocol")):
+        split = load_split(source, options)
+    else:
+        log, until = read_log(source, read_options_of(options), gap=rules_of(options).gap), period_of(options).until
+        split = Split(log if until is None else log.head(log.index_at(until)), 0, int(log.times[0]), Rules())
+    if not split.size:
+        raise InputError("no click is left to produce")
+    return split
+
+
+def prepare_topic(connection: Connection, topic: str, partitions: int | None, replication_factor: int | None) -> None:
+    require_topic_name(topic, "--topic")
+    run, _, role = topic.rpartition(".")
+    if role in ("clicks", "results") and all(connection.partitions_of(f"{run}.{end}") for end in ("clicks", "results")):
+        raise InputError(f"the topic {topic} belongs to the run {run}: give --topic another name")
+    connection.create_topic(topic, partitions, replication_factor)
+    if partitions not in (None, existing := connection.partitions_of(topic)):
+        raise InputError(f"the topic {topic} exists, with {existing} partitions: leave out --partitions")
+
+
+def produce_json(
+    connection: Connection,
+    topic: str,
+    split: Split,
+    speed: float,
+    laps: int | None,
+    stop: Event,
+    progress: Callable[[str, float], None],
+) -> int:
+    """Returns how many clicks the broker took. Without `laps` it goes on until it is stopped.
+
+    The default partitioner hashes the key as Java's does, and idempotence keeps a session in order through retries.
+    """
+    producer, sent = connection.producer(enable_idempotence=True, batch_size=1 << 17), 0
+    try:
+        with connection.explained():
+            for clicks in _laps(split, speed, laps, stop):
+                receipts = [_send(producer, topic, click) for click in clicks]
+                for receipt in receipts:
+                    receipt.get()
+                sent += len(clicks)
+                progress(f"Producing: {sent:,} clicks", sent % split.size / split.size)
+    finally:
+        with suppress(KafkaTimeoutError):
+            producer.close(timeout=1)
+    return sent
+
+
+def _laps(split: Split, speed: float, laps: int | None, stop: Event) -> Iterator[list[JsonClick]]:
+    """A later lap carries on in time, under session ids of its own."""
+    ids = split.log.item_ids.to_list()
+    length = int(split.log.times[-1] - split.log.times[split.first_seq]) + 1
+    for lap in count() if laps is None else range(laps):
+        if stop.is_set():
+            return
+        suffix = f"~{lap + 1}" if lap else ""
+        for clicks, _ in batches(split, speed, stop=stop, size=_CLICKS_IN_FLIGHT):
+            rows = zip(clicks.visitors, clicks.items.tolist(), (clicks.times + lap * length).tolist(), strict=True)
+            yield [JsonClick(visitor + suffix, ids[item], time) for visitor, item, time in rows]
+
+
+def _send(producer: Any, topic: str, click: JsonClick) -> Any:
+    return producer.send(topic, msgspec.json.encode(click), key=click.session.encode(), headers=_FORMAT_HEADER)
