@@ -8,7 +8,7 @@ import polars as pl
 
 from nextclick.errors import InputError
 from nextclick.simulator.logs import spreading
-from nextclick.simulator.logs.events import choose_events
+from nextclick.simulator.logs.events import MAX_EVENT_TYPES, choose_events
 from nextclick.simulator.logs.labels import Labels, read_labels
 from nextclick.simulator.logs.options import ReadOptions
 from nextclick.simulator.logs.report import Damage, ReadReport
@@ -16,8 +16,10 @@ from nextclick.simulator.logs.rows import Rows
 from nextclick.simulator.logs.tables.table import BROKEN
 from nextclick.simulator.logs.timestamps import read_times
 from nextclick.simulator.logs.wording import quoted
+from nextclick.simulator.times import DAY
 
 MAX_DAMAGED_SHARE = 0.01
+DATES_ONLY = "The log has dates but no time of day: each day's clicks are taken in input order, all at midnight UTC."
 BAD_TIME = "a time that is missing, unreadable or outside 1990-2099"
 
 
@@ -49,6 +51,8 @@ def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Clicks, ReadRe
         faults[f"no number in {quoted(part.columns.offset)}"] = offsets.is_null().to_numpy()
         milliseconds = spreading.spread_over_day(milliseconds, offsets.fill_null(0).to_numpy(), sessions)
         remarks = [*remarks, spreading.NOTE]
+    elif not any((some % DAY).any() for some in (milliseconds[:100], milliseconds)):  # the first few usually tell
+        remarks = [*remarks, DATES_ONLY]
 
     kept, events, other_events = np.ones(len(frame), bool), list[str](), dict[str, int]()
     if part.columns.event and not options.keeps_all_events:
@@ -77,8 +81,8 @@ def _select_events(
 ) -> tuple[np.ndarray, list[str], dict[str, int]]:
     """A mask of the rows that are not other events, the types kept, and a count of each other type."""
     counts = np.bincount(events.numbers[intact], minlength=len(events.texts))
-    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    found = dict(zip(events.texts.gather(commonest), counts[commonest].tolist(), strict=True))
+    tally = pl.DataFrame({"event": events.texts, "rows": counts}).filter(pl.col("rows") > 0)
+    found = dict(tally.sort("rows", "event", descending=[True, False]).head(MAX_EVENT_TYPES + 1).rows())
     chosen = choose_events(list(found), column, options) if found else []
     return events.rows_with(chosen) | ~intact, chosen, {event: n for event, n in found.items() if event not in chosen}
 

@@ -1,6 +1,7 @@
 """Deciding which column plays which role."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from nextclick.errors import InputError
@@ -44,7 +45,7 @@ def count_roles(names: list[str], options: ReadOptions) -> int:
 
 def plain(name: str) -> str:
     """`Session ID`, `session_id` and `session_id:token` are one name."""
-    return re.sub(r":(token|float)$|[\W_]", "", name.casefold())
+    return re.sub(r":(token|float)$|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def first_matches(names: Sequence[str], groups: Sequence[str]) -> list[str]:

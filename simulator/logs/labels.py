@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
-from nextclick.simulator.logs.numbering import number_ids
+from nextclick.simulator.logs.numbering import encode
 from nextclick.simulator.logs.tables.text import UNDECODABLE
 from nextclick.simulator.logs.wording import quoted
 
@@ -25,11 +25,12 @@ class Labels(NamedTuple):
 
 def read_labels(column: pl.Series) -> Labels:
     """Values as typed, less the spaces around them. Only the distinct ones are tidied."""
-    numbers, texts = number_ids(_exact(column))
+    numbers, distinct = encode(_exact(column))
+    texts = distinct.cast(pl.String).rechunk()
     tidy = texts.fill_null("").str.strip_chars()
     if tidy.equals(texts):
         return Labels(numbers, texts)
-    merged, texts = number_ids(tidy)
+    merged, texts = encode(tidy)
     return Labels(merged[numbers], texts)
 
 

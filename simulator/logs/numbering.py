@@ -32,29 +32,44 @@ def renumber(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def number_ids(ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each id's number in order of first appearance, and the id behind each number as text."""
-    ids = ids.rechunk()
-    first_rows = _first_rows(ids)
-    distinct = np.flatnonzero(first_rows == np.arange(len(ids), dtype=np.int32))
-    numbers = np.empty(len(ids), np.int32)
-    numbers[distinct] = np.arange(len(distinct), dtype=np.int32)
-    return numbers[first_rows], ids.gather(distinct).cast(pl.String)
+    codes, distinct = encode(ids)
+    numbers, order = renumber(codes)
+    return numbers, distinct.gather(order).cast(pl.String)
 
 
-def _first_rows(ids: pl.Series, seed: int = 0) -> np.ndarray:
-    """For each row, the first row with the same id. For millions of ids this beats a cast to Categorical.
+def encode(ids: pl.Series, seed: int = 0) -> tuple[np.ndarray, pl.Series]:
+    """The distinct ids in no set order, and each row's place among them. Twice as fast as a cast to Categorical.
 
-    Ids are hashed into slots, and the first row in a slot claims it. The few rows that find another id there
+    Ids are hashed into slots, and one row claims each slot. The few rows that find another id there
     try again among themselves, with another hash.
     """
+    blocks = [slice(start, start + BLOCK) for start in range(0, len(ids), BLOCK)]
     slot_bits = max(len(ids).bit_length() - 1, 1)
-    claims = np.full(1 << slot_bits, len(ids), np.int32)
-    first_rows, collided = np.empty(len(ids), np.int32), np.empty(len(ids), bool)
-    for start in range(0, len(ids), BLOCK):
-        block, rows = ids.slice(start, BLOCK), slice(start, start + BLOCK)
-        slots = (block.hash(seed).to_numpy() >> 64 - slot_bits).view(np.int64)
-        np.minimum.at(claims, slots, np.arange(start, start + len(block), dtype=np.int32))
-        first_rows[rows] = claims[slots]
-        collided[rows] = block.ne_missing(ids.gather(first_rows[rows].view(np.uint32))).to_numpy()
-    if len(again := np.flatnonzero(collided)):
-        first_rows[again] = again[_first_rows(ids.gather(again), seed + 1)]
-    return first_rows
+    slots = np.full(1 << slot_bits, -1, np.int32)
+    codes, claims, claimed = np.empty(len(ids), np.int32), np.zeros(len(ids), bool), 0
+    for rows in blocks:
+        wanted = (ids[rows].hash(seed).to_numpy() >> 64 - slot_bits).view(np.int64)
+        codes[rows], claims[rows], claimed = _claim(slots, wanted, claimed)
+    distinct = ids.filter(claims).rechunk()
+    collided = np.empty(len(ids), bool)
+    for rows in blocks:
+        collided[rows] = ids[rows].ne_missing(distinct.gather(codes[rows].view(np.uint32))).to_numpy()
+    if not collided.any():
+        return codes, distinct
+    more_codes, more = encode(ids.filter(collided), seed + 1)
+    codes[collided] = more_codes + len(distinct)
+    return codes, pl.concat([distinct, more])
+
+
+def _claim(slots: np.ndarray, wanted: np.ndarray, claimed: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """Gives the free slots that are wanted the next codes: each row's code, which rows claimed, and the new count."""
+    codes = slots[wanted]
+    free = np.flatnonzero(codes < 0)
+    places, rivals = wanted[free], np.arange(len(free), dtype=np.int32)
+    slots[places] = rivals  # one of the rows that want a slot is written last, and wins it
+    winners = free[slots[places] == rivals]
+    slots[wanted[winners]] = np.arange(claimed, claimed + len(winners), dtype=np.int32)
+    codes[free] = slots[places]
+    claims = np.zeros(len(wanted), bool)
+    claims[winners] = True
+    return codes, claims, claimed + len(winners)

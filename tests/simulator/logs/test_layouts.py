@@ -62,6 +62,7 @@ def test_only_views_are_kept_and_the_gap_cuts_sessions(read, content, left_out):
 def test_events_can_be_chosen(read):
     assert items(read(RETAILROCKET, events=("AddToCart", "transaction"))) == ["X", "Y"]
     assert items(read(RETAILROCKET, events=("all",))) == ["A", "X", "Y", "B", "C"]
+    assert items(read(RETAILROCKET.replace("view", "\N{FULLWIDTH LATIN CAPITAL LETTER V}iew", 1))) == ["A", "B", "C"]
 
 
 def test_a_misspelt_event_is_refused(read):

@@ -92,6 +92,11 @@ def test_one_telling_date_anywhere_settles_the_order(read, telling, first):
     assert (instants(log)[0], instants(log)[-1]) == (f"{first}T00:00:00Z", "2014-04-25T00:00:00Z")
 
 
+def test_dates_without_a_time_of_day_are_pointed_out(read):
+    assert "no time of day" in read(with_times("2014-04-07", "2014-04-08")).notes[0]
+    assert read(with_times(*["2014-04-07 00:00"] * 200, "2014-04-07 00:01")).notes == ()
+
+
 def test_a_twelve_hour_clock_is_read(read):
     assert instants(read(with_times("4/25/2014 1:05 PM"))) == ["2014-04-25T13:05:00Z"]
 
