@@ -9,12 +9,14 @@ from typing import Protocol
 import numpy as np
 
 from nextclick.simulator.engine.messages import Progress, Step
+from nextclick.simulator.reports.evidence import Evidence
 from nextclick.simulator.runs.plan import Catalogue, Plan
 from nextclick.simulator.runs.predictions import PREDICTIONS_FILE, PredictionWriter
 from nextclick.simulator.runs.scoreboard import Scoreboard
 from nextclick.simulator.runs.summary import SUMMARY_FILE, Summary
 from nextclick.simulator.stored import require_vacant, write_json
 
+REPORT_FILE = "report.html"
 SCRATCH = ".unfinished"
 
 
@@ -25,7 +27,7 @@ class Observer(Protocol):
 
 class Run:
     def __init__(self, plan: Plan, models: list[str], catalogue: Catalogue, folder: Path | None) -> None:
-        """Without a folder, only the totals are kept."""
+        """Without a folder, there are no predictions and no report."""
         self.plan = plan
         self.models = models
         self.catalogue = catalogue
@@ -35,6 +37,7 @@ class Run:
         """Set when the run has ended and its folder is written."""
         progress = Progress(plan.first_seq, plan.cut, len(catalogue.history_clicks), 0)
         self.scoreboard = Scoreboard(models, plan.rules.k, catalogue, progress)
+        self.evidence = Evidence(plan, models, catalogue)
         self.observers: list[Observer] = []
         """Told of each step after the scoreboard, on the thread that feeds the run."""
         self._predictions = None
@@ -45,6 +48,7 @@ class Run:
 
     def observe(self, step: Step, latencies: np.ndarray) -> None:
         self.scoreboard.observe(step, latencies)
+        self.evidence.add(step.grades)
         if self._predictions:
             self._predictions.add(step.grades)
         for observer in self.observers:
@@ -52,11 +56,12 @@ class Run:
 
     def finish(self) -> Summary:
         """Writes the folder. The summary is marked partial unless progress has reached the last planned click."""
-        summary = Summary.of(self.plan, self.scoreboard.standings(), self.fit_seconds)
+        summary = Summary.of(self.plan, self.catalogue, self.scoreboard.standings(), self.evidence, self.fit_seconds)
         if self.folder and self._predictions:
             self._predictions.write(self.folder / PREDICTIONS_FILE)
             write_json(self.folder / SUMMARY_FILE, summary)
             shutil.rmtree(self.folder / SCRATCH)
+            _write_report(self.folder)
         self.summary = summary
         return summary
 
@@ -66,8 +71,17 @@ class Run:
             shutil.rmtree(self.folder / SCRATCH)
 
 
-def new_run_folder() -> Path:
-    """A name under runs/ that is not taken."""
+def new_run_folder(parent: str = "runs") -> Path:
+    """A name under `parent` that is not taken."""
     stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
-    names = (Path("runs") / (stamp if attempt == 1 else f"{stamp}-{attempt}") for attempt in count(1))
+    names = (Path(parent) / (stamp if attempt == 1 else f"{stamp}-{attempt}") for attempt in count(1))
     return next(name for name in names if not name.exists())
+
+
+def _write_report(folder: Path) -> None:
+    # Imported here, so that workers and experiments, which have no folder, start without the templates.
+    from nextclick.simulator.reports.pages.html import write_page
+    from nextclick.simulator.reports.report import build_report
+    from nextclick.simulator.reports.report_page import report_page
+
+    write_page(folder / REPORT_FILE, report_page(build_report([folder])))

@@ -3,15 +3,21 @@
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
+from nextclick.simulator.reports.evidence import Evidence
+from nextclick.simulator.reports.intervals import Estimate
+from nextclick.simulator.reports.metrics import DECIDING
+from nextclick.simulator.reports.verdict import Verdict, judge
 from nextclick.simulator.rules import Protocol, Rules
-from nextclick.simulator.runs.plan import Plan, versions
-from nextclick.simulator.runs.scoreboard import Standings
+from nextclick.simulator.runs.plan import Catalogue, Plan, versions
+from nextclick.simulator.runs.scoreboard import Score, Standings, rank_gains
 from nextclick.simulator.stored import read_versioned
 from nextclick.simulator.times import format_time
 
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"
+_TAIL_SHARE = 0.8
 
 
 class ModelSummary(msgspec.Struct, frozen=True, kw_only=True):
@@ -24,6 +30,31 @@ class ModelSummary(msgspec.Struct, frozen=True, kw_only=True):
     popularity: float
     fit_seconds: float
     replay_seconds: float
+    intervals: dict[str, tuple[float, float]] = {}
+    """By metric, the ends of its 95% interval. Empty for too few sessions."""
+    differences: dict[str, Estimate] = {}
+    """By metric, this model less the verdict's best, paired. Empty for the best."""
+
+    @classmethod
+    def of(cls, score: Score, fit_seconds: float = 0.0) -> "ModelSummary":
+        return cls(
+            queries=score.queries,
+            predictions=score.predictions,
+            hr=score.mean("hr"),
+            mrr=score.mean("mrr"),
+            ndcg=score.mean("ndcg"),
+            coverage=score.coverage,
+            popularity=score.popularity,
+            fit_seconds=fit_seconds,
+            replay_seconds=score.seconds,
+        )
+
+    @property
+    def lists_per_second(self) -> float:
+        return self.queries / self.replay_seconds if self.replay_seconds else 0.0
+
+    def estimate(self, metric: str) -> Estimate:
+        return Estimate(getattr(self, metric), *self.intervals.get(metric, ()))
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,6 +64,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     partial: bool
     """The run ended before its last click."""
     models: dict[str, ModelSummary]
+    verdict: Verdict
     rules: Rules
     cut: str
     end: str
@@ -40,6 +72,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     history_clicks: int
     replayed_clicks: int
     planned_clicks: int
+    sessions: int
+    """Those with a graded list."""
+    tail_clicks: int
+    """Four fifths of the history's items have no more clicks than this. The others are its head."""
     unseen_target_share: float
     """Of the graded lists, those whose target is not in the history."""
     log_digest: str
@@ -48,38 +84,47 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
 
     @classmethod
-    def of(cls, plan: Plan, standings: Standings, fit_seconds: dict[str, float]) -> "Summary":
-        models = {
-            name: ModelSummary(
-                queries=score.queries,
-                predictions=score.predictions,
-                **{metric: score.mean(metric) for metric in score.sums},
-                coverage=score.coverage,
-                popularity=score.popularity,
-                fit_seconds=fit_seconds.get(name, 0),
-                replay_seconds=score.seconds,
+    def of(
+        cls, plan: Plan, catalogue: Catalogue, standings: Standings, evidence: Evidence, fit_seconds: dict[str, float]
+    ) -> "Summary":
+        outcomes, gains, models = evidence.outcomes(), rank_gains(plan.rules.k), {}
+        verdict, differences = judge(outcomes.sample, outcomes.ranks, plan.rules.k, DECIDING)
+        for index, (name, score) in enumerate(standings.scores.items()):
+            estimates = {metric: outcomes.sample.mean(gain[outcomes.ranks[name]]) for metric, gain in gains.items()}
+            estimates["coverage"] = evidence.coverage(index, outcomes, standings.progress.n_items)
+            estimates["popularity"] = evidence.popularity(index, outcomes)
+            shares = {metric: estimate.as_share() for metric, estimate in estimates.items()}
+            models[name] = msgspec.structs.replace(
+                ModelSummary.of(score, fit_seconds.get(name, 0.0)),
+                intervals={metric: (its.low, its.high) for metric, its in shares.items() if its.margin is not None},
+                differences=differences[name],
             )
-            for name, score in standings.scores.items()
-        }
         replayed = standings.progress.next_seq - plan.first_seq
-        graded = max((model.predictions for model in models.values()), default=0)
         return cls(
             k=plan.rules.k,
             protocol=plan.rules.protocol,
             partial=replayed < plan.clicks,
             models=models,
+            verdict=verdict,
             rules=plan.rules,
             cut=format_time(plan.cut),
             end=format_time(standings.progress.time),
             history_clicks=plan.first_seq,
             replayed_clicks=replayed,
             planned_clicks=plan.clicks,
-            unseen_target_share=standings.unseen_targets / max(1, graded),
+            sessions=outcomes.sample.n_sessions,
+            tail_clicks=int(np.quantile(catalogue.history_clicks, _TAIL_SHARE)),
+            unseen_target_share=standings.unseen_targets / max(1, len(outcomes.seqs)),
             log_digest=plan.log_digest,
             notes=plan.notes,
             command=plan.command,
             versions=versions(),
         )
+
+    @property
+    def graded(self) -> int:
+        """Lists per model, which is the same for all."""
+        return max((model.predictions for model in self.models.values()), default=0)
 
     @classmethod
     def read(cls, folder: Path) -> "Summary":

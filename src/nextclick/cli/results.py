@@ -1,13 +1,19 @@
-"""A run's results in the terminal."""
+"""Results in the terminal."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
+import rich.table
 import typer
 from rich import box
-from rich.table import Table
+from rich.text import Text
 
 from nextclick.cli.terminal import print_json, stdout
 from nextclick.simulator.interrupts import stop_requests
+from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, verdict_callout
+from nextclick.simulator.reports.pages.blocks import Block, Callout, Cell, Table
+from nextclick.simulator.reports.report_page import scope
+from nextclick.simulator.runs.run import REPORT_FILE
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.times import SECOND
 
@@ -16,21 +22,33 @@ def show_results(summary: Summary, folder: Path, as_json: bool) -> None:
     if as_json:
         print_json(summary)
         return
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    table.add_column("Model", overflow="fold")
-    for heading in (f"HR@{summary.k}", f"MRR@{summary.k}", f"NDCG@{summary.k}", "Coverage", "Popularity", "Lists/s"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    for name, model in sorted(summary.models.items(), key=lambda entry: -entry[1].mrr):
-        figures = (model.hr, model.mrr, model.ndcg, model.coverage, model.popularity)
-        rate = model.queries / model.replay_seconds if model.replay_seconds else 0
-        table.add_row(name, *(f"{figure:.4f}" for figure in figures), f"{rate:,.0f}")
-    stdout.print(table)
-    graded = max(model.predictions for model in summary.models.values())
-    if summary.partial:
-        stdout.print(f"PARTIAL: stopped after {summary.replayed_clicks:,} of {summary.planned_clicks:,} clicks.")
-    stdout.print(f"{graded:,} lists graded per model, {summary.cut} to {summary.end}; {summary.rules.describe()}.")
-    stdout.print(f"{summary.unseen_target_share:.1%} of the targets are items that the history does not have.")
-    stdout.print(f"Results are in {folder}", soft_wrap=True)
+    show_blocks([leaderboard(summary.models, summary.k, summary.verdict.metric)])
+    show_lines(
+        *partial_notes(summary),
+        scope(summary),
+        f"Rules: {summary.rules.describe()}.",
+        f"{summary.unseen_target_share:.1%} of the targets are items that the history does not have.",
+    )
+    if len(summary.models) > 1:
+        show_blocks([verdict_callout(summary.verdict)])
+    show_lines("", f"Results are in {folder}; open {folder / REPORT_FILE}")
+
+
+def show_blocks(blocks: Iterable[Block]) -> None:
+    """The tables and callouts among them."""
+    for block in blocks:
+        if isinstance(block, Table):
+            stdout.print(Text(f"\n{block.title}", "bold"), _rich_table(block))
+            if block.note:
+                stdout.print(block.note, style="dim", soft_wrap=True)
+        elif isinstance(block, Callout):
+            stdout.print(f"\n{block.headline}", style="bold", soft_wrap=True)
+            show_lines(*block.sentences)
+
+
+def show_lines(*lines: str) -> None:
+    for line in lines:
+        stdout.print(line, soft_wrap=True)
 
 
 def end_run(summary: Summary, linger: int) -> None:
@@ -39,3 +57,19 @@ def end_run(summary: Summary, linger: int) -> None:
         raise typer.Exit(130)
     with stop_requests() as stop:
         stop.wait(linger / SECOND)
+
+
+def _rich_table(block: Table) -> rich.table.Table:
+    table = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for column, heading in enumerate(block.headings):
+        if column < block.label_columns:
+            table.add_column(heading, overflow="fold")
+        else:
+            table.add_column(heading, justify="right", no_wrap=True)
+    for row in block.cells:
+        table.add_row(*map(_rich_cell, row))
+    return table
+
+
+def _rich_cell(cell: Cell) -> Text:
+    return Text.assemble((cell.text, "bold" if cell.strong else ""), (cell.detail and f"\n{cell.detail}", "dim"))

@@ -1,0 +1,84 @@
+"""Accuracy within groups of graded lists, each group with its own intervals."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from nextclick.simulator.reports.intervals import FEWEST_SESSIONS, Estimate, Sample
+from nextclick.simulator.runs.scoreboard import rank_gains
+from nextclick.simulator.times import DAY, HOUR, MINUTE, format_time
+
+Breakdown = Literal["position", "repeat", "popularity", "time", "item"]
+ROUND_DURATIONS = (
+    *(minutes * MINUTE for minutes in (1, 5, 15, 30)),
+    *(hours * HOUR for hours in (1, 2, 3, 6, 12)),
+    *(days * DAY for days in (1, 2, 7, 30, 365)),
+)
+TOP_ITEMS = 10
+
+_POSITIONS = {"1": 1, "2": 2, "3": 3, "4-5": 5, "6-10": 10, "11+": np.inf}  # each group's last
+_MOST_PERIODS = 30
+
+
+class Group(msgspec.Struct, frozen=True):
+    breakdown: Breakdown
+    name: str
+    """A period is named by its start, and an item by its id."""
+    lists: int
+    accuracy: dict[str, dict[str, Estimate]]
+    """By model and then by metric."""
+
+
+class _Members(NamedTuple):
+    breakdown: Breakdown
+    name: str
+    mask: np.ndarray
+
+
+def break_down(targets: pl.DataFrame, ranks: dict[str, np.ndarray], k: int, tail_clicks: int) -> list[Group]:
+    """`targets` has the columns of `predictions.parquet` that all models share, sorted by `session_start`."""
+    if targets.is_empty():
+        return []
+    sessions, gains, groups = targets["session_start"].to_numpy(), rank_gains(k), []
+    for breakdown, name, mask in _members(targets, tail_clicks):
+        if len(rows := np.flatnonzero(mask)):
+            sample, accuracy = Sample(sessions[rows]), {}
+            for model, its_ranks in ranks.items():
+                within = its_ranks[rows]
+                accuracy[model] = {metric: sample.mean(gain[within]).as_share() for metric, gain in gains.items()}
+            groups.append(Group(breakdown, name, len(rows), accuracy))
+    return groups
+
+
+def _members(targets: pl.DataFrame, tail_clicks: int) -> Iterator[_Members]:
+    positions = np.searchsorted(list(_POSITIONS.values()), targets["position"].to_numpy())
+    for index, name in enumerate(_POSITIONS):
+        yield _Members("position", name, positions == index)
+
+    repeats = targets["repeat"].to_numpy()
+    yield _Members("repeat", "new", ~repeats)
+    yield _Members("repeat", "repeat", repeats)
+
+    clicks = targets["target_clicks"].to_numpy()
+    yield _Members("popularity", "head", clicks > tail_clicks)
+    yield _Members("popularity", "tail", (clicks > 0) & (clicks <= tail_clicks))
+    yield _Members("popularity", "unseen", clicks == 0)
+
+    starts = _period_starts(targets["time"].to_physical().to_numpy())
+    for start, count in zip(*np.unique(starts, return_counts=True), strict=True):
+        if count >= FEWEST_SESSIONS:
+            yield _Members("time", format_time(start), starts == start)
+
+    counts = targets["target"].value_counts().sort("count", "target", descending=[True, False])
+    for item in counts["target"].head(TOP_ITEMS):
+        yield _Members("item", item, (targets["target"] == item).to_numpy())
+
+
+def _period_starts(times: np.ndarray) -> np.ndarray:
+    """The periods suit the bulk of the clicks, so that a few stragglers weeks later do not widen them."""
+    first, last = np.quantile(times, [0.01, 0.99])
+    length = next((length for length in ROUND_DURATIONS if last - first <= length * _MOST_PERIODS), ROUND_DURATIONS[-1])
+    return times - times % length

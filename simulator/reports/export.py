@@ -1,0 +1,40 @@
+"""Writes a result in the formats that people send on."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+from nextclick.errors import InputError
+from nextclick.simulator.reports.pages.blocks import Page
+from nextclick.simulator.reports.pages.html import write_page
+from nextclick.simulator.reports.pages.text import latex, markdown
+from nextclick.simulator.stored import require_vacant
+
+_WRITERS: dict[str, Callable[[Path, Page, pl.DataFrame], object]] = {
+    ".html": lambda path, page, table: write_page(path, page),
+    ".md": lambda path, page, table: path.write_text(markdown(page), encoding="utf-8"),
+    ".csv": lambda path, page, table: _without_formulas(table).write_csv(path),
+    ".tex": lambda path, page, table: path.write_text(latex(page), encoding="utf-8"),
+}
+
+
+def export_paths(out: Path, stem: str) -> list[Path]:
+    """`out` is one file, by its suffix, or else a folder for every format. Nothing may be there yet."""
+    if out.suffix not in _WRITERS:
+        require_vacant(out)
+        return [out / f"{stem}{suffix}" for suffix in _WRITERS]
+    if out.exists():
+        raise InputError(f"{out} already exists: give --out a new name")
+    return [out]
+
+
+def export(paths: list[Path], page: Page, table: pl.DataFrame) -> None:
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _WRITERS[path.suffix](path, page, table)
+
+
+def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
+    """A spreadsheet would run text that starts like a formula, unless an apostrophe comes first."""
+    return table.with_columns(pl.col(pl.String).str.replace(r"^\s*[=+\-@]", "'$0"))

@@ -1,0 +1,62 @@
+"""The table and the verdict that the terminal, the live page and the report all show."""
+
+from collections.abc import Mapping
+
+from nextclick.simulator.reports.intervals import Estimate
+from nextclick.simulator.reports.metrics import ACCURACY, EVERY_METRIC, Metric, heading
+from nextclick.simulator.reports.pages.blocks import Callout, Cell, Table
+from nextclick.simulator.reports.verdict import Verdict
+from nextclick.simulator.runs.summary import ModelSummary, Summary
+
+CAUTION = "A replay picks candidates for an A/B test. It does not predict revenue."
+
+
+def estimate_cell(estimate: Estimate, spec: str = ".4f", strong: bool = False) -> Cell:
+    margin = "" if estimate.margin is None else f"±{estimate.margin:{spec.removeprefix('+')}}"
+    return Cell(f"{estimate.value:{spec}}", margin, strong)
+
+
+def leaderboard(models: Mapping[str, ModelSummary], k: int, metric: Metric) -> Table:
+    """Best first, with the highest of each accuracy metric in bold."""
+    highest = {each: max(getattr(model, each) for model in models.values()) for each in ACCURACY}
+
+    def figures(model: ModelSummary) -> list[Cell]:
+        estimates = {each: model.estimate(each) for each in EVERY_METRIC}
+        cells = [estimate_cell(its, strong=0 < its.value == highest.get(each)) for each, its in estimates.items()]
+        return [*cells, Cell(f"{model.lists_per_second:,.0f}")]
+
+    headings = ["Model", *(heading(each, k) for each in EVERY_METRIC), "Lists/s"]
+    rows = [[label, *figures(model)] for label, model in _ranked(models, metric)]
+    has_intervals = any(model.estimate(metric).margin is not None for model in models.values())
+    return Table("Leaderboard", headings, rows, "± gives the 95% interval, resampled by session." * has_intervals)
+
+
+def differences_table(models: Mapping[str, ModelSummary], k: int, verdict: Verdict) -> Table:
+    words = {-1: "behind", 0: "unclear", 1: "ahead"}
+    rows = [
+        [
+            label,
+            *(estimate_cell(model.differences[each], "+.4f") for each in ACCURACY),
+            Cell(words[model.differences[verdict.metric].sign]),
+        ]
+        for label, model in _ranked(models, verdict.metric)
+        if model.differences
+    ]
+    headings = ["Model", *(heading(each, k) for each in ACCURACY), f"On {heading(verdict.metric, k)}"]
+    note = "Differences are paired, click by click, so they can be clear where the models' own intervals overlap."
+    return Table(f"Difference from {verdict.best}", headings, rows, note)
+
+
+def verdict_callout(verdict: Verdict) -> Callout:
+    return Callout(verdict.headline, [*verdict.reasons, CAUTION])
+
+
+def partial_notes(summary: Summary) -> list[str]:
+    stopped = f"PARTIAL: stopped after {summary.replayed_clicks:,} of {summary.planned_clicks:,} clicks."
+    return [stopped] if summary.partial else []
+
+
+def _ranked(models: Mapping[str, ModelSummary], metric: Metric) -> list[tuple[Cell, ModelSummary]]:
+    """A model keeps its marker wherever it ranks."""
+    labelled = [(Cell(name, series=style), model) for style, (name, model) in enumerate(models.items())]
+    return sorted(labelled, key=lambda entry: -getattr(entry[1], metric))

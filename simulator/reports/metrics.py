@@ -1,0 +1,20 @@
+"""The metrics as results name them."""
+
+from typing import Literal, get_args
+
+from nextclick.errors import InputError
+
+Metric = Literal["hr", "mrr", "ndcg"]
+ACCURACY: tuple[Metric, ...] = get_args(Metric)
+EVERY_METRIC = (*ACCURACY, "coverage", "popularity")
+DECIDING: Metric = "mrr"
+"""It ranks models unless the user picks another: unlike HR, it rewards the top of a list, which is what is seen."""
+
+
+def heading(metric: str, k: int) -> str:
+    return f"{metric.upper()}@{k}" if metric in ACCURACY else metric.capitalize()
+
+
+def require_metric(metric: str) -> None:
+    if metric not in ACCURACY:
+        raise InputError(f"--metric is one of {', '.join(ACCURACY)}, not {metric!r}")

@@ -1,0 +1,150 @@
+"""A report as a page: the decision first, then the reasons to doubt it, then what repeats it."""
+
+from collections.abc import Iterator, Sequence
+
+from nextclick.simulator.logs.wording import counted
+from nextclick.simulator.reports.breakdowns import TOP_ITEMS, Breakdown, Group
+from nextclick.simulator.reports.intervals import FEWEST_SESSIONS, Estimate
+from nextclick.simulator.reports.leaderboard import (
+    differences_table,
+    estimate_cell,
+    leaderboard,
+    partial_notes,
+    verdict_callout,
+)
+from nextclick.simulator.reports.metrics import heading
+from nextclick.simulator.reports.pages.blocks import Axis, Block, Cell, Chart, Facts, Page, Section, Series, Table
+from nextclick.simulator.reports.report import Comparison, Report
+from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.times import parse_time
+
+UNPAIRED = "These runs differ in their clicks or in k. Each set is judged alone: do not compare figures across sets."
+_LIMITS = (
+    "Intervals show how the figures would vary with other sessions of the same period. They leave out the change from "
+    "day to day, and a neural model's seed. The clicks were made under whatever recommender was live at the time."
+)
+_TOPICS: dict[Breakdown, tuple[str, str]] = {
+    "position": ("Position in the session", "How many clicks the list was made from."),
+    "repeat": ("New or repeated target", "A repeat is an item that the session has already clicked."),
+    "popularity": (
+        "Head, tail or unseen target",
+        "The head is the most clicked fifth of the history's items. Unseen items are not in the history.",
+    ),
+    "time": ("Over time", f"In UTC. Periods with fewer than {FEWEST_SESSIONS} graded lists are left out."),
+}
+
+
+def report_page(report: Report) -> Page:
+    comparisons = report.comparisons
+    notes = list(dict.fromkeys(note for comparison in comparisons for note in run_notes(comparison)))
+    if len(comparisons) == 1:
+        return Page("Replay report", scope(comparisons[0].first_run), list(_sections(comparisons[0])), notes)
+    sections = []
+    for number, comparison in enumerate(comparisons, 1):
+        decision, *details = _sections(comparison)
+        title = f"Set {number}: {', '.join(comparison.runs)}"
+        sections.append(Section(title, decision.blocks, scope(comparison.first_run)))
+        sections += [Section(f"Set {number}: {each.title}", each.blocks, each.text) for each in details]
+    return Page("Replay report", f"{len(comparisons)} sets of runs", sections, [UNPAIRED, *notes])
+
+
+def scope(summary: Summary) -> str:
+    lists, sessions = counted(summary.graded, "list"), counted(summary.sessions, "session")
+    return f"{lists} graded per model in {sessions}, {summary.cut} to {summary.end}."
+
+
+def run_notes(comparison: Comparison) -> list[str]:
+    runs = comparison.runs.values()
+    notes = [note for run in runs for note in (*partial_notes(run), *run.notes)]
+    if len({run.rules for run in runs}) > 1:
+        notes += [f"{name}: {run.rules.describe()}." for name, run in comparison.runs.items()]
+    return list(dict.fromkeys(notes))
+
+
+def decision_blocks(comparison: Comparison) -> list[Block]:
+    models, k, verdict = comparison.models, comparison.k, comparison.verdict
+    blocks: list[Block] = [verdict_callout(verdict), leaderboard(models, k, verdict.metric)]
+    return [*blocks, differences_table(models, k, verdict)] if len(models) > 1 else blocks
+
+
+def repeat_facts(title: str, summary: Summary) -> Facts:
+    facts = {
+        "Command": summary.command,
+        "Protocol": f"{summary.rules.describe()}, k = {summary.k}",
+        "History": f"{counted(summary.history_clicks, 'click')} before {summary.cut}",
+        "Replayed": f"{counted(summary.replayed_clicks, 'click')}, up to {summary.end}",
+        "Data hash (SHA-256)": summary.log_digest,
+        "Versions": ", ".join(f"{package} {version}" for package, version in summary.versions.items()),
+    }
+    return Facts(title, {name: fact for name, fact in facts.items() if fact})
+
+
+def estimate_series(
+    name: str, x: Sequence[float | str], estimates: Sequence[Estimate], intervals: bool = True
+) -> Series:
+    ends = ([its.low for its in estimates], [its.high for its in estimates]) if intervals else ((), ())
+    return Series(name, x, [its.value for its in estimates], *ends)
+
+
+def _sections(comparison: Comparison) -> Iterator[Section]:
+    yield Section("", decision_blocks(comparison))
+    if comparison.groups:
+        yield Section("Accuracy against cost", _cost_charts(comparison), "Up and to the left is better.")
+    for breakdown, (title, text) in _TOPICS.items():
+        if groups := [group for group in comparison.groups if group.breakdown == breakdown]:
+            # HR beside a metric that weighs the rank
+            metrics = ("hr", "ndcg" if comparison.verdict.metric == "ndcg" else "mrr")
+            blocks: list[Block] = [_group_chart(comparison, groups, metric) for metric in metrics]
+            yield Section(title, blocks if breakdown == "time" else [*blocks, _group_table(comparison, groups)], text)
+    if items := [group for group in comparison.groups if group.breakdown == "item"]:
+        yield Section(f"The {TOP_ITEMS} most clicked targets", [_group_table(comparison, items)])
+    yield Section("Repeating this", [repeat_facts(name, run) for name, run in comparison.runs.items()], _LIMITS)
+
+
+def _cost_charts(comparison: Comparison) -> list[Chart]:
+    metric, models = comparison.verdict.metric, comparison.models
+    costs = {
+        ("Serving", "microseconds per list"): [1e6 * its.replay_seconds / its.queries for its in models.values()],
+        ("Fitting", "seconds to fit"): [its.fit_seconds for its in models.values()],
+    }
+    return [
+        Chart(
+            title,
+            [
+                estimate_series(name, [x], [its.estimate(metric)])
+                for x, (name, its) in zip(xs, models.items(), strict=True)
+            ],
+            Axis(f"{unit} (log scale)", "log", ",.3r"),
+            Axis(heading(metric, comparison.k), format=".4f"),
+            kind="points",
+        )
+        for (title, unit), xs in costs.items()
+    ]
+
+
+def _group_chart(comparison: Comparison, groups: list[Group], metric: str) -> Chart:
+    is_time, is_ordered = groups[0].breakdown == "time", groups[0].breakdown in ("time", "position")
+    x = [parse_time(group.name) if is_time else group.name for group in groups]
+    return Chart(
+        heading(metric, comparison.k),
+        [
+            estimate_series(name, x, [group.accuracy[name][metric] for group in groups], intervals=not is_time)
+            for name in comparison.models
+        ],
+        Axis(scale="time" if is_time else "category"),
+        Axis(format=".4f"),
+        kind="lines" if is_ordered else "bars",
+    )
+
+
+def _group_table(comparison: Comparison, groups: list[Group]) -> Table:
+    metric, rows = comparison.verdict.metric, []
+    for group in groups:
+        estimates = [group.accuracy[name][metric] for name in comparison.models]
+        highest = max(its.value for its in estimates)
+        share = Cell(f"{group.lists:,}", f"{group.lists / comparison.first_run.graded:.1%}")
+        rows.append(
+            [Cell(group.name), share, *(estimate_cell(its, strong=0 < its.value == highest) for its in estimates)]
+        )
+    first = {"position": "Clicks so far", "item": "Item"}.get(groups[0].breakdown, "Target")
+    return Table(heading(metric, comparison.k), [first, "Lists", *comparison.models], rows)
