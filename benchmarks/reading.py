@@ -32,6 +32,8 @@ STYLES = {
 class Cost(NamedTuple):
     wall: float
     cpu: float
+    first_cpu: float
+    """Of the first run, which has to get all its memory from the system."""
     peak_gib: float
 
 
@@ -55,7 +57,7 @@ def measure(job: Callable[[Path], Any], path: Path, repeats: int) -> Cost:
         job(path)
         walls.append(time.perf_counter() - wall)
         cpus.append(time.process_time() - cpu)
-    return Cost(min(walls), min(cpus), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
+    return Cost(min(walls), min(cpus), cpus[0], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
 
 
 def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -72,19 +74,16 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="keep the logs here, and use them again")
     options = parser.parse_args()
     print(f"{pl.thread_pool_size()} threads, {options.style}")
-    print(f"{'clicks':>11} {'':9} {'wall s':>7} {'CPU s':>7} {'peak GiB':>9} {'wall x':>7} {'CPU x':>6}")
+    print(f"{'':22}{'best wall s':>12}{'best CPU s':>12}{'first CPU s':>12}{'peak GiB':>12}")
     with tempfile.TemporaryDirectory() as scratch:
         for clicks in options.clicks or [6_000_000]:
             path = (options.folder or Path(scratch)) / f"{options.style}-{clicks}.csv"
             if not path.exists():
                 in_own_process(write_log, path, clicks, options.style)
             bare, ours = (in_own_process(measure, job, path, options.repeats) for job in (pl.read_csv, read_and_cut))
-            for name, cost in (("read_csv", bare), ("nextclick", ours)):
-                figures = f"{cost.wall:7.2f} {cost.cpu:7.2f} {cost.peak_gib:9.2f}"
-                print(
-                    f"{clicks:11,} {name:9} {figures} {cost.wall / bare.wall:7.1f} {cost.cpu / bare.cpu:6.1f}",
-                    flush=True,
-                )
+            ratios = [own / other for own, other in zip(ours, bare, strict=True)]
+            for name, figures in (("read_csv", bare), ("nextclick", ours), ("ratio", ratios)):
+                print(f"{clicks:11,} {name:10}" + "".join(f"{figure:12.2f}" for figure in figures), flush=True)
 
 
 if __name__ == "__main__":

@@ -55,8 +55,9 @@ class Log:
 
     def take(self, rows: np.ndarray) -> "Log":
         """The clicks picked by a mask or by indexes, in that order, numbered afresh."""
-        visitors, old_visitors = renumber(self.visitors[rows])
-        items, old_items = renumber(self.items[rows])
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        visitors, old_visitors = renumber(self.visitors, rows)
+        items, old_items = renumber(self.items, rows)
         visitor_ids, item_ids = self.visitor_ids.gather(old_visitors), self.item_ids.gather(old_items)
         return Log(visitors, items, self.times[rows], visitor_ids, item_ids, self.notes)
 
