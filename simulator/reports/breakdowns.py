@@ -18,6 +18,8 @@ ROUND_DURATIONS = (
     *(days * DAY for days in (1, 2, 7, 30, 365)),
 )
 TOP_ITEMS = 10
+BULK = 0.98
+"""This share of the clicks sets any time scale, so that a few stragglers weeks later do not stretch it."""
 
 _POSITIONS = {"1": 1, "2": 2, "3": 3, "4-5": 5, "6-10": 10, "11+": np.inf}  # each group's last
 _MOST_PERIODS = 30
@@ -69,7 +71,7 @@ def _members(targets: pl.DataFrame, tail_clicks: int) -> Iterator[_Members]:
 
     starts = _period_starts(targets["time"].to_physical().to_numpy())
     for start, count in zip(*np.unique(starts, return_counts=True), strict=True):
-        if count >= FEWEST_SESSIONS:
+        if count >= max(FEWEST_SESSIONS, len(starts) / 1000):
             yield _Members("time", format_time(start), starts == start)
 
     counts = targets["target"].value_counts().sort("count", "target", descending=[True, False])
@@ -78,7 +80,6 @@ def _members(targets: pl.DataFrame, tail_clicks: int) -> Iterator[_Members]:
 
 
 def _period_starts(times: np.ndarray) -> np.ndarray:
-    """The periods suit the bulk of the clicks, so that a few stragglers weeks later do not widen them."""
-    first, last = np.quantile(times, [0.01, 0.99])
+    first, last = np.quantile(times, [1 - BULK, BULK])
     length = next((length for length in ROUND_DURATIONS if last - first <= length * _MOST_PERIODS), ROUND_DURATIONS[-1])
     return times - times % length

@@ -18,7 +18,7 @@ def estimate_cell(estimate: Estimate, spec: str = ".4f", strong: bool = False) -
 
 def leaderboard(models: Mapping[str, ModelSummary], k: int, metric: Metric) -> Table:
     """Best first, with the highest of each accuracy metric in bold."""
-    highest = {each: max(getattr(model, each) for model in models.values()) for each in ACCURACY}
+    highest: dict[str, float] = {each: max(getattr(model, each) for model in models.values()) for each in ACCURACY}
 
     def figures(model: ModelSummary) -> list[Cell]:
         estimates = {each: model.estimate(each) for each in EVERY_METRIC}

@@ -15,6 +15,11 @@ def heading(metric: str, k: int) -> str:
     return f"{metric.upper()}@{k}" if metric in ACCURACY else metric.capitalize()
 
 
+def shown_pair(metric: Metric) -> tuple[Metric, Metric]:
+    """Where there is room for two: HR, and one that weighs the rank. The deciding metric is among them."""
+    return "hr", "ndcg" if metric == "ndcg" else "mrr"
+
+
 def require_metric(metric: str) -> None:
     if metric not in ACCURACY:
         raise InputError(f"--metric is one of {', '.join(ACCURACY)}, not {metric!r}")

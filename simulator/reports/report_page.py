@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from nextclick.simulator.logs.wording import counted
-from nextclick.simulator.reports.breakdowns import TOP_ITEMS, Breakdown, Group
-from nextclick.simulator.reports.intervals import FEWEST_SESSIONS, Estimate
+from nextclick.simulator.reports.breakdowns import Breakdown, Group
+from nextclick.simulator.reports.intervals import Estimate
 from nextclick.simulator.reports.leaderboard import (
     differences_table,
     estimate_cell,
@@ -12,7 +12,7 @@ from nextclick.simulator.reports.leaderboard import (
     partial_notes,
     verdict_callout,
 )
-from nextclick.simulator.reports.metrics import heading
+from nextclick.simulator.reports.metrics import heading, shown_pair
 from nextclick.simulator.reports.pages.blocks import Axis, Block, Cell, Chart, Facts, Page, Section, Series, Table
 from nextclick.simulator.reports.report import Comparison, Report
 from nextclick.simulator.runs.summary import Summary
@@ -30,7 +30,7 @@ _TOPICS: dict[Breakdown, tuple[str, str]] = {
         "Head, tail or unseen target",
         "The head is the most clicked fifth of the history's items. Unseen items are not in the history.",
     ),
-    "time": ("Over time", f"In UTC. Periods with fewer than {FEWEST_SESSIONS} graded lists are left out."),
+    "time": ("Over time", "In UTC. Periods with very few graded lists are left out."),
 }
 
 
@@ -92,12 +92,13 @@ def _sections(comparison: Comparison) -> Iterator[Section]:
         yield Section("Accuracy against cost", _cost_charts(comparison), "Up and to the left is better.")
     for breakdown, (title, text) in _TOPICS.items():
         if groups := [group for group in comparison.groups if group.breakdown == breakdown]:
-            # HR beside a metric that weighs the rank
-            metrics = ("hr", "ndcg" if comparison.verdict.metric == "ndcg" else "mrr")
-            blocks: list[Block] = [_group_chart(comparison, groups, metric) for metric in metrics]
-            yield Section(title, blocks if breakdown == "time" else [*blocks, _group_table(comparison, groups)], text)
+            metrics = shown_pair(comparison.verdict.metric)
+            blocks: list[Block] = [_group_chart(comparison, groups, metric) for metric in metrics if groups[1:]]
+            if breakdown != "time" or not blocks:
+                blocks.append(_group_table(comparison, groups))
+            yield Section(title, blocks, text)
     if items := [group for group in comparison.groups if group.breakdown == "item"]:
-        yield Section(f"The {TOP_ITEMS} most clicked targets", [_group_table(comparison, items)])
+        yield Section("The most clicked targets", [_group_table(comparison, items)])
     yield Section("Repeating this", [repeat_facts(name, run) for name, run in comparison.runs.items()], _LIMITS)
 
 
@@ -146,5 +147,5 @@ def _group_table(comparison: Comparison, groups: list[Group]) -> Table:
         rows.append(
             [Cell(group.name), share, *(estimate_cell(its, strong=0 < its.value == highest) for its in estimates)]
         )
-    first = {"position": "Clicks so far", "item": "Item"}.get(groups[0].breakdown, "Target")
+    first = {"position": "Clicks so far", "time": "From", "item": "Item"}.get(groups[0].breakdown, "Target")
     return Table(heading(metric, comparison.k), [first, "Lists", *comparison.models], rows)

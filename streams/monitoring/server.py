@@ -1,6 +1,7 @@
-"""Serves a run over HTTP from a thread of its own."""
+"""Serves a run's metrics and live page from a thread of its own."""
 
 import asyncio
+from ipaddress import ip_address
 from threading import Thread
 from typing import Self
 
@@ -9,6 +10,9 @@ from prometheus_client.registry import Collector
 
 from nextclick.simulator.runs.run import Run
 from nextclick.streams.listening import listen, url_of
+from nextclick.streams.monitoring.dashboard.recorder import Recorder
+from nextclick.streams.monitoring.dashboard.routes import Dashboard
+from nextclick.streams.monitoring.dashboard.view import View, view_of
 from nextclick.streams.monitoring.metrics import CONTENT_TYPE, ScoreboardCollector, exposition
 
 
@@ -22,16 +26,18 @@ class RunServer:
         """Set while the totals are being rebuilt, so that no exported counter ever goes down."""
         self.collectors: list[Collector] = []
         """Further metrics to export."""
-        self._run: Run | None = None
+        self._recorder: Recorder | None = None
         self._loop = asyncio.new_event_loop()
         self._thread = Thread(target=self._loop.run_forever, name="nextclick-http", daemon=True)
         app = web.Application()
         app.router.add_get("/metrics", self._metrics)
+        Dashboard(app, self._view, is_private=ip_address(self._listener.getsockname()[0]).is_loopback)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
 
     def show(self, run: Run) -> None:
         """Call before the run's first step."""
-        self._run = run
+        self._recorder = Recorder(run)
+        run.observers.append(self._recorder)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -48,8 +54,11 @@ class RunServer:
         await self._runner.setup()
         await web.SockSite(self._runner, self._listener).start()
 
+    def _view(self) -> View:
+        return view_of(self._recorder, self.withheld) if self._recorder else View()
+
     async def _metrics(self, request: web.Request) -> web.Response:
-        if self._run is None or self.withheld:
+        if self._recorder is None or self.withheld:
             return web.Response(status=503, text="The totals are not known yet.\n")
-        body = exposition(ScoreboardCollector(self._run.scoreboard), *self.collectors)
+        body = exposition(ScoreboardCollector(self._recorder.run.scoreboard), *self.collectors)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})

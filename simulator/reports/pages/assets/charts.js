@@ -7,6 +7,7 @@ const SYMBOLS = [
 const AXIS_TYPES = { linear: "linear", log: "log", time: "date", category: "category" };
 const MOST_MARKERS = 12;
 const shownCharts = new Map();
+const hiddenSeries = new Set();
 
 /** Children that are strings become text, never markup. */
 function element(tag, className, ...children) {
@@ -36,6 +37,7 @@ function plotlyTrace(chart, series, index) {
     name: literal(series.name),
     x: series.x.map((x) => (chart.x.scale === "time" ? new Date(x).toISOString() : literal(x))),
     y: series.y,
+    visible: !hiddenSeries.has(series.name),
   };
   if (series.low?.length) {
     const bar = { color: chart.kind === "bars" ? colour("text") : color, thickness: 1, width: 2 };
@@ -52,18 +54,26 @@ function plotlyTrace(chart, series, index) {
   };
 }
 
-function plotlyAxis(axis) {
+/** Plotly would label every digit of a decade, and the labels would collide. */
+function logTicks(values) {
+  const positive = values.filter((value) => value > 0);
+  const spread = Math.max(...positive) / Math.min(...positive);
+  return spread > 200 ? 1 : spread > 4 ? "D2" : undefined;
+}
+
+function plotlyAxis(axis, values) {
   return {
     title: { text: literal(axis.title), standoff: 8 },
     type: AXIS_TYPES[axis.scale ?? "linear"],
     hoverformat: axis.format,
     tickformat: axis.format?.replace(/~?([a-z%])$/, "~$1"),
     rangemode: axis.from_zero ? "tozero" : "normal",
-    range: axis.range?.map((time) => new Date(time).toISOString()),
+    dtick: axis.scale === "log" ? logTicks(values) : undefined,
     minorloglabels: "complete",
     gridcolor: colour("line"),
     zerolinecolor: colour("line"),
-    nticks: 7,
+    nticks: axis.scale === "category" ? 20 : 8,
+    ticklabelstandoff: 4,
     automargin: true,
     fixedrange: true, // so that a finger scrolls the page
   };
@@ -72,8 +82,8 @@ function plotlyAxis(axis) {
 function plotlyLayout(chart) {
   const limit = { type: "line", xref: "paper", x0: 0, x1: 1, y0: chart.limit, y1: chart.limit };
   return {
-    xaxis: { ...plotlyAxis(chart.x), showgrid: chart.kind === "points", tickangle: 0 },
-    yaxis: plotlyAxis(chart.y),
+    xaxis: { ...plotlyAxis(chart.x, chart.series.flatMap(({ x }) => x)), showgrid: chart.kind === "points" },
+    yaxis: plotlyAxis(chart.y, chart.series.flatMap(({ y }) => y)),
     shapes: chart.limit == null ? [] : [{ ...limit, line: { color: colour("muted"), dash: "dash", width: 1 } }],
     margin: { l: 44, r: 14, t: 12, b: 36 },
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("muted") },
@@ -81,8 +91,26 @@ function plotlyLayout(chart) {
     plot_bgcolor: "transparent",
     hovermode: chart.kind === "points" ? "closest" : "x unified",
     hoverlabel: { bgcolor: colour("card"), font: { color: colour("text") }, namelength: 40 },
+    bargap: 0.3,
+    bargroupgap: 0.12,
     showlegend: false,
   };
+}
+
+/** A click hides the series in every chart, so that the axes fit the others. */
+function legendEntry({ name, style }, index) {
+  const entry = element("button", "", marker(style ?? index), name);
+  entry.ariaPressed = !hiddenSeries.has(name);
+  entry.title = "Hide or show";
+  entry.onclick = () => {
+    hiddenSeries.delete(name) || hiddenSeries.add(name);
+    redrawCharts();
+  };
+  return entry;
+}
+
+function redrawCharts() {
+  shownCharts.forEach((chart, figure) => drawChart(figure, chart));
 }
 
 /** Fills a <figure>, or updates it in place. */
@@ -94,14 +122,12 @@ function drawChart(figure, chart) {
   const [title, legend, plot, note] = figure.children;
   title.textContent = chart.title;
   note.textContent = chart.note ?? "";
-  legend.replaceChildren(...chart.series.map(({ name, style }, at) => element("span", "", marker(style ?? at), name)));
+  legend.replaceChildren(...chart.series.map(legendEntry));
   const traces = chart.series.map((series, index) => plotlyTrace(chart, series, index));
   return Plotly.react(plot, traces, plotlyLayout(chart), { displayModeBar: false, responsive: true });
 }
 
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
-  shownCharts.forEach((chart, figure) => drawChart(figure, chart));
-});
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redrawCharts);
 for (const figure of document.querySelectorAll("figure[data-chart]")) {
   drawChart(figure, JSON.parse(figure.dataset.chart));
 }

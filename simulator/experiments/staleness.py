@@ -1,0 +1,135 @@
+"""What a model loses with age: it is fitted ever earlier before the cut, frozen, and graded on the same clicks."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+import msgspec
+
+from nextclick.errors import InputError
+from nextclick.simulator.entrants import Entrant, Model, enter
+from nextclick.simulator.fitting import Resources, fit_bundle
+from nextclick.simulator.history import History
+from nextclick.simulator.logs.reader import Source
+from nextclick.simulator.options import Options, load_split
+from nextclick.simulator.replay import open_run, replay_embedded
+from nextclick.simulator.reports.ageing import (
+    Ageing,
+    AgeResult,
+    Baseline,
+    Retraining,
+    Staleness,
+    age_name,
+    graded_period,
+    longest_cycle,
+    search_cycles,
+)
+from nextclick.simulator.reports.breakdowns import ROUND_DURATIONS
+from nextclick.simulator.reports.evidence import Outcomes
+from nextclick.simulator.reports.intervals import Estimate
+from nextclick.simulator.reports.metrics import DECIDING, Metric, require_metric
+from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.split import Split
+from nextclick.simulator.times import format_duration, format_time, parse_duration
+
+MAX_AGES = 50
+
+
+def measure_staleness(
+    source: Source,
+    models: Sequence[Model],
+    options: Options,
+    resources: Resources,
+    ages: str | Sequence[str | timedelta] = "0,1d,3d,7d",
+    max_loss: str | float = "5%",
+    metric: Metric = DECIDING,
+    command: str = "",
+) -> Staleness:
+    """Age 0 is always measured. A bundle or an object stands for its model and parameters, and is fitted afresh."""
+    require_metric(metric)
+    if options.get("frozen") or options.get("protocol") == "published":
+        raise InputError("staleness compares frozen models with live ones: it needs the live protocol, not frozen")
+    durations, limit, given = _parse_ages(ages), _parse_share(max_loss), enter(models)
+    entrants = [Entrant(entrant.name, entrant.spec) for entrant in given]
+    split = load_split(source, options, given)
+    split.require_test_clicks()
+    _require_history(split.history, durations[-1])
+
+    fresh = _fitted(split.history, entrants, _labelled(resources, "age 0"))
+    summary, live = _replay(split, fresh, _labelled(resources, "live"), command)
+    baselines = {name: Baseline(live.sample, ranks, summary.k, metric) for name, ranks in live.ranks.items()}
+    results: dict[str, dict[int, AgeResult]] = {name: {} for name in baselines}
+    for age in durations:
+        history, labelled = split.history.until(split.cut - age), _labelled(resources, f"age {age_name(age)}")
+        copies = _fitted(history, entrants, labelled) if age else fresh
+        _, stale = _replay(_under(split, frozen=True), copies, labelled)
+        unseen = split.log.items[live.seqs] >= len(history.log.item_ids)  # items are numbered as they first appear
+        for name, ranks in stale.ranks.items():
+            results[name][age] = baselines[name].aged(age, ranks, unseen)
+
+    period, ageing = graded_period(split.log.times[live.seqs] - split.cut), {}
+    for entrant in fresh:
+        baseline, by_age = baselines[entrant.name], results[entrant.name]
+        # By the end of the test period, each copy is that much older.
+        retraining = longest_cycle({age + period: its.loss for age, its in by_age.items() if its.loss}, limit)
+        retraining = retraining or _retraining_within(period, split, entrant, baseline, limit, resources)
+        ageing[entrant.name] = Ageing([baseline.live, *by_age.values()], retraining)
+    return Staleness(k=summary.k, metric=metric, max_loss=limit, models=ageing, live_run=summary)
+
+
+def _retraining_within(
+    period: int, split: Split, entrant: Entrant, baseline: Baseline, limit: float, resources: Resources
+) -> Retraining:
+    """A model that learns only once a cycle is one that is refitted that often, at every hour of the day."""
+
+    def measure(cycle: int) -> Estimate:
+        labelled = _labelled(resources, f"every {format_duration(cycle)}")
+        return baseline.loss(_replay(_under(split, tick=cycle), [entrant], labelled)[1].ranks[entrant.name])
+
+    return search_cycles([cycle for cycle in ROUND_DURATIONS if split.rules.tick < cycle < period], measure, limit)
+
+
+def _parse_ages(ages: str | Sequence[str | timedelta]) -> list[int]:
+    durations = sorted({0, *map(parse_duration, ages.split(",") if isinstance(ages, str) else ages)})
+    if durations[0] < 0 or len(durations) > MAX_AGES:
+        raise InputError(f"--ages takes up to {MAX_AGES} durations, none of them negative")
+    return durations
+
+
+def _parse_share(value: str | float) -> float:
+    text = str(value).strip()
+    with suppress(ValueError):
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if 0 < share < 1:
+            return share
+    raise InputError(f"--max-loss is a share between 0 and 1, such as 5% or 0.05, not {value!r}")
+
+
+def _require_history(history: History, age: int) -> None:
+    start = int(history.log.times[0])
+    if history.cut - age <= start:
+        raise InputError(
+            f"a model {format_duration(age)} old would have nothing to fit on: the log starts at {format_time(start)} "
+            f"and the cut is {format_time(history.cut)}; give shorter --ages"
+        )
+
+
+def _under(split: Split, **changes: object) -> Split:
+    return replace(split, rules=msgspec.structs.replace(split.rules, **changes))
+
+
+def _labelled(resources: Resources, label: str) -> Resources:
+    return replace(resources, progress=lambda stage, fraction: resources.progress(f"({label}) {stage}", fraction))
+
+
+def _fitted(history: History, entrants: list[Entrant], resources: Resources) -> list[Entrant]:
+    return [Entrant(entrant.name, fit_bundle(history, entrant, resources)) for entrant in entrants]
+
+
+def _replay(split: Split, entrants: list[Entrant], resources: Resources, command: str = "") -> tuple[Summary, Outcomes]:
+    run = open_run(split, entrants, command=command)
+    summary = replay_embedded(run, split, entrants, resources)
+    if summary.partial:
+        raise KeyboardInterrupt
+    return summary, run.evidence.outcomes()

@@ -1,0 +1,123 @@
+"""From the ranks of a live model and of its frozen copies to their losses, and to a retraining interval."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from nextclick.simulator.reports.breakdowns import BULK
+from nextclick.simulator.reports.intervals import Estimate, Sample
+from nextclick.simulator.reports.metrics import Metric
+from nextclick.simulator.reports.report import frame_of
+from nextclick.simulator.runs.scoreboard import rank_gains
+from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.times import DAY, HOUR, MINUTE, SECOND, format_duration
+
+FORMAT_VERSION = 1
+LIVE = "live"
+
+
+class AgeResult(msgspec.Struct, frozen=True, kw_only=True):
+    age: str
+    """`live`, or a duration such as `0` or `3d`."""
+    accuracy: dict[str, Estimate]
+    loss: Estimate | None = None
+    """The share of the live figure that is lost, on the deciding metric."""
+    unseen_loss: Estimate | None = None
+    """The part of `loss` that falls on unseen targets, also as a share of the live figure."""
+    unseen_target_share: float | None = None
+
+
+class Retraining(msgspec.Struct, frozen=True):
+    every: str | None
+    """The longest interval tried that keeps the loss within the limit, or None if there is none."""
+    loss: Estimate | None = None
+    """Over the test period, which stands for the end of an interval that is longer than it."""
+    is_longest_tried: bool = False
+
+
+class Ageing(msgspec.Struct, frozen=True):
+    ages: list[AgeResult]
+    retraining: Retraining
+
+
+class Staleness(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    k: int
+    metric: Metric
+    max_loss: float
+    models: dict[str, Ageing]
+    live_run: Summary
+
+    def table(self) -> pl.DataFrame:
+        """A row per model and age."""
+        rows = []
+        for name, ageing in self.models.items():
+            for result in ageing.ages:
+                row: dict[str, object] = {"model": name, "age": result.age}
+                estimates = {**result.accuracy, "loss": result.loss, "unseen_loss": result.unseen_loss}
+                for column, estimate in estimates.items():
+                    row |= (estimate or Estimate(0.0)).columns(column)
+                every = ageing.retraining.every or LIVE
+                rows.append(row | {"unseen_target_share": result.unseen_target_share, "retrain_every": every})
+        return frame_of(rows)
+
+
+def age_name(age: int) -> str:
+    return format_duration(age) if age else "0"
+
+
+class Baseline:
+    """A live model's lists, to set those of its copies against."""
+
+    def __init__(self, sample: Sample, ranks: np.ndarray, k: int, metric: Metric) -> None:
+        self._sample = sample
+        self._gains = rank_gains(k)
+        self._gain = self._gains[metric]
+        self._earned = self._gain[ranks]
+        self.live = AgeResult(age=LIVE, accuracy=self._accuracy(ranks))
+
+    def loss(self, ranks: np.ndarray, among: np.ndarray | bool = True) -> Estimate:
+        return self._sample.ratio((self._earned - self._gain[ranks]) * among, self._earned)
+
+    def aged(self, age: int, ranks: np.ndarray, unseen: np.ndarray) -> AgeResult:
+        """`unseen` marks the lists whose target is not in the clicks that the copy was fitted on."""
+        return AgeResult(
+            age=age_name(age),
+            accuracy=self._accuracy(ranks),
+            loss=self.loss(ranks),
+            unseen_loss=self.loss(ranks, unseen),
+            unseen_target_share=float(unseen.mean()),
+        )
+
+    def _accuracy(self, ranks: np.ndarray) -> dict[str, Estimate]:
+        return {metric: self._sample.mean(gain[ranks]).as_share() for metric, gain in self._gains.items()}
+
+
+def longest_cycle(losses: dict[int, Estimate], limit: float) -> Retraining | None:
+    """`losses` are those at the end of ever longer cycles. A model passes through each, so one too high is final."""
+    longest = None
+    for cycle, loss in losses.items():
+        if loss.value > limit:
+            break
+        longest = Retraining(format_duration(cycle), loss, is_longest_tried=cycle == max(losses))
+    return longest
+
+
+def search_cycles(cycles: Sequence[int], measure: Callable[[int], Estimate], limit: float) -> Retraining:
+    """The longest within the limit, by bisection, since each measurement is a replay."""
+    loss_at = cache(measure)
+    within = bisect_right(cycles, limit, key=lambda cycle: loss_at(cycle).value)
+    return Retraining(format_duration(cycles[within - 1]), loss_at(cycles[within - 1])) if within else Retraining(None)
+
+
+def graded_period(since_cut: np.ndarray) -> int:
+    """How long the bulk of the graded clicks took, in the largest unit that is right to a tenth."""
+    length = float(np.quantile(since_cut, BULK)) / BULK
+    rounded = (max(1, round(length / unit)) * unit for unit in (DAY, HOUR, MINUTE))
+    return next(
+        (each for each in rounded if abs(each - length) <= length / 10), max(1, round(length / SECOND)) * SECOND
+    )

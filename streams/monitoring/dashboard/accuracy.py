@@ -1,0 +1,75 @@
+"""Accuracy over the whole of a run, in bounded memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nextclick.simulator.engine.messages import Grades
+from nextclick.simulator.reports.breakdowns import BULK
+from nextclick.simulator.runs.scoreboard import rank_gains
+
+SLICES = 256
+ROLLING_SHARE = 0.1
+"""A rolling figure covers this share of the clicks replayed so far."""
+
+_NEVER = np.iinfo(np.int64).min
+_SETTLING_LISTS = 200
+
+
+class Curves(NamedTuple):
+    times: np.ndarray  # int64[points], event time
+    rolling: dict[str, np.ndarray]  # float64[models, points], by metric
+    cumulative: dict[str, np.ndarray]
+
+
+class AccuracyHistory:
+    """Counts ranks in slices of equally many clicks, and merges neighbours when they run out.
+
+    A grade's slice depends only on its `seq`, so shards may report in any order.
+    """
+
+    def __init__(self, first_seq: int, n_models: int, k: int) -> None:
+        self._first_seq = first_seq
+        self._gains = rank_gains(k)
+        self._slice_clicks = 1
+        self._ranks = np.zeros((SLICES, n_models, k + 1), np.int64)
+        self._times = np.full(SLICES, _NEVER)  # of each slice's last graded click
+
+    def add(self, grades: Grades) -> None:
+        if not grades.size:
+            return
+        offsets = grades.clicks["seq"] - self._first_seq
+        while offsets.max() >= SLICES * self._slice_clicks:
+            self._merge_neighbours()
+        slices, (_, n_models, n_ranks) = offsets // self._slice_clicks, self._ranks.shape
+        cells = (slices[:, None] * n_models + np.arange(n_models)) * n_ranks + grades.ranks
+        np.add.at(self._ranks.ravel(), cells.ravel(), 1)
+        np.maximum.at(self._times, slices, grades.clicks["time"])
+
+    def curves(self) -> Curves:
+        """A point per slice, less the noise of the very first lists, and stragglers that would squash the rest."""
+        used = self._times != _NEVER
+        times, so_far = self._times[used], self._ranks[used].cumsum(axis=0)
+        window = max(1, round(len(times) * ROLLING_SHARE))
+        lately = so_far.copy()
+        lately[window:] -= so_far[:-window]
+        lists = so_far[:, 0].sum(axis=1)
+        shown = (lists >= min(_SETTLING_LISTS, lists.max(initial=0) // 4)) & ~_stragglers(times)
+        return Curves(times[shown], self._means(lately[shown]), self._means(so_far[shown]))
+
+    def _means(self, ranks: np.ndarray) -> dict[str, np.ndarray]:
+        lists = ranks.sum(axis=2)
+        return {metric: (np.einsum("smr,r->sm", ranks, gain) / lists).T for metric, gain in self._gains.items()}
+
+    def _merge_neighbours(self) -> None:
+        half = SLICES // 2
+        self._ranks[:half], self._ranks[half:] = self._ranks[::2] + self._ranks[1::2], 0
+        self._times[:half], self._times[half:] = np.maximum(self._times[::2], self._times[1::2]), _NEVER
+        self._slice_clicks *= 2
+
+
+def _stragglers(times: np.ndarray) -> np.ndarray:
+    if not len(times):
+        return np.zeros(0, np.bool_)
+    bulk_end = times[int(BULK * (len(times) - 1))]
+    return times > bulk_end + (bulk_end - times[0]) // 4
