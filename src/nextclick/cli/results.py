@@ -5,10 +5,9 @@ from pathlib import Path
 
 import rich.table
 import typer
-from rich import box
 from rich.text import Text
 
-from nextclick.cli.terminal import print_json, stdout
+from nextclick.cli.terminal import print_json, stdout, table_of
 from nextclick.simulator.interrupts import stop_requests
 from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, verdict_callout
 from nextclick.simulator.reports.pages.blocks import Block, Callout, Cell, Table
@@ -60,12 +59,10 @@ def end_run(summary: Summary, linger: int) -> None:
 
 
 def _rich_table(block: Table) -> rich.table.Table:
-    table = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for column, heading in enumerate(block.headings):
-        if column < block.label_columns:
-            table.add_column(heading, overflow="fold")
-        else:
-            table.add_column(heading, justify="right", no_wrap=True)
+    table = table_of(*block.headings)
+    table.show_edge, table.collapse_padding = False, True
+    for column in table.columns[: block.label_columns]:
+        column.justify = "left"
     for row in block.cells:
         table.add_row(*map(_rich_cell, row))
     return table

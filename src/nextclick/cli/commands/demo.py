@@ -6,7 +6,7 @@ MODELS = ["pop", "sr", "vsknn", "stan", "gru4rec:epochs=3"]
 
 def demo(
     out: RunFolder = None,
-    speed: Speed = "3000x",
+    speed: Speed = "4000x",
     port: Port = 0,
     host: Host = "127.0.0.1",
     linger: Linger = "5s",

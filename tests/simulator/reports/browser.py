@@ -1,0 +1,45 @@
+"""Headless Chromium, and a log whose ids are markup and formulas."""
+
+import shutil
+from contextlib import contextmanager
+
+import polars as pl
+from playwright.sync_api import sync_playwright
+
+from tests.support import missing
+
+SCRIPT, FORMULA = "<script>alert(1)</script>", "=1+1"
+
+
+@contextmanager
+def chromium():
+    if not (program := shutil.which("chromium")):
+        missing("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@contextmanager
+def watched(browser, url, **options):
+    """A page that must raise no error, open no dialog and load nothing from elsewhere."""
+    page, faults = browser.new_page(**options), []
+    page.set_default_timeout(120_000)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
+    page.goto(url)
+    yield page
+    page.close()
+    assert faults == []
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
+def with_hostile_ids(log):
+    """The two items most clicked at the end of the log become SCRIPT and FORMULA, and every session id has markup."""
+    clicks = log.to_frame()
+    top = clicks["item"].tail(1000).value_counts().sort("count", "item", descending=True)["item"][:2]
+    return clicks.with_columns(pl.col("item").replace(top, [SCRIPT, FORMULA]), session=SCRIPT + pl.col("session"))

@@ -1,0 +1,126 @@
+import json
+import shutil
+
+import polars as pl
+import pytest
+
+from nextclick.errors import InputError
+from nextclick.simulator.entrants import enter
+from nextclick.simulator.replay import open_run
+from nextclick.simulator.reports.breakdowns import break_down
+from nextclick.simulator.reports.report import build_report
+from nextclick.simulator.reports.report_page import UNPAIRED, report_page
+from nextclick.simulator.rules import Rules
+from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.split import split_log
+from nextclick.simulator.times import DAY, MINUTE
+from tests.simulator.reports.browser import SCRIPT
+from tests.support import nextclick
+
+
+def test_a_report_of_one_run_agrees_with_its_summary(run):
+    (comparison,), summary = build_report([run]).comparisons, Summary.read(run)
+    assert (comparison.models, comparison.verdict) == (summary.models, summary.verdict)
+    assert summary.verdict.winner == "sr"
+    assert summary.models[SCRIPT].differences["hr"].value == pytest.approx(
+        summary.models[SCRIPT].hr - summary.models["sr"].hr
+    )
+
+
+@pytest.mark.parametrize(
+    ("breakdown", "group", "members"),
+    [
+        ("position", "1", pl.col("position") == 1),
+        ("position", "4-5", pl.col("position").is_between(4, 5)),
+        ("position", "11+", pl.col("position") > 10),
+        ("repeat", "repeat", pl.col("repeat")),
+        ("popularity", "unseen", pl.col("target_clicks") == 0),
+        ("time", "2024-03-07T20:00:00Z", pl.col("time").dt.hour() == 20),
+        ("item", SCRIPT, pl.col("target") == SCRIPT),
+    ],
+)
+def test_a_group_has_the_figures_of_its_predictions(run, breakdown, group, members):
+    ranks = pl.read_parquet(run / "predictions.parquet").filter(members, model="sr")["rank"]
+    row = build_report([run]).breakdowns().filter(model="sr", breakdown=breakdown, group=group).row(0, named=True)
+    assert row["lists"] == len(ranks)
+    assert row["hr"] == pytest.approx((ranks > 0).mean())
+    assert row["mrr"] == pytest.approx(sum(1 / rank for rank in ranks if rank) / len(ranks))
+
+
+@pytest.mark.parametrize("breakdown", ["position", "repeat", "popularity"])
+def test_the_groups_of_a_breakdown_add_up_to_the_whole(run, breakdown):
+    groups, whole = build_report([run]).breakdowns().filter(model="sr", breakdown=breakdown), Summary.read(run)
+    assert len(groups) > 1
+    assert groups["lists"].sum() == whole.graded
+    assert groups["lists"].dot(groups["ndcg"]) / whole.graded == pytest.approx(whole.models["sr"].ndcg)
+
+
+def test_stragglers_do_not_widen_the_periods():
+    times = pl.Series([*range(0, DAY, MINUTE), 30 * DAY]).cast(pl.Datetime("ms", "UTC"))
+    targets = times.to_frame("time").with_columns(
+        session_start=pl.int_range(pl.len()), position=1, repeat=False, target_clicks=1, target=pl.lit("a")
+    )
+    groups = break_down(targets, {"model": targets["position"].to_numpy()}, k=20, tail_clicks=1)
+    assert [group.lists for group in groups if group.breakdown == "time"] == [60] * 24
+
+
+def test_runs_on_the_same_clicks_are_paired_as_if_they_were_one(run, replay):
+    report = build_report([replay("sr"), replay("pop")])
+    assert report.comparisons[0].models["pop"].differences == Summary.read(run).models[SCRIPT].differences
+    assert report.results()["comparison"].to_list() == [1, 1]
+
+
+def test_one_model_under_two_policies_is_told_apart_by_its_run(run, replay):
+    frozen = replay("sr", frozen=True)
+    report = build_report([run, frozen, run])
+    assert list(report.comparisons[0].models) == [f"sr ({run.name})", SCRIPT, f"sr ({frozen.name})"]
+    assert any(note.startswith(frozen.name) and "frozen" in note for note in report_page(report).notes)
+
+
+@pytest.mark.parametrize("options", [{"test_days": 2}, {"k": 10}, {"score": "last"}, {"gap": "2m"}])
+def test_runs_on_different_clicks_are_not_paired(run, replay, options):
+    report = build_report([run, replay("spop", **options)])
+    assert [list(comparison.models) for comparison in report.comparisons] == [["sr", SCRIPT], ["spop"]]
+    assert report.comparisons[1].models["spop"].differences == {}
+    assert UNPAIRED in report_page(report).notes
+
+
+def test_a_run_stopped_before_its_first_click_still_has_a_report(shop, tmp_path):
+    open_run(split_log(shop, Rules()), enter(["pop", "sr"]), tmp_path).finish()
+    assert "PARTIAL: stopped after 0 of" in (tmp_path / "report.html").read_text()
+    assert build_report([tmp_path]).table()["lists"].to_list() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "summary.json").unlink(), "not a run folder"),
+        (lambda folder: (folder / "predictions.parquet").unlink(), "cannot read"),
+        (lambda folder: (folder / "predictions.parquet").write_text("cut short"), "cannot read"),
+        (
+            lambda folder: pl.read_parquet(path := folder / "predictions.parquet")[1:].write_parquet(path),
+            "does not hold",
+        ),
+    ],
+)
+def test_a_damaged_run_folder_is_refused(run, tmp_path, damage, message):
+    damage(shutil.copytree(run, tmp_path / "run"))
+    with pytest.raises(InputError, match=message):
+        build_report([tmp_path / "run"])
+
+
+def test_the_command_prints_intervals_and_the_verdict_and_writes_every_format(run, tmp_path):
+    result = nextclick("report", run, "--metric", "hr", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert f"±{Summary.read(run).models['sr'].estimate('hr').margin:.4f}" in result.stdout
+    assert "sr wins on HR@20." in result.stdout
+    assert "does not predict revenue" in result.stdout
+    assert {path.suffix for path in tmp_path.glob("reports/*/report.*")} == {".html", ".md", ".csv", ".tex"}
+
+
+def test_the_command_writes_one_file_and_never_over_another(run, tmp_path):
+    first, second = (nextclick("report", run, "--out", tmp_path / "team.md", "--json") for _ in range(2))
+    assert json.loads(first.stdout)["comparisons"][0]["verdict"]["winner"] == "sr"
+    assert (second.returncode, second.stdout) == (2, "")
+    assert "already exists" in second.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["team.md"]
