@@ -1,0 +1,100 @@
+"""What each path answers."""
+
+from collections.abc import Callable, Iterator
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import NamedTuple
+
+import msgspec
+from prometheus_client import Metric, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from nextclick.streams.http.batcher import Batcher
+from nextclick.streams.http.messages import REFUSAL_REASONS, Click, Health, Prefix, Problem, Refusal
+from nextclick.streams.http.openapi import describe_api
+from nextclick.streams.http.reading import Request
+from nextclick.streams.http.service import Answer, Service
+from nextclick.streams.monitoring.metrics import CONTENT_TYPE, ScoreboardCollector, exposition
+
+_JSON = b"Content-Type: application/json\r\n"
+_QUERIES: dict[bytes, msgspec.json.Decoder] = {
+    b"/v1/click": msgspec.json.Decoder(Click),
+    b"/v1/recommend": msgspec.json.Decoder(Prefix),
+}
+
+
+class Reply(NamedTuple):
+    status: HTTPStatus
+    body: bytes
+    headers: bytes = _JSON
+
+
+class Endpoints(Collector):
+    def __init__(self, service: Service, batcher: Batcher) -> None:
+        self.draining = False
+        self._service = service
+        self._batcher = batcher
+        self._refusals = dict.fromkeys(REFUSAL_REASONS, 0)
+        self._overloaded = Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "queue", "the server is overloaded")
+        health = Health(service.models, service.rules.k, service.clock.name, version("nextclick"))
+        healthy, description = _document(health), _document(describe_api())
+        stopping = _problem(HTTPStatus.SERVICE_UNAVAILABLE, "the server is stopping")
+        self._pages: dict[bytes, Callable[[], Reply]] = {
+            b"/health": lambda: stopping if self.draining else healthy,
+            b"/metrics": self._metrics,
+            b"/openapi.json": lambda: description,
+        }
+
+    def handle(self, request: Request, respond: Callable[[Reply], None]) -> None:
+        """Calls `respond` once, now or when the engine has answered."""
+        path = request.target.partition(b"?")[0]
+        if path in _QUERIES and request.method == b"POST":
+            self._query(_QUERIES[path], request.body, respond)
+        elif path in self._pages and request.method in (b"GET", b"HEAD"):
+            respond(self._pages[path]())
+        elif path in _QUERIES or path in self._pages:
+            allowed = "POST" if path in _QUERIES else "GET, HEAD"
+            respond(_problem(HTTPStatus.METHOD_NOT_ALLOWED, f"use {allowed}", f"Allow: {allowed}\r\n".encode()))
+        else:
+            respond(_problem(HTTPStatus.NOT_FOUND, "there is no such path; /openapi.json describes them"))
+
+    def refuse(self, refusal: Refusal) -> Reply:
+        self._refusals[refusal.reason] += 1
+        return _problem(refusal.status, str(refusal), b"Retry-After: 1\r\n" if refusal.status == 503 else b"")
+
+    def collect(self) -> Iterator[Metric]:
+        refused = CounterMetricFamily("nextclick_refused", "Requests that got no list.", labels=["reason"])
+        for reason, count in self._refusals.items():
+            refused.add_metric([reason], count)
+        yield refused
+        yield GaugeMetricFamily("nextclick_queue_length", "Requests waiting for the engine.", len(self._batcher))
+
+    def _query(self, decoder: msgspec.json.Decoder, body: bytes, respond: Callable[[Reply], None]) -> None:
+        def deliver(answer: Answer) -> None:
+            respond(self.refuse(answer) if isinstance(answer, Refusal) else _document(answer))
+
+        if len(self._batcher) >= self._service.limits.queue:
+            deliver(self._overloaded)
+            return
+        try:
+            query = decoder.decode(body)
+            self._service.check(query)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            deliver(Refusal(HTTPStatus.BAD_REQUEST, "malformed", str(error)))
+        except Refusal as refusal:
+            deliver(refusal)
+        else:
+            self._batcher.submit(query, deliver)
+
+    def _metrics(self) -> Reply:
+        body = exposition(ScoreboardCollector(self._service.scoreboard), self, ProcessCollector(registry=None))
+        return Reply(HTTPStatus.OK, body, f"Content-Type: {CONTENT_TYPE}\r\n".encode())
+
+
+def _document(document: object, status: HTTPStatus = HTTPStatus.OK, headers: bytes = b"") -> Reply:
+    return Reply(status, msgspec.json.encode(document), _JSON + headers)
+
+
+def _problem(status: HTTPStatus, message: str, headers: bytes = b"") -> Reply:
+    return _document(Problem(message), status, headers)

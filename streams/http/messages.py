@@ -1,0 +1,70 @@
+"""The JSON that goes over the wire. The docstrings and bounds here are also the OpenAPI description's."""
+
+from datetime import datetime
+from http import HTTPStatus
+from typing import Annotated, Literal, get_args
+
+from msgspec import Meta, Struct
+
+from nextclick.streams.http.limits import MAX_ID_LENGTH, MAX_PREFIX_LENGTH
+
+Text = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Id = Annotated[Text | Number, Meta(description="Opaque text. A whole number stands for its digits.")]
+ModelName = Annotated[str | None, Meta(description="Whose list to return: a name from /health, by default the first.")]
+Time = Annotated[
+    Number | datetime | None,
+    Meta(description="Milliseconds since 1970, or RFC 3339. The event clock needs it; the wall clock ignores it."),
+]
+
+
+class Click(Struct, forbid_unknown_fields=True, gc=False):
+    """A click on an item."""
+
+    session: Id
+    item: Id
+    time: Time = None
+    model: ModelName = None
+
+
+class Prefix(Struct, forbid_unknown_fields=True):
+    """The clicks of a made-up session, oldest first."""
+
+    items: Annotated[list[Id], Meta(min_length=1, max_length=MAX_PREFIX_LENGTH)]
+    model: ModelName = None
+
+
+class ItemList(Struct, gc=False):
+    """The items most likely to be clicked next, best first."""
+
+    items: list[str]
+
+
+class Health(Struct):
+    """What is being served."""
+
+    models: list[str]
+    k: int
+    clock: str
+    version: str
+
+
+class Problem(Struct):
+    """Why a request was refused. Nothing of it was recorded."""
+
+    error: str
+
+
+Reason = Literal[
+    "malformed", "size", "model", "time", "new_items", "sessions", "recent_clicks", "queue", "connections", "failure"
+]
+REFUSAL_REASONS = get_args(Reason)
+
+
+class Refusal(Exception):
+    """`reason` labels the metric of refusals."""
+
+    def __init__(self, status: HTTPStatus, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason
