@@ -1,0 +1,37 @@
+"""A load test's result in the terminal."""
+
+from pathlib import Path
+
+from rich.table import Table
+
+from nextclick.cli.terminal import announce, print_json, stdout, table_of
+from nextclick.streams.load.results import wording
+from nextclick.streams.load.results.report import REPORT_FILE
+from nextclick.streams.load.results.trial import StressResult
+
+EXIT_CODES = {"passed": 0, "failed": 1, "generator_behind": 3}
+
+
+def show_stress(result: StressResult, folder: Path, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+        if result.verdict != "passed":
+            announce(wording.headline(result))
+        return
+    headings, rows = wording.breakdown(result)
+    breakdown = table_of(*headings)
+    for row in rows:
+        breakdown.add_row(*row)
+    stdout.print(breakdown)
+
+    stdout.print(wording.setting(result), style="bold", soft_wrap=True)
+    figures = Table.grid(padding=(0, 2))
+    figures.add_column(no_wrap=True)
+    figures.add_column(overflow="fold")
+    for label, figure in wording.figures(result).items():
+        figures.add_row(label, figure)
+    stdout.print(figures, "")
+    stdout.print(wording.headline(result), style="bold", soft_wrap=True)
+    for remark in wording.remarks(result):
+        stdout.print(remark, soft_wrap=True)
+    stdout.print(f"The report is {folder / REPORT_FILE}", soft_wrap=True)

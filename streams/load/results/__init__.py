@@ -1,0 +1,1 @@
+"""From the fate of each request to figures, a verdict and a report."""

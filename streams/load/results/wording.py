@@ -1,0 +1,85 @@
+"""A result in words and cells, for the terminal and the report alike."""
+
+from nextclick.streams.load.results.measures import PERCENTILES, Measures
+from nextclick.streams.load.results.trial import Check, StressResult
+
+_VERDICTS = {"passed": "passed", "failed": "failed", "generator_behind": "behind"}
+_WORTH_A_MENTION = 0.01
+
+
+def headline(result: StressResult) -> str:
+    if result.verdict == "generator_behind":
+        at_least = f"The target takes at least {result.max_rate:,.0f} requests/s. " if result.max_rate else ""
+        return f"{at_least}The load generator fell behind its own schedule, so no fault of the target's is shown."
+    if result.trials:
+        if result.max_rate is None:
+            return f"FAILED: no rate down to {result.offered_rate:,.0f} requests/s meets the requirements."
+        return f"The highest rate that met the requirements is {result.max_rate:,.0f} requests/s."
+    if result.verdict == "failed":
+        return "FAILED: " + ", ".join(check.requirement for check in result.requirements if not check.met)
+    if result.requirements:
+        return "Every requirement is met."
+    return f"{result.in_time:.2%} of the requests got a list within {result.deadline_ms:,.0f} ms."
+
+
+def setting(result: StressResult) -> str:
+    return f"{result.target}, {result.load} for {result.seconds:,.4g} s"
+
+
+def figures(result: StressResult) -> dict[str, str]:
+    def accuracy(in_time: float | None, of_answered: float | None) -> str:
+        return f"{_share(in_time)} ({_share(of_answered)} over the lists that came, however late)"
+
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in result.error_causes.items())
+    return {
+        "Requests": f"{result.requests:,}, of which {result.graded:,} graded",
+        "Throughput": f"{result.throughput:,.0f} lists/s, of {result.offered_rate:,.0f} offered",
+        "Errors": f"{result.errors:.2%} ({causes})" if causes else "none",
+        "In time": f"{result.in_time:.2%} within {result.deadline_ms:,.0f} ms",
+        "Latency, ms": "  ".join(f"{name} {_milliseconds(value)}" for name, value in result.latency_ms.items()),
+        f"HR@{result.k} in time": accuracy(result.hr, result.hr_of_answered),
+        f"MRR@{result.k} in time": accuracy(result.mrr, result.mrr_of_answered),
+        "Generator lag": f"p99 {_milliseconds(result.generator_lag_p99_ms)} ms, which the latencies include",
+    }
+
+
+def remarks(result: StressResult) -> list[str]:
+    sentences = [_outcome_of(check) for check in result.requirements]
+    if result.errors:
+        sentences.append(f"A request that got no list counts as a miss that took {result.timeout_ms:,.0f} ms.")
+    if result.held_for_session > _WORTH_A_MENTION * result.requests:
+        sentences.append(f"{result.held_for_session:,} requests waited for the answer to their session's last click.")
+    if result.held_for_connection > _WORTH_A_MENTION * result.requests:
+        sentences.append(f"{result.held_for_connection:,} requests waited for a free connection: see --connections.")
+    if result.verdict == "generator_behind":
+        sentences.append("Give the generator a core of its own, or lower the rate.")
+    return sentences
+
+
+def breakdown(result: StressResult) -> tuple[list[str], list[list[str]]]:
+    """Headings and rows: the trials of a search by rate, or else the run's windows."""
+    headings = ["Offered/s", "Lists/s", "Errors", "p50 ms", "p99 ms", "HR", "MRR"]
+    if result.trials:
+        trials = sorted(result.trials, key=lambda trial: trial.offered_rate)
+        return ["Trial", *headings], [[_VERDICTS[trial.verdict], *_cells(trial)] for trial in trials]
+    return ["From", *headings], [[f"{window.start:,.4g} s", *_cells(window)] for window in result.windows]
+
+
+def _cells(measures: Measures) -> list[str]:
+    rates = f"{measures.offered_rate:,.0f}", f"{measures.throughput:,.0f}"
+    latencies = (_milliseconds(measures.latency_ms[name]) for name in ("p50", "p99"))
+    return [*rates, f"{measures.errors:.1%}", *latencies, _share(measures.hr), _share(measures.mrr)]
+
+
+def _outcome_of(check: Check) -> str:
+    measured = f"{_milliseconds(check.measured)} ms" if check.metric in PERCENTILES else f"{check.measured:,.6g}"
+    measured = f"{check.measured:.2%}" if check.metric in ("errors", "in_time") else measured
+    return f"{check.requirement} is {'met' if check.met else 'not met'}: {measured}."
+
+
+def _milliseconds(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"

@@ -1,0 +1,124 @@
+"""The `stress` job."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from nextclick.errors import InputError
+from nextclick.simulator.entrants import Entrant
+from nextclick.simulator.fitting import Resources, fit_bundle
+from nextclick.simulator.logs.reader import Source
+from nextclick.simulator.options import Options, load_split, rules_of
+from nextclick.simulator.split import Split
+from nextclick.simulator.stored import require_vacant
+from nextclick.streams.launch import Launch
+from nextclick.streams.load.options import Load, Target
+from nextclick.streams.load.results.report import write_results
+from nextclick.streams.load.results.requirements import Requirement
+from nextclick.streams.load.results.trial import StressResult, Trial, judge
+from nextclick.streams.load.search import MAX_TRIALS, Search, find_max
+from nextclick.streams.load.targets.list_path import ListPath
+from nextclick.streams.load.targets.over_http import Endpoint
+from nextclick.streams.load.targets.own_server import OwnServer
+from nextclick.streams.load.targets.runner import Runner
+from nextclick.streams.load.targets.service import UsersService
+from nextclick.streams.load.targets.template import RequestTemplate
+from nextclick.streams.load.traffic.pool import SessionPool
+from nextclick.streams.load.traffic.shapes import MAX_REQUESTS, Rate, Shape
+from nextclick.streams.load.traffic.workload import plan_workload
+
+_SEARCH_REQUIREMENT = "in_time>=99%"
+
+
+def stress_test(
+    source: Source,
+    target: Target,
+    load: Load,
+    require: Sequence[str] = (),
+    options: Options | None = None,
+    resources: Resources | None = None,
+    out: Path | None = None,
+    announce: Callable[[str], None] = lambda message: None,
+) -> StressResult:
+    """Puts the target under load made of the log's test period. With `out`, writes the result and a report there."""
+    options, resources, shape = options or {}, resources or Resources(), load.shape()
+    deadline, timeout = load.deadline_seconds, load.timeout_seconds
+    require = require or ([_SEARCH_REQUIREMENT] if load.find_max else [])
+    requirements = [Requirement.parse(text, timeout) for text in require]
+    if out:
+        require_vacant(out)
+    service = _users_service(target, load, options) if target.url is not None else None
+    entrants = [] if target.model is None else [Entrant.of(target.model)]
+    resources.progress("Reading the log", 0)
+    split = load_split(source, options, entrants)
+    split.require_test_clicks()
+    pool = SessionPool.of(split)
+    resources.progress("Reading the log", 1)
+    for note in split.log.notes:
+        announce(note)
+    plan_workload(split, pool, shape, deadline)  # a load that cannot be made is refused before the model is fitted
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    runner = service or _model_runner(split, entrants[0], target, load, resources, announce)
+
+    def run(shape: Shape, trial: int = 0) -> Trial:
+        # A service that learns must not be graded on sessions that an earlier trial has shown it.
+        sessions = pool if runner.starts_afresh else pool.portion(trial, MAX_TRIALS if load.find_max else 1)
+        workload = plan_workload(split, sessions, shape, deadline)
+        return judge(shape.describe(), workload, runner.run(workload, resources), requirements, deadline, timeout)
+
+    if load.find_max and isinstance(shape, Rate):
+        search = _search(run, shape, announce)
+    else:
+        trial = run(shape)
+        search = Search([], trial, None, trial.verdict)
+    result = StressResult(
+        **msgspec.structs.asdict(msgspec.structs.replace(search.best, verdict=search.verdict)),
+        target=runner.label,
+        k=split.rules.k,
+        deadline_ms=deadline * 1000,
+        timeout_ms=timeout * 1000,
+        max_rate=search.max_rate,
+        trials=search.trials,
+        notes=split.log.notes,
+    )
+    if out:
+        write_results(out, result)
+    return result
+
+
+def _search(run: Callable[[Shape, int], Trial], first: Rate, announce: Callable[[str], None]) -> Search:
+    def attempt(number: int, rate: int) -> Trial:
+        trial = run(replace(first, per_second=rate), number)
+        announce(f"{trial.load}: {trial.verdict.replace('_', ' ')}, p99 {trial.latency_ms['p99']:,.1f} ms")
+        return trial
+
+    return find_max(attempt, max(1, int(first.per_second)), most=int(MAX_REQUESTS / first.seconds))
+
+
+def _users_service(target: Target, load: Load, options: Options) -> Runner:
+    for name in ("tick", "frozen", "keep", "exclude", "fill"):
+        if options.get(name) is not None:
+            raise InputError(f"--{name} needs -m: a service at --url follows its own rules")
+    template = RequestTemplate(target.url or "", target.body, target.header)
+    list_path = ListPath("$" if target.list_path is None else target.list_path)
+    return UsersService(Endpoint(template, list_path, rules_of(options).k, load.timeout_seconds, load.connections))
+
+
+def _model_runner(
+    split: Split, entrant: Entrant, target: Target, load: Load, resources: Resources, announce: Callable[[str], None]
+) -> Runner:
+    bundle = fit_bundle(split.history, entrant, resources)
+    if target.kafka is None:
+        return OwnServer(bundle, load.timeout_seconds, load.connections)
+    from nextclick.streams.load.targets.pipeline import Pipeline  # kafka-python is slow to import
+
+    launch = Launch(
+        kafka=target.kafka,
+        workers=target.workers,
+        kafka_config=target.kafka_config,
+        replication_factor=target.replication_factor,
+    )
+    return Pipeline(bundle, launch, load.timeout_seconds, announce)

@@ -1,0 +1,110 @@
+"""Sends a workload to an HTTP service on schedule, whether or not earlier requests have been answered."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass
+from threading import Event
+from time import monotonic
+
+from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS
+from nextclick.streams.load.results.outcomes import TIMED_OUT, Outcomes
+from nextclick.streams.load.targets.connections import Pool
+from nextclick.streams.load.targets.list_path import ListPath
+from nextclick.streams.load.targets.template import RequestTemplate
+from nextclick.streams.load.traffic.workload import Workload
+
+_SWEEP_SECONDS = 0.05
+_MOST_AT_ONCE = 256  # a generator that is behind must still read its answers
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    template: RequestTemplate
+    list_path: ListPath
+    k: int
+    timeout: float
+    connections: int
+
+
+class Sender:
+    """A session's next click waits for the answer to its last one. Its latency still counts from its planned time."""
+
+    def __init__(self, endpoint: Endpoint, workload: Workload) -> None:
+        self.outcomes = Outcomes(workload.size)
+        self.last_bad_answer = b""
+        self._endpoint, self._workload = endpoint, workload
+        # Indexing a memoryview gives plain numbers, several times faster than indexing its array.
+        self._due, self._sessions = workload.due.data, workload.sessions.data
+        self._items, self._times, self._targets = workload.items.data, workload.times.data, workload.targets.data
+        self._behind: dict[int, deque[int]] = {}  # for each session with a request under way
+        self._prefixes: dict[int, list[str]] = {}
+        self._pool = Pool(endpoint.template, endpoint.connections, self)
+
+    def run(self, stop: Event) -> Outcomes:
+        asyncio.run(self._send_all(stop))
+        self.outcomes.held_for_connection = self._pool.held
+        return self.outcomes
+
+    def render(self, request: int) -> bytes:
+        template, workload, session = self._endpoint.template, self._workload, self._sessions[request]
+        prefix = [workload.item_ids[self._items[request]]]
+        if template.needs_prefix:
+            prefix = self._prefixes[session] = (self._prefixes.get(session, []) + prefix)[-RECENT_CLICKS:]
+        return template.render(workload.session_id(session), prefix, self._times[request])
+
+    def is_overdue(self, request: int) -> bool:
+        return self._age(request) > self._endpoint.timeout
+
+    def answered(self, request: int, status: int, body: bytes) -> None:
+        latency, endpoint = self._age(request), self._endpoint
+        if latency > endpoint.timeout:
+            return self.failed(request, TIMED_OUT)
+        if status >= 300 or (listed := endpoint.list_path.read(body)) is None:
+            self.last_bad_answer = body
+            return self.failed(request, f"got HTTP {status}" if status >= 300 else "got no list of ids")
+        self.outcomes.latencies[request] = latency
+        if self._targets[request] != NO_ITEM:
+            ids, target = list(map(str, listed[: endpoint.k])), self._workload.item_ids[self._targets[request]]
+            self.outcomes.ranks[request] = ids.index(target) + 1 if target in ids else 0
+        return self._let_session_go_on(request)
+
+    def failed(self, request: int, cause: str) -> None:
+        self.outcomes.error_causes[cause] += 1
+        self._let_session_go_on(request)
+
+    async def _send_all(self, stop: Event) -> None:
+        due, size, lags = self._due, self._workload.size, self.outcomes.lags
+        self._start = monotonic()
+        request, next_sweep = 0, 0.0
+        while (request < size or self._behind) and not stop.is_set():
+            now, end = monotonic() - self._start, min(size, request + _MOST_AT_ONCE)
+            while request < end and due[request] <= now:
+                lags[request] = now - due[request]
+                self._release(request)
+                request += 1
+            self._pool.dispatch()
+            if now >= next_sweep:
+                self._pool.abandon_overdue()
+                next_sweep = now + _SWEEP_SECONDS
+            await asyncio.sleep(min(-self._age(request), _SWEEP_SECONDS) if request < size else _SWEEP_SECONDS)
+        self._pool.close()
+        await asyncio.sleep(0)  # a transport closes its socket on the loop's next turn
+
+    def _age(self, request: int) -> float:
+        return monotonic() - self._start - self._due[request]
+
+    def _release(self, request: int) -> None:
+        session = self._sessions[request]
+        if session in self._behind:
+            self._behind[session].append(request)
+            self.outcomes.held_for_session += 1
+        else:
+            self._behind[session] = deque()
+            self._pool.add(request)
+
+    def _let_session_go_on(self, request: int) -> None:
+        session = self._sessions[request]
+        if self._behind[session]:
+            self._pool.add(self._behind[session].popleft())
+        else:
+            del self._behind[session]

@@ -1,0 +1,64 @@
+"""A model in `nextclick serve`, started for each run."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from nextclick.errors import InputError
+from nextclick.simulator.bundle import Bundle
+from nextclick.simulator.fitting import Resources
+from nextclick.streams.kafka.children import Child
+from nextclick.streams.load.results.outcomes import Outcomes
+from nextclick.streams.load.targets.list_path import ListPath
+from nextclick.streams.load.targets.over_http import Endpoint, Sender
+from nextclick.streams.load.targets.runner import Runner, supervise
+from nextclick.streams.load.targets.template import RequestTemplate
+from nextclick.streams.load.traffic.workload import Workload
+
+_CLICK = '{"session":"{session}","item":"{item}","time":{time}}'
+_FOREVER = "36500d"
+
+
+class OwnServer(Runner):
+    starts_afresh = True
+
+    def __init__(self, bundle: Bundle, timeout: float, connections: int) -> None:
+        self.label = f"{bundle.name} in nextclick serve"
+        self._bundle, self._timeout, self._connections = bundle, timeout, connections
+
+    def run(self, workload: Workload, resources: Resources) -> Outcomes:
+        resources.progress("Starting the server", 0)
+        with TemporaryDirectory(prefix="nextclick-stress-") as folder:
+            server = self._start(Path(folder), resources)
+            try:
+                template = RequestTemplate(f"{_wait_for_address(server)}/v1/click", _CLICK)
+                resources.progress("Starting the server", 1)
+                k = self._bundle.history.rules.k
+                sender = Sender(Endpoint(template, ListPath("items"), k, self._timeout, self._connections), workload)
+                return supervise(sender.run, workload.seconds, resources, lambda: _require_running(server))
+            finally:
+                server.kill()
+
+    def _start(self, folder: Path, resources: Resources) -> Child:
+        self._bundle.save(folder / "bundle")
+        arguments = [
+            *(str(folder / "bundle"), "--port=0", "--json", "--clock=event", f"--max-jump={_FOREVER}"),
+            *(f"--threads={resources.threads}", f"--device={resources.device}"),
+            *([f"--gap={_FOREVER}"] if self._bundle.history.rules.gap is None else []),
+        ]
+        # A plug-in is found wherever this process would find it.
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        return Child([sys.executable, "-P", "-m", "nextclick", "serve", *arguments], folder / "log", env=environment)
+
+
+def _wait_for_address(server: Child) -> str:
+    while not (address := re.search(r'"url": "(.+?)"', "\n".join(server.last_lines()))):
+        _require_running(server, 0.05)
+    return address[1]
+
+
+def _require_running(server: Child, patience: float = 0) -> None:
+    if (code := server.wait(patience)) is not None:
+        raise InputError(f"the server exited with {code}: {server.last_lines()[-1].removeprefix('error: ')}")

@@ -1,0 +1,109 @@
+"""A model on Kafka. Latency runs from a click's planned time until its list has been read from the results topic."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from threading import Event
+from time import monotonic
+
+import numpy as np
+import polars as pl
+
+from nextclick.recommenders.interface import NO_ITEM
+from nextclick.simulator.bundle import Bundle
+from nextclick.simulator.entrants import Entrant
+from nextclick.simulator.fitting import Resources
+from nextclick.simulator.logs.log import Log
+from nextclick.simulator.logs.numbering import renumber
+from nextclick.simulator.split import Split
+from nextclick.streams.kafka.answers import ResultReader
+from nextclick.streams.kafka.cluster import running_cluster
+from nextclick.streams.kafka.producer.frames import FrameWriter
+from nextclick.streams.launch import Launch
+from nextclick.streams.load.results.outcomes import TIMED_OUT, Outcomes
+from nextclick.streams.load.targets.runner import Runner, supervise
+from nextclick.streams.load.traffic.workload import Workload
+
+_CLICKS_PER_FRAME = 4096
+_SHORTEST_WAIT = 0.002
+
+
+class Pipeline(Runner):
+    starts_afresh = True
+
+    def __init__(self, bundle: Bundle, launch: Launch, timeout: float, announce: Callable[[str], None]) -> None:
+        self.label = f"{bundle.name} on Kafka with {launch.workers or 1} worker{'s' * ((launch.workers or 1) > 1)}"
+        self._bundle, self._launch, self._timeout, self._announce = bundle, launch, timeout, announce
+
+    def run(self, workload: Workload, resources: Resources) -> Outcomes:
+        split, item_numbers = self._as_split(workload)
+        entrants = [Entrant(self._bundle.name, self._bundle)]
+        with (
+            running_cluster(split, entrants, resources, self._launch, self._announce) as cluster,
+            closing(ResultReader(cluster.topics)) as reader,
+        ):
+            reader.poll(1)  # the workers' hellos; a consumer's first fetch is slow
+            exchange = _Exchange(workload, split, item_numbers, self._timeout)
+            return supervise(
+                lambda stop: exchange.run(cluster.writer, reader, stop), workload.seconds, resources, cluster.check
+            )
+
+    def _as_split(self, workload: Workload) -> tuple[Split, np.ndarray]:
+        """The history followed by the workload, and the workload's number for each of its items."""
+        history = self._bundle.history
+        past, (visitors, sessions) = history.log, renumber(workload.sessions, np.arange(workload.size))
+        clicked = np.concatenate([past.items, workload.items])
+        items, item_numbers = renumber(clicked, np.arange(len(clicked)))
+        log = Log(
+            np.concatenate([past.visitors, visitors + len(past.visitor_ids)]),
+            items,
+            np.concatenate([past.times, workload.times]),
+            pl.concat([past.visitor_ids, pl.Series(map(workload.session_id, sessions.tolist()), dtype=pl.String)]),
+            pl.Series(workload.item_ids).gather(item_numbers),
+        )
+        return Split(log, len(past), history.cut, history.rules), item_numbers
+
+
+class _Exchange:
+    def __init__(self, workload: Workload, split: Split, item_numbers: np.ndarray, timeout: float) -> None:
+        self._workload, self._split, self._item_numbers, self._timeout = workload, split, item_numbers, timeout
+        self._outcomes = Outcomes(workload.size)
+        split.clicks(split.first_seq, split.first_seq)  # fills its caches before the clock starts
+
+    def run(self, writer: FrameWriter, reader: ResultReader, stop: Event) -> Outcomes:
+        due, outcomes = monotonic() + self._workload.due, self._outcomes
+        with ThreadPoolExecutor(1, "nextclick-producer") as executor:
+            producing, unanswered = executor.submit(self._produce, writer, due, stop), len(due)
+            try:
+                while unanswered and monotonic() < due[-1] + self._timeout and not stop.is_set():
+                    unanswered -= self._collect(reader, due)
+                    if producing.done():
+                        producing.result()
+            finally:
+                stop.set()
+        outcomes.latencies[outcomes.latencies > self._timeout] = np.inf
+        if lost := int(np.isinf(outcomes.latencies).sum()):
+            outcomes.error_causes[TIMED_OUT] = lost
+        return outcomes
+
+    def _produce(self, writer: FrameWriter, due: np.ndarray, stop: Event) -> None:
+        """A write waits for the broker to take the one before it. That wait is the target's, and is not lag."""
+        sent, first_seq = 0, self._split.first_seq
+        while sent < len(due):
+            free_since = monotonic()
+            if stop.wait(max(due[sent] - free_since, _SHORTEST_WAIT)):
+                return
+            now = monotonic()
+            end = min(int(np.searchsorted(due, now, "right")), sent + _CLICKS_PER_FRAME)
+            self._outcomes.lags[sent:end] = now - np.maximum(due[sent:end], free_since)
+            writer.send(self._split.clicks(first_seq + sent, first_seq + end), due[sent:end])
+            sent = end
+
+    def _collect(self, reader: ResultReader, due: np.ndarray) -> int:
+        steps, now = [outcome.step for outcome in reader.poll(0.05)], monotonic()
+        for step in steps:
+            rows, lists = step.asked - self._split.first_seq, step.lists[:, 0]
+            hits = (self._item_numbers[lists] == self._workload.targets[rows, None]) & (lists != NO_ITEM)
+            self._outcomes.latencies[rows] = now - due[rows]
+            self._outcomes.ranks[rows] = (hits.argmax(axis=1) + 1) * hits.any(axis=1)
+        return sum(len(step.asked) for step in steps)

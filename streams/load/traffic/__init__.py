@@ -1,0 +1,1 @@
+"""Which click is sent when."""
