@@ -60,7 +60,7 @@ def session_rec_stan(checkout: Path, split: Split, parameters: dict[str, Any], e
     """Times `predict_next` alone, on every `every`-th test session. Needs pandas and pympler."""
     import pandas as pd
 
-    np.in1d = np.isin  # session-rec predates NumPy 2.4
+    vars(np)["in1d"] = np.isin  # session-rec predates NumPy 2.4
     model = runpy.run_path(str(checkout / "algorithms" / "knn" / "stan.py"))["STAN"](**parameters)
     train, test = tables_of(split)
     items = train["ItemId"].unique().to_numpy()

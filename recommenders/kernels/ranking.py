@@ -48,9 +48,10 @@ def select_largest(keys: np.ndarray, k: int) -> int:
     while low < k < high:
         span = high - low
         a, b, c = keys[low + span // 4], keys[low + span // 2], keys[high - 1 - span // 8]
-        median = max(min(a, b), min(max(a, b), c))
-        # Either side of the median will do; this choice leaves neither side empty.
-        pivot = median if median < max(a, b, c) else median - 1
+        greatest, median, least = max(a, b, c), max(min(a, b), min(max(a, b), c)), min(a, b, c)
+        # Aims near the k-th key. Staying below the greatest leaves neither side empty.
+        guess = greatest if 5 * (k - low) < span else least if 5 * (high - k) < span else median
+        pivot = min(guess, greatest - 1)
         split = low + _partition(keys[low:high], pivot)
         if split > k:
             high = split

@@ -7,6 +7,7 @@ import numpy as np
 from nextclick.recommenders.counting.popularity import ClickCounts
 from nextclick.recommenders.interface import DAY, RECENT_CLICKS, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.memory import BLOCK
 from nextclick.recommenders.kernels.slots import NO_SLOT, POSITION_BITS, SLOT, entries_of, item_of, place_in, slot_of
 from nextclick.recommenders.ragged import Ragged, grown
 
@@ -16,7 +17,7 @@ class SessionIndex:
         """A session's prior is (its distinct items)^size_exponent * exp(the time of its last click / decay_days)."""
         self.postings = Ragged(np.uint32)  # item -> slots, ascending
         self.slots = np.zeros(1, SLOT)
-        self.entries = np.zeros(0, np.uint32)
+        self.entries = np.zeros(0, np.uint32)  # always with a BLOCK to spare, for `copy_block`
         self.counts = ClickCounts()
         self.n_slots = 0
         self.n_sessions = 0
@@ -59,7 +60,7 @@ class SessionIndex:
         self.slots = grown(self.slots, end + 1)
         self._last_seqs, self._retired = grown(self._last_seqs, end), grown(self._retired, end)
         self._in_session = grown(self._in_session, self.n_items)
-        self.entries = grown(self.entries, used + _most_entries(sessions.starts, sessions.ends))
+        self.entries = grown(self.entries, used + _most_entries(sessions.starts, sessions.ends) + BLOCK)
 
         slots = self.slots[first : end + 1]
         now_used = _write_entries(*sessions, slots, self.entries, self._in_session)
@@ -74,7 +75,7 @@ class SessionIndex:
         live = ~self._retired[: self.n_slots]
         starts = self.slots["start"][: self.n_slots + 1]
         sizes = np.diff(starts)
-        self.entries = self.entries[: starts[-1]][np.repeat(live, sizes)]
+        self.entries = np.pad(self.entries[: starts[-1]][np.repeat(live, sizes)], (0, BLOCK))
         self.slots = self.slots[: self.n_slots + 1][np.append(live, True)]
         self.slots["start"] = np.append(0, np.cumsum(sizes[live]))
         self._last_seqs = self.last_seqs[live]

@@ -5,58 +5,18 @@ newest shared item lies in the current session, q is an item's last position in 
 among shared items.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from nextclick.recommenders.interface import RECENT_CLICKS
 from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.memory import BLOCK, copy_block, prefetch
 from nextclick.recommenders.kernels.ranking import item_key, rank_key, select_largest, write_best
-from nextclick.recommenders.kernels.slots import NO_SLOT, entries_of, item_of, position_of, slot_of
+from nextclick.recommenders.kernels.slots import NO_SLOT, POSITION_BITS, item_of, position_of, slot_of
+from nextclick.recommenders.knn.arrays import Index, Scratch, Weighting
 
 _SLOT_BITS = 31
+_LOOK_AHEAD = np.uint64(24)  # postings
 _HALVINGS = 0.5 ** np.arange(700)  # older sessions all get the last of these, so that none underflows to zero
-
-
-class Index(NamedTuple):
-    postings: np.ndarray
-    spans: np.ndarray
-    slots: np.ndarray
-    entries: np.ndarray
-    last_seqs: np.ndarray
-    item_clicks: np.ndarray
-    n_sessions: int
-
-
-class Weighting(NamedTuple):
-    """All that tells one kNN model from another."""
-
-    k: int
-    sample_size: int
-    by_position: np.ndarray  # [L, p]: a shared item's part in the overlap
-    by_steps_back: np.ndarray  # [s]: a factor for the whole neighbour
-    by_distance: np.ndarray  # [abs(q - q*)]: a factor for one of its items; empty for none
-    idf: float
-    uses_prior: bool  # similarity = overlap * the slot's prior
-    jaccard: bool  # similarity = overlap / the size of the union
-
-
-LIST = np.dtype([("start", np.int64), ("end", np.int64), ("weight", np.float64), ("steps_back", np.int64)])
-CANDIDATE = np.dtype([("similarity", np.float64), ("slot", np.uint32), ("steps_back", np.uint32)])
-
-
-class Scratch(NamedTuple):
-    """One thread's buffers. Those indexed by slot or item are all zero between queries."""
-
-    lists: np.ndarray  # LIST[RECENT_CLICKS]: the unread part of each query item's postings
-    candidates: np.ndarray  # CANDIDATE[sample_size + 3]
-    candidate_of: np.ndarray  # uint32, by slot
-    keys: np.ndarray  # int64, as many as candidates or items
-    in_query: np.ndarray  # bool, by item
-    scores: np.ndarray  # float64, by item
-    scored: np.ndarray  # uint32, one more than items
-
-
 _OWN, _FIRST = 1, 2  # places among the candidates; 0 means that a slot is not one
 
 
@@ -115,6 +75,7 @@ def recent_candidates(postings: np.ndarray, lists: np.ndarray, sample_size: int,
             while unread > start and postings[unread - np.uint64(1)] >= cutoff:
                 unread -= np.uint64(1)
                 slot = postings[unread]
+                prefetch(candidate_of, postings[max(unread, _LOOK_AHEAD) - _LOOK_AHEAD])
                 known = candidate_of[slot]
                 place = np.uint32(known if known else end)
                 end = np.uint32(end + (known == 0))
@@ -155,25 +116,56 @@ def nearest(candidates: np.ndarray, k: int, keys: np.ndarray) -> int:
 
 
 @hot_kernel
-def score_items(index: Index, weighting: Weighting, neighbours: np.ndarray, scratch: Scratch) -> int:
+def gather_entries(index: Index, weighting: Weighting, keys: np.ndarray, scratch: Scratch) -> int:
+    """Lays the neighbours' entries end to end, and counts them.
+
+    A loop per neighbour would wait for memory and mispredict its end every few items. Here the loads overlap, and
+    a whole block is copied whatever the session's size: the next neighbour overwrites the excess.
+    """
+    neighbours, n = scratch.neighbours[: len(keys)], 0
+    for i in range(len(keys)):
+        slot, neighbour = keys[i] & ((1 << _SLOT_BITS) - 1), neighbours[i]
+        candidate = scratch.candidates[scratch.candidate_of[slot]]
+        neighbour["weight"] = candidate["similarity"] * weighting.by_steps_back[candidate["steps_back"]]
+        neighbour["start"], neighbour["end"] = index.slots[slot]["start"], index.slots[slot + 1]["start"]
+        prefetch(index.entries, neighbour["start"])
+        prefetch(index.entries, neighbour["start"] + BLOCK - 1)
+    for i in range(len(keys)):
+        start, size = neighbours[i]["start"], np.int64(neighbours[i]["end"]) - neighbours[i]["start"]
+        copied = 0
+        while copied < size:
+            copy_block(index.entries, start + copied, scratch.entries, n + copied)
+            for offset in range(BLOCK):
+                scratch.owners[np.uint64(n + copied + offset)] = i
+            copied += BLOCK
+        n += size
+    return n
+
+
+@hot_kernel
+def find_anchors(entries: np.ndarray, scratch: Scratch) -> None:
+    """Sets each neighbour's q*. Owners only rise, so one running maximum serves them all."""
+    highest = 0
+    for i in range(len(entries)):
+        owner, entry = scratch.owners[i], entries[i]
+        highest = max(highest, np.int64(owner) << POSITION_BITS | position_of(entry) * scratch.in_query[item_of(entry)])
+        scratch.neighbours[owner]["anchor"] = position_of(highest)
+
+
+@hot_kernel
+def score_items(by_distance: np.ndarray, entries: np.ndarray, scratch: Scratch) -> int:
     """Sums each item's terms over the neighbours that hold it, and counts the items."""
-    scores, scored, n = scratch.scores, scratch.scored, np.uint64(0)
-    for key in neighbours:
-        slot = key & ((1 << _SLOT_BITS) - 1)
-        neighbour = scratch.candidates[scratch.candidate_of[slot]]
-        weight = neighbour["similarity"] * weighting.by_steps_back[neighbour["steps_back"]]
-        entries = entries_of(index.slots, index.entries, slot)
-        shared = 0
-        if len(weighting.by_distance):
-            for entry in entries:
-                shared = max(shared, position_of(entry) * scratch.in_query[item_of(entry)])
-        for entry in entries:
-            item, term = item_of(entry), weight
-            if shared:
-                term *= weighting.by_distance[np.uint64(abs(position_of(entry) - shared))]
-            scored[n] = item
-            n += np.uint64((scores[item] == 0) & (term > 0))
-            scores[item] += term
+    if len(by_distance):
+        find_anchors(entries, scratch)
+    scores, n = scratch.scores, np.uint64(0)
+    for i in range(len(entries)):
+        neighbour, item = scratch.neighbours[scratch.owners[i]], item_of(entries[i])
+        term = neighbour["weight"]
+        if len(by_distance):
+            term *= by_distance[np.uint64(abs(position_of(entries[i]) - neighbour["anchor"]))]
+        scratch.scored[n] = item
+        n += np.uint64((scores[item] == 0) & (term > 0))
+        scores[item] += term
     return np.int64(n)  # type: ignore[return-value]
 
 
@@ -217,7 +209,8 @@ def search(
         candidates = scratch.candidates[_FIRST:end]
         weigh_candidates(index.slots, weighting, candidates, distinct)
         neighbours = scratch.keys[: nearest(candidates, weighting.k, scratch.keys)]
-        scored = scratch.scored[: score_items(index, weighting, neighbours, scratch)]
+        entries = scratch.entries[: gather_entries(index, weighting, neighbours, scratch)]
+        scored = scratch.scored[: score_items(weighting.by_distance, entries, scratch)]
         write_best(scratch.keys[: item_keys(index, weighting.idf, scored, scratch)], items[query], scores[query])
 
         for candidate in candidates:

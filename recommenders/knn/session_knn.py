@@ -18,11 +18,11 @@ from nextclick.recommenders.interface import (
 )
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.kernels.ranking import empty_ranking
+from nextclick.recommenders.knn.arrays import Index, Scratch, Weighting
 from nextclick.recommenders.knn.index import SessionIndex
-from nextclick.recommenders.knn.search import CANDIDATE, LIST, Index, Scratch, Weighting, search
+from nextclick.recommenders.knn.search import search
 from nextclick.recommenders.threads import run_shares
 
-SessionCount = Annotated[int, Meta(ge=1, le=1_000_000)]
 IdfWeight = Annotated[float, Meta(ge=0, le=1e6)]
 
 STEPS = np.arange(RECENT_CLICKS + 1.0)
@@ -37,9 +37,9 @@ _QUERIES_WORTH_A_THREAD = 16
 
 
 class KnnConfig(Config, frozen=True):
-    k: SessionCount = 300
+    k: Annotated[int, Meta(ge=1, le=10_000)] = 300
     """How many of the most similar candidates are neighbours."""
-    sample_size: SessionCount = 1500
+    sample_size: Annotated[int, Meta(ge=1, le=1_000_000)] = 1500
     """How many of the most recent sessions that share an item with the current one are candidates."""
 
 
@@ -97,18 +97,8 @@ class SessionKnn(Recommender):
     def _scratches_for(self, n_items: int) -> list[Scratch]:
         held, n_slots = self._scratches, len(self.index.slots)
         if not held or len(held[0].scores) < n_items or len(held[0].candidate_of) < n_slots:
-            n_items, n_candidates = n_items + n_items // 4, self._weighting.sample_size + 3
             self._scratches = [
-                Scratch(
-                    np.zeros(RECENT_CLICKS, LIST),
-                    np.zeros(n_candidates, CANDIDATE),
-                    np.zeros(n_slots, np.uint32),
-                    np.zeros(max(n_candidates, n_items), np.int64),
-                    np.zeros(n_items, np.bool_),
-                    np.zeros(n_items),
-                    np.zeros(n_items + 1, np.uint32),
-                )
-                for _ in range(self._threads)
+                Scratch.of(self._weighting, n_slots, n_items + n_items // 4) for _ in range(self._threads)
             ]
         return self._scratches
 
