@@ -81,7 +81,9 @@ def running_cluster(
             f"--threads={max(1, resources.threads // len(shards))}",
             *([f"--kafka-config={launch.kafka_config}"] if launch.kafka_config else []),
         ]
-        environment = {name: value for name, value in os.environ.items() if not (broker and ENVIRONMENT_PREFIX in name)}
+        environment = dict(os.environ)
+        if broker:  # a login for some other cluster would keep the workers out of this one
+            environment = {name: value for name, value in os.environ.items() if not name.startswith(ENVIRONMENT_PREFIX)}
         supervisor = Supervisor(
             arguments, environment, folder, lambda shard: topics.marks(header).of(shard).next_seq, announce
         )

@@ -1,9 +1,11 @@
 """Where a cluster is, and how to get in."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from logging.handlers import BufferingHandler
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -15,9 +17,9 @@ from nextclick.streams.kafka.client.security import Security
 OUTAGE_SECONDS = 120
 """How long a writer keeps trying a broker that has gone away."""
 
-_CONNECT_SECONDS = 10
+CONNECT_SECONDS = 8
 _SERVER = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):(\d{1,5})", re.ASCII)
-_TOPIC_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,248}")
+_TOPIC_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,239}")
 
 
 @dataclass(frozen=True)
@@ -86,20 +88,25 @@ class Connection:
         try:
             yield
         except KafkaTimeoutError as error:
-            raise InputError(
-                f"the Kafka broker at {self.servers} does not answer over {self.security.protocol}"
-            ) from error
+            raise InputError(self._silence) from error
         except KafkaError as error:
             raise InputError(f"Kafka at {self.servers}: {error}") from error
 
+    @property
+    def _silence(self) -> str:
+        return f"the Kafka broker at {self.servers} does not answer over {self.security.protocol}"
+
     def _client(self, kind: Any, **settings: Any) -> Any:
         security = self.security
-        with self.explained():
+        for logger in map(logging.getLogger, ("kafka", "aiokafka") if security.password else ()):
+            logger.setLevel(max(logging.INFO, logger.getEffectiveLevel()))  # their debug lines hold the password
+        with self.explained(), self._telling_refusals():
             return kind(
                 bootstrap_servers=self.servers.split(","),
                 client_id="nextclick",
-                bootstrap_timeout_ms=_CONNECT_SECONDS * 1000,
+                bootstrap_timeout_ms=CONNECT_SECONDS * 1000,
                 reconnect_backoff_max_ms=1000,
+                retry_backoff_ms=25,  # a new client sleeps this long a few times
                 security_protocol=security.protocol,
                 sasl_mechanism=security.mechanism,
                 sasl_plain_username=security.username,
@@ -108,6 +115,23 @@ class Connection:
                 ssl_check_hostname=security.tls is None or security.tls.check_hostname,
                 **settings,
             )
+
+    @contextmanager
+    def _telling_refusals(self) -> Iterator[None]:
+        """kafka-python reports a wrong password or certificate as a timeout, and only logs the cause."""
+        logger, log = logging.getLogger("kafka.net.manager"), BufferingHandler(capacity=10_000)
+        logger.addHandler(log)
+        try:
+            yield
+        except KafkaTimeoutError:
+            causes = "\n".join(str(value) for record in log.buffer for value in record.args or ())
+            if refusal := re.search(r"(Authentication failed|UnsupportedSaslMechanism|\[SSL).*", causes):
+                raise InputError(f"cannot log in to Kafka at {self.servers}: {refusal[0]}") from None
+            if "disconnected" in causes or "Handshake failed" in causes:
+                raise InputError(f"{self._silence}: it hangs up, so check security.protocol and the login") from None
+            raise
+        finally:
+            logger.removeHandler(log)
 
 
 def require_topic_name(name: str, option: str) -> None:

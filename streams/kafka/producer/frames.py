@@ -48,6 +48,10 @@ class FrameWriter:
             self._write_clicks(Batch(clicks, due + (time() - monotonic())))
         self.next_seq += clicks.size
 
+    def flush(self) -> None:
+        """Returns when the broker has everything sent so far."""
+        self._writer.flush()
+
     def end(self) -> None:
         """Tells the workers that no click follows, and returns when the broker has everything."""
         if not self._has_ended:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count
-from threading import Event
 from typing import Any
 
 import msgspec
@@ -56,17 +55,16 @@ def produce_json(
     split: Split,
     speed: float,
     laps: int | None,
-    stop: Event,
     progress: Callable[[str, float], None],
 ) -> int:
-    """Returns how many clicks the broker took. Without `laps` it goes on until it is stopped.
+    """Returns how many clicks the broker took. Without `laps` it goes on until Ctrl-C.
 
     The default partitioner hashes the key as Java's does, and idempotence keeps a session in order through retries.
     """
     producer, sent = connection.producer(enable_idempotence=True, batch_size=1 << 17), 0
     try:
         with connection.explained():
-            for clicks in _laps(split, speed, laps, stop):
+            for clicks in _laps(split, speed, laps):
                 receipts = [_send(producer, topic, click) for click in clicks]
                 for receipt in receipts:
                     receipt.get()
@@ -78,15 +76,13 @@ def produce_json(
     return sent
 
 
-def _laps(split: Split, speed: float, laps: int | None, stop: Event) -> Iterator[list[JsonClick]]:
+def _laps(split: Split, speed: float, laps: int | None) -> Iterator[list[JsonClick]]:
     """A later lap carries on in time, under session ids of its own."""
     ids = split.log.item_ids.to_list()
     length = int(split.log.times[-1] - split.log.times[split.first_seq]) + 1
     for lap in count() if laps is None else range(laps):
-        if stop.is_set():
-            return
         suffix = f"~{lap + 1}" if lap else ""
-        for clicks, _ in batches(split, speed, stop=stop, size=_CLICKS_IN_FLIGHT):
+        for clicks, _ in batches(split, speed, size=_CLICKS_IN_FLIGHT):
             rows = zip(clicks.visitors, clicks.items.tolist(), (clicks.times + lap * length).tolist(), strict=True)
             yield [JsonClick(visitor + suffix, ids[item], time) for visitor, item, time in rows]
 

@@ -1,6 +1,6 @@
 from typing import Annotated, Any, Literal
 
-from typer import Exit, Option
+from typer import Option
 
 from nextclick.cli.kafka_options import Servers, connect
 from nextclick.cli.options import (
@@ -39,14 +39,13 @@ def produce(
     as_json: AsJson = False,
 ) -> None:
     """Send a log's clicks to Kafka: a run's test period for its workers, or plain JSON for your own systems."""
-    from nextclick.simulator.interrupts import stop_requests
     from nextclick.simulator.options import load_split
     from nextclick.simulator.pacing import parse_speed
     from nextclick.streams.kafka.producer.frames import produce_run
     from nextclick.streams.kafka.producer.plain_json import clicks_to_export, prepare_topic, produce_json
     from nextclick.streams.kafka.protocol.run_topics import RunTopics
 
-    pace, interrupted = parse_speed(speed), False
+    pace = parse_speed(speed)
     with working() as resources:
         if record_format == "frames" and run and (topic, partitions, laps, loop) == (None, None, None, False):
             topics = RunTopics(connect(kafka, kafka_config), run)
@@ -55,15 +54,10 @@ def produce(
         elif record_format == "json" and topic and not run:
             connection, split = connect(kafka, kafka_config), clicks_to_export(log, options)
             prepare_topic(connection, topic, partitions, replication_factor)
-            with stop_requests() as stop:
-                laps = laps or (None if loop else 1)
-                sent = produce_json(connection, topic, split, pace, laps, stop, resources.progress)
-            interrupted = stop.is_set()
+            sent = produce_json(connection, topic, split, pace, laps or (None if loop else 1), resources.progress)
         else:
             raise InputError("give --run NAME, or --format json --topic NAME; only JSON takes --partitions and loops")
     if as_json:
         print_json({"topic": topic, "clicks": sent})
     else:
         stdout.print(f"Sent {sent:,} clicks to {topic}.", soft_wrap=True)
-    if interrupted:
-        raise Exit(130)

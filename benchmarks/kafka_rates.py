@@ -1,0 +1,143 @@
+"""Times each Kafka role on one thread, beside the embedded engine, and measures its memory.
+
+python -m benchmarks.kafka_rates train.tsv.gz --test test.tsv.gz
+python -m benchmarks.kafka_rates --clicks 3000000 --days 30 --test-days 25 --keep 3d --memory
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+from nextclick.simulator.engine.messages import Progress
+from nextclick.simulator.entrants import Entrant
+from nextclick.simulator.fitting import Resources, fit_bundle, start_engine
+from nextclick.simulator.logs.synthetic import synthetic_shop
+from nextclick.simulator.options import load_split
+from nextclick.simulator.pacing import FULL_SPEED, batches
+from nextclick.simulator.replay import open_run
+from nextclick.simulator.split import Split
+from nextclick.simulator.times import format_time
+from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.topic import Topic
+from nextclick.streams.kafka.local_broker import local_broker
+from nextclick.streams.kafka.monitor.monitor import Monitor
+from nextclick.streams.kafka.producer.frames import produce_run
+from nextclick.streams.kafka.protocol.run_topics import RunTopics
+from nextclick.streams.kafka.protocol.shards import Shard
+from nextclick.streams.kafka.worker.catch_up import catch_up
+from nextclick.streams.kafka.worker.feed import ClickFeed
+from nextclick.streams.kafka.worker.worker import Worker
+
+ONE_THREAD = Resources(threads=1)
+_REPORT_PEAK = """
+import atexit, pathlib, runpy, sys
+atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]))
+runpy.run_module("nextclick", run_name="__main__")
+"""
+
+
+class Cost(NamedTuple):
+    cpu: float
+    """Of all this process's threads, the Kafka client's among them; not the broker's."""
+    wall: float
+
+
+def cost_of(work: Callable[[], object]) -> Cost:
+    cpu, wall = time.process_time(), time.perf_counter()
+    work()
+    return Cost(time.process_time() - cpu, time.perf_counter() - wall)
+
+
+def time_roles(topics: RunTopics, split: Split, bundle: Path) -> dict[str, Cost]:
+    entrants, quiet = [Entrant.of(bundle)], ONE_THREAD.progress
+    costs = {"producer": cost_of(lambda: produce_run(topics, split, FULL_SPEED, None, "", quiet))}
+    header = topics.header()
+
+    engine = start_engine(split.history, entrants, ONE_THREAD).engine
+    end = Progress(header.end_seq, header.plan.end + 2 * (split.rules.gap or 0), 0, 0)  # no session is open there
+    with closing(ClickFeed(topics, header)) as feed:
+        costs["worker, learning only"] = cost_of(lambda: catch_up(engine, feed, Shard(0, 1), end, quiet))
+
+    engine = start_engine(split.history, entrants, ONE_THREAD).engine
+    costs["embedded engine"] = cost_of(lambda: sum(engine.step(clicks).grades.size for clicks, _ in batches(split)))
+    costs["worker, scoring"] = cost_of(Worker(topics, [bundle], Shard(0, 1), ONE_THREAD).run)
+
+    with tempfile.TemporaryDirectory() as folder:
+        monitor = Monitor(topics, header, open_run(split, entrants, Path(folder)), None)
+        costs["monitor, with the run folder"] = cost_of(lambda: monitor.watch(Event(), quiet))
+    return costs
+
+
+def bytes_in(topic: Topic) -> int:
+    return sum(len(value) for _, value in topic.read(0, topic.end()))
+
+
+def show_rates(connection: Connection, split: Split, bundle: Path, repeats: int) -> None:
+    runs = [RunTopics(connection, f"rates-{repeat}") for repeat in range(repeats)]
+    timings = [time_roles(topics, split, bundle) for topics in runs]
+    best = {role: Cost(*map(min, zip(*(costs[role] for costs in timings), strict=True))) for role in timings[0]}
+    print(f"{split.size:,} clicks after a history of {split.first_seq:,}; the best of {repeats}")
+    for role, cost in best.items():
+        print(f"{role:30}{split.size / cost.cpu:>12,.0f} per CPU-second{split.size / cost.wall:>12,.0f} per second")
+    share = best["embedded engine"].cpu / best["worker, scoring"].cpu
+    print(f"A worker scores at {share:.0%} of the embedded rate per CPU-second.")
+    for topic in (runs[0].clicks, runs[0].results):
+        print(f"{topic.name}: {bytes_in(topic) / split.size:.0f} bytes per click")
+
+
+def peak_mib(*arguments: object) -> float:
+    """Of a nextclick command. A child's `ru_maxrss` would start from this process's."""
+    command = [sys.executable, "-c", _REPORT_PEAK, *map(str, arguments)]
+    environment = os.environ | {"POLARS_MAX_THREADS": "1"}
+    return int(subprocess.run(command, capture_output=True, check=True, env=environment).stdout.split()[-1]) / 1024
+
+
+def show_memory(connection: Connection, split: Split, bundle: Path, folder: Path) -> None:
+    """For a quarter, a half and the whole of the test period, each role being a process of its own."""
+    rules = split.rules
+    print(f"{'clicks replayed':>16}{'producer':>10}{'worker':>10}{'monitor':>10}   peak MiB")
+    for share in (4, 2, 1):
+        log, run = folder / f"{share}.parquet", [f"--kafka={connection.servers}", f"--run=memory-{share}"]
+        split.log.head(split.first_seq + split.size // share).to_frame().write_parquet(log)
+        keep = [f"--keep={rules.keep}ms"] if rules.keep else []
+        peaks = (
+            peak_mib("produce", log, f"--cut={format_time(split.cut)}", *keep, *run),
+            peak_mib("worker", bundle, "--threads=1", *run),
+            peak_mib("monitor", f"--out={folder / str(share)}", *run),
+        )
+        print(f"{split.size // share:>16,}", *(f"{peak:>9.0f}" for peak in peaks), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("log", nargs="?", help="by default a synthetic shop")
+    parser.add_argument("--test")
+    parser.add_argument("--test-days", type=float)
+    parser.add_argument("--keep")
+    parser.add_argument("--model", default="stan")
+    parser.add_argument("--clicks", type=int, default=1_000_000, help="of the synthetic shop")
+    parser.add_argument("--days", type=float, default=5, help="of the synthetic shop")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--memory", action="store_true", help="measure memory instead of speed (Linux)")
+    options = parser.parse_args()
+    source = options.log or synthetic_shop(options.clicks, items=30_000, days=options.days)
+    split = load_split(source, {"test": options.test, "test_days": options.test_days, "keep": options.keep})
+    with local_broker(print) as broker, tempfile.TemporaryDirectory() as folder:
+        connection, bundle = Connection(broker.address), Path(folder) / "bundle"
+        fit_bundle(split.history, Entrant.of(options.model), ONE_THREAD).save(bundle)
+        if options.memory:
+            show_memory(connection, split, bundle, Path(folder))
+        else:
+            show_rates(connection, split, bundle, options.repeats)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from nextclick.errors import InputError
+from nextclick.streams.kafka.producer.plain_json import clicks_to_export, prepare_topic
+from tests.support import missing, nextclick
+
+
+def kcat(broker, topic, *arguments, **options):
+    if not shutil.which("kcat"):
+        missing("kcat")
+    return subprocess.check_output(["kcat", "-b", broker, "-t", topic, *arguments], text=True, timeout=60, **options)
+
+
+def records_in(broker, topic):
+    return [json.loads(line) for line in kcat(broker, topic, "-C", "-e", "-q", "-J").splitlines()]
+
+
+def test_kcat_reads_every_lap_with_each_session_in_order_where_java_would_put_it(topics, kafka_broker, shop, shop_csv):
+    arguments = ["--format=json", "--topic", topics.name, "--partitions=3", "--laps=2", "--json"]
+    done = nextclick("produce", shop_csv, "--kafka", kafka_broker, *arguments)
+    assert json.loads(done.stdout) == {"topic": topics.name, "clicks": 2 * len(shop)}
+
+    records, sessions, expected = records_in(kafka_broker, topics.name), {}, {}
+    for record in records:
+        click = json.loads(record["payload"])
+        assert click["session"] == record["key"]
+        sessions.setdefault(click["session"], []).append((click["item"], click["time"]))
+    for suffix, shift in [("", 0), ("~2", shop.times[-1] - shop.times[0] + 1)]:
+        for session, item, time in shop.to_frame().iter_rows():
+            expected.setdefault(session + suffix, []).append((item, time + shift))
+    assert sessions == expected
+
+    # librdkafka's murmur2 is its copy of Java's partitioner.
+    topics.connection.create_topic(java := f"{topics.name}-java", 3, None)
+    keys = "".join(f"{session}:x\n" for session in sessions)
+    kcat(kafka_broker, java, "-P", "-K:", "-X", "partitioner=murmur2", input=keys)
+    theirs = records_in(kafka_broker, java)
+    assert {(r["key"], r["partition"]) for r in records} == {(r["key"], r["partition"]) for r in theirs}
+
+
+def test_a_cut_picks_the_test_period(shop, split):
+    assert [clicks_to_export(shop, options).size for options in ({}, {"test_days": 1})] == [len(shop), split.size]
+
+
+def test_a_runs_topic_is_refused(topics):
+    topics.create(None)
+    with pytest.raises(InputError, match="belongs to the run"):
+        prepare_topic(topics.connection, topics.clicks.name, None, None)
+
+
+def test_options_of_the_other_format_are_refused(shop_csv, kafka_broker):
+    done = nextclick("produce", shop_csv, "--kafka", kafka_broker, "--run=a", "--loop")
+    assert (done.returncode, "only JSON takes" in done.stderr) == (2, True)
