@@ -1,0 +1,41 @@
+"""The hybrid's parameters."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from nextclick.recommenders.interface import Range
+from nextclick.recommenders.knn.session_knn import KnnConfig
+from nextclick.recommenders.neural.config import Epochs, LearningRate
+
+Group = Literal["session", "neighbours", "transitions", "walks", "trends", "gru"]
+
+
+class HybridConfig(KnnConfig, frozen=True):
+    k: Annotated[int, Meta(ge=1, le=1_000_000)] = 500
+    sample_size: Annotated[int, Meta(ge=1, le=1_000_000)] = 2500
+    candidates: Annotated[int, Meta(ge=32, le=512)] = 112
+    """How many items are ranked for a query. No list is longer."""
+    gru: bool = False
+    """Also train a GRU4Rec, for its candidates and its scores."""
+    rehearsal: Annotated[int, Meta(ge=1000, le=500_000)] = 60_000
+    """How many of the history's latest clicks the ranker is trained on; never more than a quarter of them."""
+    units: Annotated[int, Meta(ge=1, le=256)] = 32
+    """The width of the ranker's hidden layer."""
+    epochs: Epochs = 8
+    """Passes over the rehearsed queries."""
+    learning_rate: LearningRate = 0.006
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    ignore: Literal["none", Group] = "none"
+    """A group of signals to hide from the ranker, to measure what it adds. Its candidates stay."""
+
+
+SEARCH_SPACE: dict[str, Range | list[Any]] = {
+    "k": Range(100, 1000, log=True),
+    "sample_size": Range(300, 5000, log=True),
+    "candidates": [64, 112, 160],
+    "rehearsal": Range(20_000, 150_000, log=True),
+    "units": [16, 32, 64],
+    "epochs": Range(3, 16, log=True),
+    "learning_rate": Range(0.002, 0.02, log=True),
+}

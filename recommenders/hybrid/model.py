@@ -1,0 +1,68 @@
+"""`hybrid`: the other models propose and describe candidates, and a small network ranks them."""
+
+import numpy as np
+
+from nextclick.errors import InputError
+from nextclick.recommenders.hybrid.config import SEARCH_SPACE, HybridConfig
+from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE, Parts
+from nextclick.recommenders.hybrid.ranker import Ranker
+from nextclick.recommenders.hybrid.rehearsal import rehearse
+from nextclick.recommenders.hybrid.training import train_ranker
+from nextclick.recommenders.interface import Context, Ranking, Recommender, Sessions, Update, Weights
+from nextclick.recommenders.kernels.ranking import empty_ranking
+
+
+class Hybrid(Recommender):
+    """A list's scores are chances: over all of a query's candidates they sum to 1."""
+
+    config_type = HybridConfig
+    search_space = SEARCH_SPACE
+
+    def __init__(self, config: HybridConfig) -> None:
+        self.config = config
+        self.parts = Parts(config)
+
+    def fit(self, history: Update, context: Context) -> None:
+        self._ranker = self._trained_ranker(history, context)
+        self.parts.fit(history, context)
+
+    def learn(self, update: Update) -> None:
+        self.parts.learn(update)
+
+    def recommend(self, queries: Sessions, k: int) -> Ranking:
+        ranking = empty_ranking(queries.size, k)
+        for first in range(0, queries.size, QUERIES_AT_ONCE):
+            rows = slice(first, first + QUERIES_AT_ONCE)
+            shortlists = self.parts.shortlists(queries.take(rows))
+            self._ranker.rank(shortlists, Ranking(ranking.items[rows], ranking.scores[rows]))
+        return ranking
+
+    def close(self, session_ids: np.ndarray) -> None:
+        self.parts.close(session_ids)
+
+    def weights(self) -> Weights:
+        owners = {"ranker": self._ranker._asdict(), "gru": self.parts.gru.weights() if self.parts.gru else {}}
+        return {f"{owner}.{name}": array for owner, arrays in owners.items() for name, array in arrays.items()}
+
+    def restore(self, history: Update, weights: Weights, context: Context) -> None:
+        self._ranker = Ranker(**_owned_by("ranker", weights))
+        if self._ranker.input.shape[1] != self.parts.n_signals:
+            raise InputError("this hybrid was trained on other signals than this version has: train it again")
+        self.parts.fit(history, context, _owned_by("gru", weights))
+
+    def _trained_ranker(self, history: Update, context: Context) -> Ranker:
+        examples = rehearse(history, self.config, context)
+        if examples is None:
+            return Ranker.untrained(self._signals_of("neighbours", "walks"))
+        return train_ranker(examples, ~self._signals_of(self.config.ignore), self.config, context.progress)
+
+    def _signals_of(self, *groups: str) -> np.ndarray:
+        mask = np.zeros(self.parts.n_signals, np.bool_)
+        for group, rows in self.parts.rows.items():
+            mask[rows] = group in groups
+        return mask
+
+
+def _owned_by(owner: str, weights: Weights) -> Weights:
+    prefix = f"{owner}."
+    return {name.removeprefix(prefix): array for name, array in weights.items() if name.startswith(prefix)}

@@ -1,0 +1,63 @@
+"""Replays the end of the history through fresh parts, to see what the ranker will be shown live."""
+
+import numpy as np
+
+from nextclick.recommenders.hybrid.config import HybridConfig
+from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE, Parts
+from nextclick.recommenders.hybrid.shortlist import Shortlists
+from nextclick.recommenders.hybrid.training import Examples
+from nextclick.recommenders.interface import NO_SEQ, RECENT_CLICKS, Context, Ranking, Recommender, Sessions, Update
+from nextclick.recommenders.kernels.ranking import empty_ranking
+
+FEWEST_EXAMPLES = 100
+"""A ranker trained on fewer is worse than one that is not trained."""
+
+
+class Recorder(Recommender):
+    """Lists nothing, but keeps the shortlists of the first `room` queries."""
+
+    def __init__(self, config: HybridConfig, room: int) -> None:
+        self._parts = Parts(config)
+        self.asked = np.zeros(0, np.int64)
+        self._seqs = np.empty(room, np.int64)
+        self.shortlists = Shortlists(
+            np.empty((room, config.candidates), np.int32),
+            np.empty((room, self._parts.n_signals, config.candidates), np.uint8),
+        )
+
+    def fit(self, history: Update, context: Context) -> None:
+        self._parts.fit(history, context)
+
+    def learn(self, update: Update) -> None:
+        self._parts.learn(update)
+
+    def close(self, session_ids: np.ndarray) -> None:
+        self._parts.close(session_ids)
+
+    def recommend(self, queries: Sessions, k: int) -> Ranking:
+        # A very long session is a bot's, and would outvote the people.
+        wanted = np.flatnonzero((queries.ids != NO_SEQ) & (queries.lengths <= RECENT_CLICKS))
+        wanted = wanted[: len(self._seqs) - len(self.asked)]
+        for first in range(0, len(wanted), QUERIES_AT_ONCE):
+            some = queries.take(wanted[first : first + QUERIES_AT_ONCE])
+            rows = slice(len(self.asked), len(self.asked) + some.size)
+            self.shortlists.candidates[rows], self.shortlists.levels[rows] = self._parts.shortlists(some)
+            self._seqs[rows] = some.last_clicks["seq"]
+            self.asked = self._seqs[: rows.stop]
+        return empty_ranking(queries.size, k)
+
+
+def rehearse(history: Update, config: HybridConfig, context: Context) -> Examples | None:
+    """None if the history is too short to give enough examples."""
+    sessions = history.sessions
+    size = min(config.rehearsal, len(sessions.clicks) // 4)
+    if size < FEWEST_EXAMPLES:
+        return None
+    since = int(np.partition(sessions.clicks["time"], -size)[-size])
+    if not (sessions.clicks["time"][sessions.ends[sessions.lengths > 1] - 1] < since).any():
+        return None
+    recorder = Recorder(config, room=size + size // 8)  # clicks at the same time as `since` come along
+    asked, targets, _ = context.rehearse(recorder, since)
+    _, rows, graded = np.intersect1d(recorder.asked, asked, assume_unique=True, return_indices=True)
+    found, clicked = np.nonzero(recorder.shortlists.candidates[rows] == targets[graded, None])
+    return Examples(recorder.shortlists, rows[found], clicked) if len(found) >= FEWEST_EXAMPLES else None

@@ -1,0 +1,93 @@
+"""Random walks over each item's strongest links. A few steps reach items that share no session with the query."""
+
+import numpy as np
+
+from nextclick.recommenders.counting.pairs import PairTable
+from nextclick.recommenders.interface import NO_ITEM, Ranking
+from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.ranking import empty_ranking, item_key, write_best
+from nextclick.recommenders.ragged import grown
+
+LINKS = 24
+"""How many of an item's links a walk may take."""
+WALKERS = 32
+"""How many of a list's best items a step goes on from."""
+
+_ITEMS_AT_ONCE = 1 << 16
+
+
+class Graph:
+    def __init__(self, table: PairTable, unit: int) -> None:
+        """`unit` is the table's weight for one observation."""
+        self._table, self._unit = table, unit
+        self._degrees = np.zeros(0, np.int32)
+        self._targets = np.zeros((0, LINKS), np.uint32)
+        self._chances = np.zeros((0, LINKS), np.float32)
+        self._arrived = np.zeros(0, np.float32)  # scratch, by item; all zeros between steps
+        self._keys = np.zeros(WALKERS * LINKS + 1, np.int64)  # scratch
+
+    def refresh(self, items: np.ndarray, n_items: int) -> None:
+        """Reads these items' links from the table again."""
+        self._degrees, self._arrived = grown(self._degrees, n_items), grown(self._arrived, n_items)
+        self._targets, self._chances = grown(self._targets, n_items), grown(self._chances, n_items)
+        for first in range(0, len(items), _ITEMS_AT_ONCE):
+            some = items[first : first + _ITEMS_AT_ONCE]
+            _link(some, *self._table.best(some, LINKS + 1), self._unit, self._degrees, self._targets, self._chances)
+
+    def step(self, origins: Ranking, k: int) -> Ranking:
+        """The k likeliest items one link on, from origins that are chosen in proportion to their scores."""
+        reached = empty_ranking(len(origins.items), k)
+        _step(*origins, self._degrees, self._targets, self._chances, self._arrived, self._keys, *reached)
+        return reached
+
+
+@hot_kernel
+def _link(
+    sources: np.ndarray,
+    linked: np.ndarray,
+    weights: np.ndarray,
+    unit: int,
+    degrees: np.ndarray,
+    targets: np.ndarray,
+    chances: np.ndarray,
+) -> None:
+    """A link's chance is its weight over the total plus one unit, so a thinly seen item passes less on."""
+    for row, source in enumerate(sources):
+        degree, total = 0, float(unit)
+        for place in range(linked.shape[1]):
+            if degree < LINKS and linked[row, place] != NO_ITEM and linked[row, place] != source:
+                targets[source, degree], chances[source, degree] = linked[row, place], weights[row, place]
+                total += weights[row, place]
+                degree += 1
+        for link in range(degree):
+            chances[source, link] /= total
+        degrees[source] = degree
+
+
+@hot_kernel
+def _step(
+    origins: np.ndarray,
+    weights: np.ndarray,
+    degrees: np.ndarray,
+    targets: np.ndarray,
+    chances: np.ndarray,
+    arrived: np.ndarray,
+    keys: np.ndarray,
+    items: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    for query in range(len(origins)):
+        n = np.uint64(0)
+        for walker in range(min(WALKERS, origins.shape[1])):
+            origin = np.uint32(origins[query, walker])  # NO_ITEM wraps past every item
+            weight = weights[query, walker] / weights[query, 0]
+            if origin < len(degrees) and weight > 1e-9:
+                for link in range(degrees[origin]):
+                    target = targets[origin, link]
+                    keys[n] = target
+                    n += np.uint64(arrived[target] == 0)
+                    arrived[target] += weight * chances[origin, link]
+        for place in range(n):
+            target = np.uint32(keys[place])
+            keys[place], arrived[target] = item_key(arrived[target], target), 0
+        write_best(keys[:n], items[query], scores[query])

@@ -1,0 +1,123 @@
+"""What the session's own clicks say: which items it comes back to, and in what pattern."""
+
+import numpy as np
+
+from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS
+from nextclick.recommenders.kernels.compiler import hot_kernel
+
+OWN_ITEMS = 24
+"""How many of a session's latest distinct items are candidates."""
+
+_OF_ITEM = (
+    "its clicks",
+    "how lately it was clicked",
+    "its place among the distinct items",
+    "the position of its first click",
+    "it is the last click",
+    "it is the click before the last",
+    "it is the first click",
+    "times it followed itself",
+    "times it followed the last item",
+    "times it followed the last two items",
+    "times it preceded the last item",
+)
+_OF_SESSION = (
+    "length",
+    "clicks that repeat an item",
+    "share of clicks that repeat the one before",
+    "share of clicks that go further back",
+    "earlier clicks on the last item",
+    "how lately the last item was clicked before",
+    "the last click repeated the one before",
+    "the click before the last did",
+)
+SIGNALS = _OF_ITEM + _OF_SESSION
+
+_YES = 3  # the ranker sees log(1 + signal)
+_NEAR = 16
+_OF_ITEMS = len(_OF_ITEM)
+
+
+@hot_kernel
+def write_own_items(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, own: np.ndarray) -> None:
+    """Fills each row of `own`, which starts as NO_ITEM, with the session's distinct items, newest first."""
+    for query in range(len(starts)):
+        found = 0
+        for at in range(ends[query] - 1, max(starts[query], ends[query] - RECENT_CLICKS) - 1, -1):
+            if found < own.shape[1] and _place_of(clicks[at]["item"], own[query]) == found:
+                own[query, found] = clicks[at]["item"]
+                found += 1
+
+
+@hot_kernel
+def describe_session(
+    clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, own: np.ndarray, signals: np.ndarray
+) -> None:
+    """Writes into zeroed `signals[SIGNALS, query, candidate]`. A query's first candidates are its `own` items."""
+    for query in range(len(starts)):
+        recent = clicks[max(starts[query], ends[query] - RECENT_CLICKS) : ends[query]]
+        _describe_items(recent, own[query], signals[:, query])
+        for offset, value in enumerate(_habits(recent, signals[0, query, :OWN_ITEMS])):
+            for column in range(signals.shape[2]):
+                signals[_OF_ITEMS + offset, query, column] = value
+
+
+@hot_kernel
+def _place_of(item: int, own: np.ndarray) -> int:
+    """Where the item is, or else the first free place, or else the end."""
+    place = 0
+    while place < len(own) and own[place] != item and own[place] != NO_ITEM:
+        place += 1
+    return place
+
+
+@hot_kernel
+def _item_at(recent: np.ndarray, at: int) -> int:
+    return recent[at]["item"] if 0 <= at < len(recent) else NO_ITEM
+
+
+@hot_kernel
+def _describe_items(recent: np.ndarray, own: np.ndarray, signals: np.ndarray) -> None:
+    """The rows are those of _OF_ITEM."""
+    length = len(recent)
+    last, second_last = _item_at(recent, length - 1), _item_at(recent, length - 2)
+    for at in range(length):
+        item, before = recent[at]["item"], _item_at(recent, at - 1)
+        place = _place_of(item, own)
+        if place == len(own):
+            continue
+        of_item = signals[:, place]
+        of_item[0] += 1
+        of_item[1] = _NEAR / (length - at)
+        of_item[2] = place + 1
+        of_item[3] = of_item[3] or at + 1
+        of_item[4] = _YES * (item == last)
+        of_item[5] = _YES * (item == second_last)
+        of_item[6] = _YES * (item == recent[0]["item"])
+        of_item[7] += _YES * (before == item)
+        of_item[8] += _YES * (before == last)
+        of_item[9] += _YES * (before == last and _item_at(recent, at - 2) == second_last)
+        of_item[10] += _YES * (_item_at(recent, at + 1) == last)
+
+
+@hot_kernel
+def _habits(recent: np.ndarray, own_clicks: np.ndarray) -> tuple[float, ...]:
+    """The values of _OF_SESSION."""
+    length, last = len(recent), recent[-1]["item"]
+    repeats, doubles, last_lately = 0.0, 0, 0.0
+    for count in own_clicks:
+        repeats += max(0.0, count - 1.0)
+    for at in range(length - 1):
+        doubles += recent[at]["item"] == recent[at + 1]["item"]
+        if recent[at]["item"] == last:
+            last_lately = _NEAR / (length - 1 - at)
+    return (
+        float(length),
+        repeats,
+        _NEAR * doubles / length,
+        _NEAR * max(0.0, repeats - doubles) / length,
+        own_clicks[0] - 1.0,
+        last_lately,
+        float(_YES * (_item_at(recent, length - 2) == last)),
+        float(_YES * (length > 2 and _item_at(recent, length - 3) == _item_at(recent, length - 2))),
+    )

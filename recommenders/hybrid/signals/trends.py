@@ -1,0 +1,118 @@
+"""How much each item is clicked, overall and lately, and how old it is."""
+
+import numpy as np
+
+from nextclick.recommenders.counting.popularity import ClickCounts
+from nextclick.recommenders.interface import NO_ITEM, Update
+from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
+from nextclick.recommenders.kernels.ranking import empty_ranking, item_key, write_best
+from nextclick.recommenders.ragged import grown
+
+WINDOWS = (256, 2048, 16_384, 65_536)
+"""In clicks rather than minutes, so that each holds as much evidence at night as at noon, and on any site."""
+
+SIGNALS = (
+    *(f"clicks among the latest {window:,}" for window in WINDOWS),
+    "clicks",
+    "mean age of its clicks",
+    "the last item's clicks",
+    "the last item's recent clicks",
+)
+
+_RING = WINDOWS[-1]
+_TRENDING_WINDOW, _TRENDING_ITEMS = 1, 32
+_OLDEST_MINUTES = 2 * 24 * 60  # a greater age would mostly tell how long the history is
+
+
+class Trends:
+    def __init__(self) -> None:
+        self.trending = empty_ranking(1, _TRENDING_ITEMS).items
+        """int32[1, n]: the most clicked items of the last few thousand clicks."""
+        self._counts = ClickCounts()
+        self._lately = np.zeros((0, len(WINDOWS)), np.int32)  # [item, window]
+        self._seconds = np.zeros(0, np.int64)  # by item, the sum of its clicks' times
+        self._ring = np.full(_RING, NO_ITEM, np.int32)  # the item of each of the latest clicks, by seq
+        self._end = 0  # one past the latest seq
+        self._boundary = 0
+
+    def learn(self, update: Update) -> None:
+        self._counts.learn(update)
+        self._lately, self._seconds = grown(self._lately, update.n_items), grown(self._seconds, update.n_items)
+        self._boundary = update.boundary
+        if update.sessions.size:
+            end = int(update.sessions.clicks["seq"][update.sessions.ends[-1] - 1]) + 1
+            _slide(self._ring, self._end, end, self._lately)
+            self._end = end
+        for sessions, first_new, change in ((update.sessions, update.first_new, 1), (update.forgotten, 0, -1)):
+            _count(*sessions, first_new, change, self._ring, self._end, self._lately, self._seconds)
+        self.trending, scores = empty_ranking(1, _TRENDING_ITEMS)
+        _rank_trending(self._ring, self._end, self._lately, self.trending[0], scores[0])
+
+    def describe(self, candidates: np.ndarray, signals: np.ndarray) -> None:
+        """Writes into zeroed `signals[SIGNALS, query, candidate]`. A query's first candidate is its last item."""
+        _describe(candidates, self._lately, self._counts.clicks, self._seconds, self._boundary // 1000, signals)
+
+
+@hot_kernel
+def _slide(ring: np.ndarray, end: int, new_end: int, lately: np.ndarray) -> None:
+    """Takes out the clicks that leave each window as the latest seq moves on."""
+    for window, size in enumerate(WINDOWS):
+        for seq in range(max(0, end - size), min(end, new_end - size)):
+            if ring[seq % _RING] != NO_ITEM:
+                lately[ring[seq % _RING], window] -= 1
+    for seq in range(max(end, new_end - _RING), new_end):
+        ring[seq % _RING] = NO_ITEM
+
+
+@hot_kernel
+def _count(
+    clicks: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    first_new: int,
+    change: int,
+    ring: np.ndarray,
+    end: int,
+    lately: np.ndarray,
+    seconds: np.ndarray,
+) -> None:
+    for session in range(len(starts)):
+        for at in range(ends[session] - 1, starts[session] - 1, -1):
+            seq, item = clicks[at]["seq"], clicks[at]["item"]
+            if seq < first_new:
+                break
+            seconds[item] += change * (clicks[at]["time"] // 1000)
+            for window, size in enumerate(WINDOWS):
+                lately[item, window] += change * (seq >= end - size)
+            if seq >= end - _RING:
+                ring[seq % _RING] = item if change > 0 else NO_ITEM
+
+
+@kernel
+def _rank_trending(ring: np.ndarray, end: int, lately: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
+    size = WINDOWS[_TRENDING_WINDOW]
+    keys, met, n = np.empty(size, np.int64), np.zeros(len(lately), np.bool_), 0
+    for seq in range(max(0, end - size), end):
+        item = ring[seq % _RING]
+        if item != NO_ITEM and not met[item]:
+            keys[n], met[item] = item_key(lately[item, _TRENDING_WINDOW], item), True
+            n += 1
+    write_best(keys[:n], items, scores)
+
+
+@hot_kernel
+def _describe(
+    candidates: np.ndarray, lately: np.ndarray, counts: np.ndarray, seconds: np.ndarray, now: int, signals: np.ndarray
+) -> None:
+    overall, age, last_overall, last_lately = len(WINDOWS), len(WINDOWS) + 1, len(WINDOWS) + 2, len(WINDOWS) + 3
+    for query in range(len(candidates)):
+        for column in range(candidates.shape[1]):
+            item = candidates[query, column]
+            if 0 <= item < len(counts) and counts[item]:
+                for window in range(len(WINDOWS)):
+                    signals[window, query, column] = lately[item, window]
+                signals[overall, query, column] = counts[item]
+                signals[age, query, column] = min(max(0.0, now - seconds[item] / counts[item]) / 60, _OLDEST_MINUTES)
+        for column in range(candidates.shape[1]):
+            signals[last_overall, query, column] = signals[overall, query, 0]
+            signals[last_lately, query, column] = signals[len(WINDOWS) - 2, query, 0]
