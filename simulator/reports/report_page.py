@@ -23,6 +23,7 @@ _LIMITS = (
     "Intervals show how the figures would vary with other sessions of the same period. They leave out the change from "
     "day to day, and a neural model's seed. The clicks were made under whatever recommender was live at the time."
 )
+_COSTS = "Up and to the left is better. Compare costs at full speed: a paced replay pays more for each list."
 _TOPICS: dict[Breakdown, tuple[str, str]] = {
     "position": ("Position in the session", "How many clicks the list was made from."),
     "repeat": ("New or repeated target", "A repeat is an item that the session has already clicked."),
@@ -89,7 +90,7 @@ def estimate_series(
 def _sections(comparison: Comparison) -> Iterator[Section]:
     yield Section("", decision_blocks(comparison))
     if comparison.groups:
-        yield Section("Accuracy against cost", _cost_charts(comparison), "Up and to the left is better.")
+        yield Section("Accuracy against cost", _cost_charts(comparison), _COSTS)
     for breakdown, (title, text) in _TOPICS.items():
         if groups := [group for group in comparison.groups if group.breakdown == breakdown]:
             metrics = shown_pair(comparison.verdict.metric)

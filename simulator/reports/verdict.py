@@ -40,11 +40,10 @@ def judge(sample: Sample, ranks: dict[str, np.ndarray], k: int, metric: Metric) 
         headline = "There are too few sessions to name a winner."
         reasons = [f"Lists were graded in {counted(sample.n_sessions, 'session')}; intervals need {FEWEST_SESSIONS}."]
     else:
-        headline = (
-            f"The difference between {_listed([best, *close])} is unclear." if close else f"{best} wins on {label}."
-        )
-        reasons = [_lead(best, name, label, differences[name][metric]) for name in close or others[:1]]
-        reasons += _dissent(best, differences, k)
+        dissent = _dissent(best, differences, k)
+        win = f"{best} wins on {label}{', but not on every metric' if dissent else ''}."
+        headline = f"The difference between {_listed([best, *close])} is unclear." if close else win
+        reasons = [*(_lead(best, name, label, differences[name][metric]) for name in close or others[:1]), *dissent]
     winner = best if others and not close else None
     return Verdict(metric=metric, best=best, winner=winner, headline=headline, reasons=tuple(reasons)), differences
 

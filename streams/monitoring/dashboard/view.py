@@ -93,7 +93,7 @@ def _accuracy_charts(curves: Curves, metric: str, models: list[str]) -> list[Cha
     times, name = curves.times.tolist(), metric.upper()
     return [
         chart(f"Rolling {name}", curves.rolling[metric], f"The window holds {ROLLING_SHARE:.0%} of the clicks so far."),
-        chart(f"Cumulative {name}", curves.cumulative[metric], "Every list graded since the cut."),
+        chart(f"Cumulative {name}", curves.cumulative[metric], "Every list graded since the cut. Times are in UTC."),
     ]
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from nextclick.simulator.engine.messages import GRADE, Grades
 from nextclick.simulator.entrants import enter
@@ -33,7 +34,6 @@ def test_intervals_of_coverage_and_popularity_cover_their_means_93_to_97_times_i
     for estimates in zip(*(coverage_and_popularity(random) for _ in range(2000)), strict=True):
         truth = np.mean([estimate.value for estimate in estimates])
         covered = np.mean([estimate.low <= truth <= estimate.high for estimate in estimates])
-        print(covered)
         assert 0.93 <= covered <= 0.97
 
 
@@ -51,6 +51,5 @@ def test_the_order_of_steps_changes_no_interval(shop):
     assert results[0] == results[1]
     for model in summary.models.values():
         assert list(model.intervals) == ["hr", "mrr", "ndcg", "coverage", "popularity"]
-        assert all(
-            low - 1e-7 <= getattr(model, metric) <= high + 1e-7 for metric, (low, high) in model.intervals.items()
-        )
+        for metric, (low, high) in model.intervals.items():
+            assert (low + high) / 2 == pytest.approx(getattr(model, metric), abs=1e-6) or high == 1

@@ -40,7 +40,6 @@ def test_intervals_cover_the_true_value_93_to_97_times_in_100(n_sessions):
         name: np.mean([trial[name].low <= true.value <= trial[name].high for trial in trials])
         for name, true in truth.items()
     }
-    print(covered)
     assert all(0.93 <= share <= 0.97 for share in covered.values()), covered
 
 
@@ -97,5 +96,5 @@ def test_the_verdict_says_when_another_metric_disagrees():
     ranks = {"sharp": np.arange(100) % 2, "broad": np.full(100, K)}
     assert judge(sample, ranks, K, "hr")[0].winner == "broad"
     verdict, _ = judge(sample, ranks, K, "mrr")
-    assert verdict.winner == "sharp"
+    assert (verdict.winner, verdict.headline) == ("sharp", "sharp wins on MRR@20, but not on every metric.")
     assert verdict.reasons[1].startswith("On HR@20, broad is ahead of sharp by 0.5000")

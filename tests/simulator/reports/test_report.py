@@ -94,17 +94,14 @@ def test_a_run_stopped_before_its_first_click_still_has_a_report(shop, tmp_path)
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: (folder / "summary.json").unlink(), "not a run folder"),
-        (lambda folder: (folder / "predictions.parquet").unlink(), "cannot read"),
-        (lambda folder: (folder / "predictions.parquet").write_text("cut short"), "cannot read"),
-        (
-            lambda folder: pl.read_parquet(path := folder / "predictions.parquet")[1:].write_parquet(path),
-            "does not hold",
-        ),
+        (lambda predictions: predictions.with_name("summary.json").unlink(), "not a run folder"),
+        (lambda predictions: predictions.unlink(), "cannot read"),
+        (lambda predictions: predictions.write_text("cut short"), "cannot read"),
+        (lambda predictions: pl.read_parquet(predictions)[1:].write_parquet(predictions), "does not hold"),
     ],
 )
 def test_a_damaged_run_folder_is_refused(run, tmp_path, damage, message):
-    damage(shutil.copytree(run, tmp_path / "run"))
+    damage(shutil.copytree(run, tmp_path / "run") / "predictions.parquet")
     with pytest.raises(InputError, match=message):
         build_report([tmp_path / "run"])
 

@@ -63,6 +63,7 @@ function logTicks(values) {
 
 function plotlyAxis(axis, values) {
   return {
+    visible: values.length > 0,
     title: { text: literal(axis.title), standoff: 8 },
     type: AXIS_TYPES[axis.scale ?? "linear"],
     hoverformat: axis.format,
@@ -72,7 +73,7 @@ function plotlyAxis(axis, values) {
     minorloglabels: "complete",
     gridcolor: colour("line"),
     zerolinecolor: colour("line"),
-    nticks: axis.scale === "category" ? 20 : 8,
+    tickangle: axis.scale === "category" ? "auto" : 0,
     ticklabelstandoff: 4,
     automargin: true,
     fixedrange: true, // so that a finger scrolls the page

@@ -13,6 +13,7 @@ const LONGEST_SILENCE = 15_000;
 const RETRY_DELAY = 2_000;
 // The browser often shares its cores with the replay, so charts wait this many times as long as they took to draw.
 const REST_FACTOR = 50;
+const LONGEST_REST = 3_000;
 
 const byId = (id) => document.getElementById(id);
 const figuresInSight = new Set();
@@ -73,7 +74,7 @@ function drawCharts() {
   const started = performance.now();
   const charts = [...view.accuracy[metric], ...view.pace];
   document.querySelectorAll("figure").forEach((figure, at) => figuresInSight.has(figure) && drawChart(figure, charts[at]));
-  nextDrawing = started + Math.min(5_000, REST_FACTOR * (performance.now() - started));
+  if (view.status === "running") nextDrawing = started + Math.min(LONGEST_REST, REST_FACTOR * (performance.now() - started));
 }
 
 function show() {
