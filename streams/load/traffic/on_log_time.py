@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from nextclick.errors import InputError
 from nextclick.recommenders.interface import Sessions
 from nextclick.simulator.times import MINUTE, SECOND
 from nextclick.streams.load.traffic.pool import Schedule, SessionPool
@@ -33,6 +34,10 @@ def schedule_on_log_time(pool: SessionPool, timing: LogTiming, deadline: float) 
     first, last = times[pool.whole.starts], times[pool.whole.ends - 1]
     least_delays = last - first + math.ceil(deadline * pace) + 1
     near = np.flatnonzero((first + least_delays < end) & (last + least_delays + _SPREAD >= start))
+    if timing.traffic > 1 and not len(near):
+        raise InputError(
+            "--traffic copies sessions that have just ended, and none ends a --deadline before the run does"
+        )
     random = np.random.default_rng(0)
     for copy in range(1, math.ceil(timing.traffic)):
         rows = near[random.random(len(near)) < timing.traffic - copy]

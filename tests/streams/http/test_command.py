@@ -1,0 +1,68 @@
+import json
+import signal
+import socket
+import time
+from contextlib import contextmanager
+from itertools import takewhile
+from subprocess import PIPE, Popen
+from urllib.parse import urlsplit
+
+import pytest
+
+from nextclick.recommenders.simple import SimpleRecommender
+from nextclick.streams.listening import LOOPBACK, listen
+from tests.streams.http.serving import PATIENCE, raw_click, read_response, read_to_end, saved_bundle
+from tests.support import NEXTCLICK, nextclick
+
+
+class Brittle(SimpleRecommender):
+    def score(self, session):
+        return {} if session[-1] != "poison" else 1 / 0
+
+
+@contextmanager
+def started(bundle, **options):
+    command = [*NEXTCLICK, "serve", bundle, "--port=0", "--json", "--threads=1"]
+    with Popen(command, stdout=PIPE, stderr=PIPE, text=True, **options) as process:
+        try:
+            printed = "".join(takewhile(lambda line: line != "}\n", process.stdout))
+            url = urlsplit(json.loads(printed + "}")["url"])
+            yield process, lambda: socket.create_connection((url.hostname, url.port), timeout=PATIENCE)
+        finally:
+            process.kill()
+
+
+def wait_until_refused(connect):
+    with pytest.raises(ConnectionError):  # noqa: PT012
+        for _ in range(100 * PATIENCE):
+            connect().close()
+            time.sleep(0.01)
+
+
+def test_sigterm_answers_a_request_that_has_begun_and_then_exits_cleanly(bundle):
+    with started(bundle) as (process, connect), connect() as busy, connect() as idle:
+        assert busy.getpeername()[0] == LOOPBACK
+        busy.sendall(raw_click() + raw_click()[:-5])
+        assert read_response(busy).status == 200
+        process.send_signal(signal.SIGTERM)
+        wait_until_refused(connect)
+        time.sleep(0.5)
+        busy.sendall(raw_click()[-5:])
+        response = read_response(busy)
+        assert (response.status, response.getheader("Connection")) == (200, "close")
+        assert (read_to_end(idle), process.wait(PATIENCE)) == (b"", 0)
+
+
+def test_a_model_that_fails_stops_the_server_and_is_named(split, tmp_path, pytestconfig):
+    bundle = saved_bundle(tmp_path / "brittle", split, f"{__name__}:Brittle")
+    with started(bundle, cwd=pytestconfig.rootpath) as (process, connect), connect() as connection:
+        connection.sendall(raw_click(item="poison"))
+        assert (read_response(connection).status, process.wait(PATIENCE)) == (500, 2)
+        assert "ZeroDivisionError" in process.stderr.read().splitlines()[-1]
+
+
+def test_a_busy_port_is_reported_before_any_bundle_is_read(tmp_path):
+    with listen(LOOPBACK, 0) as taken:
+        finished = nextclick("serve", tmp_path / "missing", "--port", taken.getsockname()[1])
+    assert (finished.returncode, finished.stderr.count("\n")) == (2, 1)
+    assert "cannot listen" in finished.stderr

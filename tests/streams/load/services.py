@@ -1,0 +1,84 @@
+"""Stand-ins for a user's service, and logs to send them."""
+
+import asyncio
+from contextlib import contextmanager
+from threading import Thread
+
+from aiohttp import web
+
+from nextclick.simulator.times import format_time
+from nextclick.streams.listening import LOOPBACK, listen, url_of
+from nextclick.streams.load.options import Load, Target
+from nextclick.streams.load.stress import stress_test
+from tests.support import START, log_of
+
+QUERY = "/?session={session}&item={item}"
+CUT = START + 3_600_000
+PATIENT = {"deadline": "60s", "timeout": "60s"}
+
+
+def unique_walks(sessions=400, length=4):
+    """Two hours in which session n clicks items 10n, 10n + 1 and so on: only its twin could predict it."""
+    step = 7200 / sessions
+    return log_of(*((n, 10 * n + at, n * step + 10 * at) for n in range(sessions) for at in range(length)))
+
+
+@contextmanager
+def _running(protocol_factory_of):
+    loop = asyncio.new_event_loop()
+    thread = Thread(target=loop.run_forever)
+    thread.start()
+
+    async def start(listener):
+        return await loop.create_server(protocol_factory_of(), sock=listener, backlog=1024)
+
+    async def stop(server):
+        server.close()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+
+    with listen(LOOPBACK, 0) as listener:
+        server = asyncio.run_coroutine_threadsafe(start(listener), loop).result()
+        try:
+            yield url_of(listener)
+        finally:
+            asyncio.run_coroutine_threadsafe(stop(server), loop).result()
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            loop.close()
+
+
+def service(answer):
+    """`answer` is a coroutine function from a request to a response, or to what should be sent as JSON."""
+
+    async def handle(request):
+        answered = await answer(request)
+        return answered if isinstance(answered, web.StreamResponse) else web.json_response(answered)
+
+    return _running(lambda: web.Server(handle, access_log=None))
+
+
+def fixed_bytes_service(reply):
+    """Answers anything with these bytes, and closes the connection."""
+
+    class Fixed(asyncio.Protocol):
+        def connection_made(self, transport):
+            self.transport = transport
+
+        def data_received(self, data):
+            self.transport.write(reply)
+            self.transport.close()
+
+    return _running(lambda: Fixed)
+
+
+async def second_is_right(request):
+    return [-1, int(request.query["item"]) + 1]
+
+
+def stress_url(url, require=(), target=None, options=None, out=None, **load):
+    load = Load(**{"rate": 200, "duration": "200ms"} | PATIENT | load)
+    options = {"cut": format_time(CUT)} | (options or {})
+    return stress_test(unique_walks(), Target(url=url, **target or {}), load, require, options, out=out)

@@ -1,0 +1,158 @@
+import asyncio
+import time
+from collections import defaultdict
+from itertools import count
+
+import pytest
+from aiohttp import web
+
+from nextclick.errors import InputError
+from nextclick.streams.listening import LOOPBACK, listen, url_of
+from nextclick.streams.load.targets.over_http import Sender
+from tests.streams.load.services import QUERY, fixed_bytes_service, second_is_right, service, stress_url
+
+
+@pytest.mark.parametrize(("k", "hr", "mrr"), [(2, 1, 0.5), (1, 0, 0)])
+def test_lists_are_graded_down_to_k(k, hr, mrr):
+    with service(second_is_right) as url:
+        result = stress_url(url + QUERY, options={"k": k})
+    assert (result.requests, result.errors, result.hr, result.mrr) == (40, 0, hr, mrr)
+
+
+def test_a_stateless_service_gets_the_prefix_in_a_body_with_its_header():
+    prefixes = []
+
+    async def answer(request):
+        prefixes.append([int(item) for item in (await request.json())["seen"]])
+        response = web.json_response({"data": [{"id": str(prefixes[-1][-1] + int(request.headers["X-Step"]))}]})
+        response.enable_chunked_encoding()
+        return response
+
+    target = {"body": '{"seen": {items}}', "header": ["X-Step: 1"], "list_path": "data[*].id"}
+    with service(answer) as url:
+        assert stress_url(url, target=target, rate=None, speed=10_000, duration="1s").mrr == 1
+    assert all(prefix == list(range(prefix[0], prefix[-1] + 1)) for prefix in prefixes)
+    assert max(map(len, prefixes)) == 4
+
+
+def test_a_sessions_clicks_never_overlap_or_pass_each_other():
+    events = defaultdict(list)
+
+    async def answer(request):
+        item = int(request.query["item"])
+        events[request.query["session"]].append(item)
+        await asyncio.sleep(0.02 - item % 10 * 0.005)
+        events[request.query["session"]].append(item)
+        return []
+
+    with service(answer) as url:
+        result = stress_url(url + QUERY, rate=None, speed=1e6)
+    assert result.held_for_session > 100
+    assert all(items == sorted(items) for items in events.values())
+
+
+def test_load_goes_on_while_no_answer_comes():
+    arrivals, all_arrived = count(), asyncio.Event()
+
+    async def answer(request):
+        if (number := next(arrivals)) == 40:
+            all_arrived.set()
+        if number:  # the first is the trial request
+            await all_arrived.wait()
+        return []
+
+    with service(answer) as url:
+        assert stress_url(url + QUERY, deadline="20s", timeout="20s").errors == 0
+
+
+def test_latency_counts_from_the_planned_time_when_the_server_stalls():
+    """Timed from the actual send, only the eight requests in flight would be slow, and p99 would be a millisecond."""
+    arrivals = count()
+
+    async def answer(request):
+        if next(arrivals) == 3000:
+            time.sleep(1)
+        return []
+
+    with service(answer) as url:
+        result = stress_url(url + QUERY, rate=1000, duration="10s", connections=8)
+    assert (result.requests, result.errors) == (10_000, 0)
+    assert result.latency_ms["p99"] > 850
+    assert result.held_for_connection > 500
+
+
+def test_failures_are_counted_by_cause_and_as_misses():
+    arrivals = count()
+
+    async def answer(request):
+        match next(arrivals):
+            case 1 | 2:
+                return web.Response(status=503)
+            case 3:
+                return {"error": "with a 200"}
+            case 4:
+                request.transport.abort()
+            case 5:
+                await asyncio.Event().wait()
+        return await second_is_right(request)
+
+    with service(answer) as url:
+        result = stress_url(url + QUERY, deadline="3s", timeout="3s")
+    causes = {"got HTTP 503": 2, "got no list of ids": 1, "lost their connection": 1, "timed out": 1}
+    assert (result.error_causes, result.errors, result.hr_of_answered) == (causes, 5 / 40, 1)
+    assert result.hr < 1
+
+
+def test_a_generator_that_falls_behind_says_so(monkeypatch):
+    render = Sender.render
+    monkeypatch.setattr(Sender, "render", lambda *arguments: time.sleep(0.02) or render(*arguments))
+    with service(second_is_right) as url:
+        assert stress_url(url + QUERY, ["p99<20ms"], deadline="20ms").verdict == "generator_behind"
+
+
+def test_a_search_shows_a_learning_service_no_graded_session_twice():
+    following, last_items = {}, {}
+
+    async def answer_from_memory(request):
+        session, item = request.query["session"], request.query["item"]
+        following[last_items.get(session)], last_items[session] = item, item
+        return [following[item]] if item in following else []
+
+    with service(answer_from_memory) as url:
+        result = stress_url(url + QUERY, ["hr>0"], find_max=True, rate=4, duration="800ms")
+    assert [(trial.load, trial.hr) for trial in result.trials] == [(f"{rate} requests/s", 0) for rate in (4, 2, 1)]
+    assert (result.verdict, result.max_rate) == ("failed", None)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"HTTP/1.0 200 OK\r\n\r\n[1]",
+        b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 3\r\n\r\n[1]",
+    ],
+)
+def test_a_server_that_closes_each_connection_is_understood(reply):
+    with fixed_bytes_service(reply) as url:
+        assert stress_url(url + QUERY).errors == 0
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (b'HTTP/1.0 200 OK\r\n\r\n{"items": [1]}', r"no list of ids at --list-path \$: '{\"items"),
+        (b"HTTP/1.0 401 Unauthorized\r\n\r\nwho?", "HTTP 401: 'who"),
+        (b"HTTP/1.0 200 OK\r\n\r\n" + b" " * 2_000_000, "over 1 MiB"),
+        (b"hello\r\n", "other than HTTP"),
+    ],
+    ids=["no list", "401", "endless", "not HTTP"],
+)
+def test_a_wrong_template_is_an_error_before_any_load(reply, cause):
+    with fixed_bytes_service(reply) as url, pytest.raises(InputError, match=cause):
+        stress_url(url + QUERY)
+
+
+def test_a_service_that_is_down_is_an_error():
+    with listen(LOOPBACK, 0) as listener:
+        url = url_of(listener)
+    with pytest.raises(InputError, match="Connection refused"):
+        stress_url(url + QUERY)

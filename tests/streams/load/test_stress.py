@@ -1,0 +1,97 @@
+import json
+
+import pytest
+
+from nextclick.errors import InputError
+from nextclick.simulator.entrants import enter
+from nextclick.simulator.fitting import Resources
+from nextclick.simulator.options import load_split
+from nextclick.simulator.replay import evaluate
+from nextclick.simulator.times import format_time
+from nextclick.streams.load.options import Load, Target
+from nextclick.streams.load.stress import stress_test
+from tests.streams.load.services import CUT, PATIENT, QUERY, second_is_right, service, stress_url, unique_walks
+from tests.support import nextclick
+
+ONE_THREAD = Resources(threads=1)
+
+
+def assert_scores_as_a_replay(log, target, options):
+    result = stress_test(log, target, Load(speed=100_000, **PATIENT), (), options, ONE_THREAD)
+    replayed = evaluate(load_split(log, options), enter(["stan"]), ONE_THREAD).models["stan"]
+    assert (result.requests, result.graded, result.errors) == (replayed.queries, replayed.predictions, 0)
+    assert (result.hr, result.mrr) == pytest.approx((replayed.hr, replayed.mrr))
+
+
+@pytest.mark.parametrize("options", [{"frozen": True, "gap": "2d", "k": 5}, {"protocol": "published"}])
+def test_our_server_scores_a_frozen_model_as_a_replay_does(shop, options):
+    assert_scores_as_a_replay(shop, Target(model="stan"), options)
+
+
+def test_the_pipeline_scores_a_learning_model_as_a_replay_does(shop, kafka_broker):
+    assert_scores_as_a_replay(shop, Target(model="stan", kafka=kafka_broker), {})
+
+
+@pytest.mark.parametrize(
+    ("target", "load", "cause"),
+    [
+        ({}, {}, "either -m"),
+        ({"model": "pop", "url": "http://127.0.0.1:1/{item}"}, {}, "either -m"),
+        ({"model": "pop", "body": "{item}"}, {}, "--body needs --url"),
+        ({"model": "pop", "workers": 2}, {}, "--workers needs --kafka"),
+        ({"model": "pop"}, {"rate": 10, "traffic": "2x"}, "--rate and --traffic do not go together"),
+        ({"model": "pop"}, {"ramp_to": 10, "find_max": True}, "do not go together"),
+        ({"model": "pop"}, {"rate": 0}, "--rate is from"),
+        ({"model": "pop"}, {"rate": float("nan")}, "--rate is from"),
+        ({"model": "pop"}, {"speed": "max"}, "--speed is from"),
+        ({"model": "pop"}, {"duration": "0"}, "--duration"),
+        ({"model": "pop"}, {"deadline": "6s"}, "at most --timeout"),
+    ],
+)
+def test_options_that_make_no_sense_are_refused_before_the_log_is_read(target, load, cause):
+    with pytest.raises(InputError, match=cause):
+        stress_test("missing.csv", Target(**target), Load(**load))
+
+
+def test_a_folder_with_other_files_is_left_alone(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(InputError, match="already holds"):
+        stress_url("http://127.0.0.1:1" + QUERY, out=tmp_path)
+
+
+def test_the_report_keeps_users_text_as_text_and_their_keys_out(tmp_path):
+    with service(second_is_right) as url:
+        target = {"header": ["Authorization: hunter2"]}
+        stress_url(url + "/<i>x" + QUERY + "&key=hunter2", target=target, out=tmp_path)
+    page, stored = (tmp_path / "report.html").read_text(), (tmp_path / "stress.json").read_text()
+    assert ("&lt;i&gt;x" in page, "<i>x" in page, "hunter2" in page + stored) == (True, False, False)
+    assert "Against the offered rate" in page
+
+
+@pytest.fixture
+def run_command(tmp_path):
+    unique_walks().to_frame().write_csv(tmp_path / "clicks.csv")
+    with service(second_is_right) as url:
+        common = ["clicks.csv", f"--cut={format_time(CUT)}", f"--url={url}{QUERY}", "--duration=200ms", "--timeout=60s"]
+        yield lambda *arguments: nextclick("stress", *common, *arguments, cwd=tmp_path)
+
+
+def test_met_requirements_exit_with_0_and_json_is_the_stored_result(run_command, tmp_path):
+    finished = run_command("--deadline=60s", "--require=hr>0.9", "--json", "--out=result")
+    assert finished.returncode == 0, finished.stderr
+    assert json.loads(finished.stdout) == json.loads((tmp_path / "result" / "stress.json").read_text())
+
+
+def test_a_failed_requirement_exits_with_1_and_is_named(run_command):
+    finished = run_command("--deadline=60s", "--require=hr>0.9", "--require=mrr>0.9")
+    assert (finished.returncode, "FAILED: mrr>0.9\n" in finished.stdout) == (1, True)
+
+
+def test_a_misspelt_metric_exits_with_2(run_command):
+    finished = run_command("--require=p99x<50ms")
+    assert (finished.returncode, finished.stdout, finished.stderr.count("\n")) == (2, "", 1)
+
+
+def test_a_generator_that_cannot_keep_up_exits_with_3(run_command):
+    finished = run_command("--rate=1000000", "--deadline=1ms", "--timeout=1s", "--connections=8", "--require=p99<1ms")
+    assert (finished.returncode, "generator fell behind" in finished.stdout) == (3, True)
