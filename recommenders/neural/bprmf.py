@@ -77,10 +77,14 @@ class BPRMF(NeuralRecommender[BPRMFConfig]):
     """Matrix factorisation of sessions by items, blind to the order of clicks."""
 
     config_type = BPRMFConfig
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "tuned": {"epochs": 30, "learning_rate": 0.05, "regularisation": 0.005}
+    }
     search_space: ClassVar[dict[str, Range | list[Any]]] = {
         "units": [32, 64, 100, 200],
-        "learning_rate": Range(0.02, 0.5, log=True),
-        "regularisation": Range(1e-4, 0.1, log=True),
+        "epochs": Range(10, 60),
+        "learning_rate": Range(0.01, 0.2, log=True),
+        "regularisation": Range(1e-4, 0.03, log=True),
         "sample_alpha": Range(0.0, 1.0),
     }
 

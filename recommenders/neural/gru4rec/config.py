@@ -40,7 +40,7 @@ class GRU4RecConfig(NeuralConfig, frozen=True):
     batch_size: BatchSize = 256
     """Sessions trained on side by side."""
     learning_rate: LearningRate = 0.07
-    momentum: DropRate = 0.0
+    momentum: DropRate = 0.3
     dropout_p_embed: DropRate = 0.3
     """The share of the input vector that is dropped; one-hot input has none."""
     dropout_p_hidden: DropRate = 0.3
@@ -57,7 +57,7 @@ class GRU4RecConfig(NeuralConfig, frozen=True):
         return not self.constrained_embedding and not self.embedding
 
 
-_PUBLISHED = {"units": 100, "epochs": 10, "patience": 0, "n_sample": 2048, "dropout_p_embed": 0.0}
+_PUBLISHED = {"units": 100, "epochs": 10, "patience": 0, "n_sample": 2048, "momentum": 0.0, "dropout_p_embed": 0.0}
 _THESIS = _PUBLISHED | {"loss": "top1-max", "batch_size": 32, "sample_alpha": 0.75}
 _SLIDES = _PUBLISHED | {"constrained_embedding": False, "n_sample": 0, "logq": 0.0, "final_act": "tanh"}
 
@@ -75,6 +75,9 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 SEARCH_SPACE: dict[str, Range | list[Any]] = {
+    "loss": ["cross-entropy", "bpr-max"],
+    "final_act": ["linear", "elu"],
+    "bpreg": Range(0.0, 1.5),
     "units": [64, 100, 160, 256],
     "batch_size": [64, 128, 256, 512],
     "learning_rate": Range(0.02, 0.25, log=True),

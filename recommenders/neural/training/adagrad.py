@@ -6,7 +6,7 @@ import torch
 from nextclick.recommenders.kernels.compiler import compiled, hot_kernel
 from nextclick.recommenders.neural.hardware import CPU
 
-EPSILON = np.float32(1e-6)
+EPSILON = 1e-6
 
 
 class Adagrad:
@@ -73,7 +73,7 @@ def _step(
                 gradient = gradients[use, column]
                 square = squares[row, column] + gradient * gradient
                 squares[row, column] = square
-                change = np.float32(-rate) * gradient / np.sqrt(square + EPSILON)
+                change = np.float32(-rate) * gradient / np.sqrt(square + np.float32(EPSILON))
                 if momentum:
                     change += np.float32(momentum) * velocity[row, column]
                     velocity[row, column] = change
