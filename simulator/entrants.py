@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -16,6 +17,8 @@ from nextclick.simulator.bundle import Bundle
 
 Model = str | Path | Recommender
 
+_FITTED_OBJECTS: WeakValueDictionary[int, Recommender] = WeakValueDictionary()
+
 
 @dataclass(frozen=True)
 class Entrant:
@@ -26,7 +29,7 @@ class Entrant:
     @classmethod
     def of(cls, model: Model) -> "Entrant":
         if isinstance(model, Recommender):
-            return cls(type(model).__name__, model)
+            return cls(str(getattr(model, "name", type(model).__name__)), model)
         if not isinstance(model, str | Path):
             raise InputError(f"{model!r} is not a MODEL string, a bundle's path or an instance of Recommender")
         # Unlike Path.is_dir, this does not raise on a MODEL string too long for a file name.
@@ -47,6 +50,9 @@ class Entrant:
 
     def build(self) -> Recommender:
         if isinstance(source := self.source, Recommender):
+            if id(source) in _FITTED_OBJECTS:
+                raise InputError(f"this {self.name} was fitted in an earlier run and knows its clicks: pass a new one")
+            _FITTED_OBJECTS[id(source)] = source
             return Guarded(self.name, lambda: source)
         return self.spec.build() if self.spec.is_built_in else Guarded(self.name, self.spec.build)
 
@@ -58,7 +64,7 @@ def enter(models: Sequence[Model | Entrant]) -> list[Entrant]:
     names = [entrant.name for entrant in entrants]
     for name in names:
         if names.count(name) > 1:
-            raise InputError(f"the model {name} is given twice")
+            raise InputError(f"the model {name} is given twice (in Python, give each object its own `name`)")
     return entrants
 
 

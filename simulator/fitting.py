@@ -37,6 +37,10 @@ class Resources:
         if not 1 <= self.threads <= MAX_THREADS:
             raise InputError(f"--threads is from 1 to {MAX_THREADS}, not {self.threads}")
 
+    @classmethod
+    def of(cls, threads: int | None, device: str) -> "Resources":
+        return cls(device=device) if threads is None else cls(threads, device)
+
     def within(self, title: str) -> "Resources":
         """Reports each stage as a detail of a larger one."""
         return replace(self, progress=lambda stage, fraction: self.progress(f"{title}: {stage}", fraction))

@@ -14,12 +14,11 @@ from nextclick.simulator.logs.log import Log
 from nextclick.simulator.logs.reader import Source, read_log
 from nextclick.simulator.options import Options, period_of, read_options_of
 from nextclick.simulator.replay import evaluate
+from nextclick.simulator.reports.metrics import EVERY_METRIC
 from nextclick.simulator.rules import Protocol, Rules
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.split import Period, Split, drop_rare, split_log
 from nextclick.simulator.times import DAY, format_time
-
-METRICS = ("hr", "mrr", "ndcg", "coverage", "popularity")
 
 
 class Comparison(msgspec.Struct, frozen=True):
@@ -130,4 +129,4 @@ def _counts(split: Split) -> dict[str, int]:
 
 
 def _means(summaries: list[Summary], model: str) -> dict[str, float]:
-    return {metric: fmean(getattr(summary.models[model], metric) for summary in summaries) for metric in METRICS}
+    return {metric: fmean(getattr(summary.models[model], metric) for summary in summaries) for metric in EVERY_METRIC}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
-from typing import Any, Literal, get_args
+from typing import Any
 
 import msgspec
 import optuna
@@ -15,15 +15,15 @@ from nextclick.simulator.entrants import Entrant
 from nextclick.simulator.fitting import Resources
 from nextclick.simulator.history import History
 from nextclick.simulator.replay import evaluate
+from nextclick.simulator.reports.metrics import DECIDING, Metric, require_metric
 from nextclick.simulator.split import Period, Split, split_log
 from nextclick.simulator.times import DAY, SECOND, format_time
 
-Metric = Literal["mrr", "hr", "ndcg"]
 DEFAULT_TRIALS = 30
 
 
 class Search(msgspec.Struct, frozen=True, kw_only=True):
-    metric: Metric = "mrr"
+    metric: Metric = DECIDING
     trials: int | None = None
     budget: int | None = None
     """No trial starts after this many milliseconds."""
@@ -31,8 +31,7 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.metric not in get_args(Metric):
-            raise InputError(f"--metric is one of {', '.join(get_args(Metric))}, not {self.metric!r}")
+        require_metric(self.metric)
         if self.trials is not None and self.trials < 1:
             raise InputError(f"--trials must be at least 1, not {self.trials}")
         if not 0 < self.validation_days <= 36_500:

@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,6 @@ stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 _SECONDS_BETWEEN_LINES = 5
-METRIC_NAMES = {"hr": "HR", "mrr": "MRR", "ndcg": "NDCG", "coverage": "Coverage", "popularity": "Popularity"}
 
 
 def table_of(name_heading: str, *figure_headings: str) -> Table:
@@ -84,12 +84,12 @@ class ProgressBars:
 def working(threads: int | None = None, device: str = "auto") -> Iterator["Resources"]:
     """The resources for a command's slow part, with its progress shown. SIGTERM counts as Ctrl-C."""
     from nextclick.recommenders.kernels.compiler import CompilationListener
-    from nextclick.simulator.fitting import Resources, available_cores
+    from nextclick.simulator.fitting import Resources
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     CompilationListener(lambda: announce("Compiling kernels for this machine; later runs skip this."))
     progress = ProgressBars()
     try:
-        yield Resources(available_cores() if threads is None else threads, device, progress)
+        yield replace(Resources.of(threads, device), progress=progress)
     finally:
         progress.stop()

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from nextclick.cli.options import READING, SPLITTING, AsJson, Device, LogPath, Threads, only, with_options
-from nextclick.cli.terminal import METRIC_NAMES, print_json, stdout, table_of, working
+from nextclick.cli.terminal import print_json, stdout, table_of, working
 
 if TYPE_CHECKING:
     from nextclick.simulator.experiments.reproduce import Reproduction
@@ -33,23 +33,27 @@ def reproduce(
 
 
 def _show(reproduction: "Reproduction", live: bool) -> None:
+    from nextclick.simulator.reports.metrics import heading
+
     graded = "each session's last click" if reproduction.score == "last" else "every click"
     stdout.print(f"{reproduction.study} on {reproduction.dataset}, graded on {graded}")
 
-    windows = [f"Window {number}" for number in range(1, len(reproduction.counts) + 1)]
-    counts = table_of("Count", "Published", *(windows if len(windows) > 1 else ["Ours"]))
+    windows = [f"#{number}" for number in range(1, len(reproduction.counts) + 1)]
+    counts = table_of(
+        "Counts by window" if len(windows) > 1 else "Counts", "Published", *(windows if len(windows) > 1 else ["Ours"])
+    )
     for count in reproduction.counts[0]:
         published = reproduction.published_counts.get(count)
         ours = (f"{window[count]:,}" for window in reproduction.counts)
         counts.add_row(count.replace("_", " "), f"{published:,}" if published else "", *ours)
     stdout.print(counts)
 
-    figures = table_of("Model", "At 20", "Published", "Ours", "Difference", *["Live"] * live)
+    figures = table_of("Model", "Metric", "Published", "Ours", "Difference", *["Live"] * live)
     for model, row in reproduction.models.items():
         for line, (metric, figure) in enumerate(row.published.items()):
             cells = [f"{figure:.4f}", f"{row.ours[metric]:.4f}", f"{row.difference[metric]:+.4f}"]
             cells += [f"{row.live[metric]:.4f}"] if row.live else []
-            figures.add_row("" if line else model, METRIC_NAMES[metric], *cells)
+            figures.add_row("" if line else model, heading(metric, k=20), *cells)
         figures.add_section()
     stdout.print(figures)
     if live:

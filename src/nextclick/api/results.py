@@ -1,0 +1,46 @@
+"""What the API's functions return."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import polars as pl
+
+from nextclick.simulator.runs.predictions import PREDICTIONS_FILE
+from nextclick.simulator.runs.summary import Summary
+
+Details = TypeVar("Details")
+
+_WHOLE_TABLE = {"tbl_rows": 60, "tbl_cols": -1, "fmt_str_lengths": 120, "tbl_hide_dataframe_shape": True}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(Generic[Details]):
+    """Shows as its table and notes, in a notebook or when printed."""
+
+    table: pl.DataFrame
+    summary: Details
+    """Everything that the command's `--json` prints."""
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        with pl.Config(**_WHOLE_TABLE, float_precision=4):  # type: ignore[arg-type]
+            return "\n".join([str(self.table), *self.notes])
+
+    def _repr_html_(self) -> str:
+        with pl.Config(**_WHOLE_TABLE, float_precision=4):  # type: ignore[arg-type]
+            return self.table._repr_html_() + "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ReplayResult(Result[Summary]):
+    folder: Path
+    """The run folder. One that the caller did not name lasts as long as this object."""
+    _owner: object = field(default=None)
+
+    @cached_property
+    def predictions(self) -> pl.DataFrame:
+        """A row per graded list."""
+        return pl.read_parquet(self.folder / PREDICTIONS_FILE, glob=False)

@@ -1,0 +1,58 @@
+"""The docs' examples, run as written."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support import nextclick
+
+DOCS = Path(__file__).parents[2] / "docs"
+EXAMPLES = sorted((DOCS / "examples").glob("*.py"))
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.fixture
+def folder(tmp_path, shop_csv, monkeypatch):
+    for path in (*EXAMPLES, shop_csv):
+        shutil.copy(path, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    return tmp_path
+
+
+def test_the_api_page_runs(folder):
+    names = {}
+    for block in blocks("python.md", "python"):
+        exec(block, names)
+    assert names["result"].table["model"].to_list() == ["pop", "stan"]
+    assert (folder / "comparison.html").exists()
+
+
+def test_the_plug_in_page_shows_the_example_files_and_they_pass_the_contract(folder):
+    shown = blocks("plugins.md", "python")
+    assert {path.read_text() for path in EXAMPLES} < set(shown)
+    names = {}
+    for block in shown:
+        exec(block, names)
+    names["nextclick"].check_recommender("newest:Newest:skip=3")
+
+
+def test_the_plug_in_pages_commands_run(folder):
+    for line in "".join(blocks("plugins.md", "sh")).splitlines():
+        done = nextclick(*shlex.split(line)[1:], cwd=folder)
+        assert done.returncode == 0, done.stderr
+        assert "MRR" in done.stdout
+
+
+def test_links_between_pages_lead_somewhere():
+    pages = [*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
