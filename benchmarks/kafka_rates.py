@@ -5,7 +5,7 @@ python -m benchmarks.kafka_rates --clicks 3000000 --days 30 --test-days 25 --kee
 """
 
 import argparse
-import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -37,9 +37,13 @@ from nextclick.streams.kafka.worker.feed import ClickFeed
 from nextclick.streams.kafka.worker.worker import Worker
 
 ONE_THREAD = Resources(threads=1)
-_REPORT_PEAK = """
-import atexit, pathlib, runpy, sys
-atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]))
+_REPORT_PEAKS = """
+import atexit, pathlib, runpy
+from nextclick.simulator.runs.run import Run
+def report():
+    print("peak", pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+Run.finish = lambda run, finish=Run.finish: report() or finish(run)
+atexit.register(report)
 runpy.run_module("nextclick", run_name="__main__")
 """
 
@@ -93,25 +97,26 @@ def show_rates(connection: Connection, split: Split, bundle: Path, repeats: int)
         print(f"{topic.name}: {bytes_in(topic) / split.size:.0f} bytes per click")
 
 
-def peak_mib(*arguments: object) -> float:
-    """Of a nextclick command. A child's `ru_maxrss` would start from this process's."""
-    command = [sys.executable, "-c", _REPORT_PEAK, *map(str, arguments)]
-    environment = os.environ | {"POLARS_MAX_THREADS": "1"}
-    return int(subprocess.run(command, capture_output=True, check=True, env=environment).stdout.split()[-1]) / 1024
+def peaks_mib(*arguments: object) -> list[float]:
+    """Of a nextclick command: before it writes a run folder, if it does, and at its end."""
+    printed = subprocess.run(
+        [sys.executable, "-c", _REPORT_PEAKS, *map(str, arguments)], capture_output=True, check=True
+    )
+    return [int(kib) / 1024 for kib in re.findall(rb"peak (\d+)", printed.stdout)]
 
 
 def show_memory(connection: Connection, split: Split, bundle: Path, folder: Path) -> None:
     """For a quarter, a half and the whole of the test period, each role being a process of its own."""
     rules = split.rules
-    print(f"{'clicks replayed':>16}{'producer':>10}{'worker':>10}{'monitor':>10}   peak MiB")
+    print(f"{'clicks replayed':>16}{'producer':>10}{'worker':>10}{'monitor':>10}{'its end':>10}   peak MiB")
     for share in (4, 2, 1):
         log, run = folder / f"{share}.parquet", [f"--kafka={connection.servers}", f"--run=memory-{share}"]
         split.log.head(split.first_seq + split.size // share).to_frame().write_parquet(log)
         keep = [f"--keep={rules.keep}ms"] if rules.keep else []
         peaks = (
-            peak_mib("produce", log, f"--cut={format_time(split.cut)}", *keep, *run),
-            peak_mib("worker", bundle, "--threads=1", *run),
-            peak_mib("monitor", f"--out={folder / str(share)}", *run),
+            *peaks_mib("produce", log, f"--cut={format_time(split.cut)}", *keep, *run),
+            *peaks_mib("worker", bundle, "--threads=1", *run),
+            *peaks_mib("monitor", f"--out={folder / str(share)}", *run),
         )
         print(f"{split.size // share:>16,}", *(f"{peak:>9.0f}" for peak in peaks), flush=True)
 

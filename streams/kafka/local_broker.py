@@ -124,4 +124,4 @@ def _failure(java: Child) -> InputError:
     if any("UnsupportedClassVersionError" in line for line in lines):
         return InputError(f"{_NEEDS_JAVA}, and the java on the PATH is older")
     cause = next(line for line in reversed(lines) if not line.startswith("\t"))
-    return InputError(f"the local Kafka broker stopped: {cause}")
+    return InputError(f"the local Kafka broker failed (exit {java.wait(0)}): {cause}")

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from logging.handlers import BufferingHandler
 from typing import Any
@@ -132,6 +132,14 @@ class Connection:
             raise
         finally:
             logger.removeHandler(log)
+
+
+def abandon(producer: KafkaProducer) -> None:
+    """Closes it without sending what is left. Its own `close` raises instead, while the broker is away."""
+    producer._sender.force_close()
+    producer._sender.join(CONNECT_SECONDS)
+    with suppress(KafkaError):
+        producer.close(timeout=0)
 
 
 def require_topic_name(name: str, option: str) -> None:

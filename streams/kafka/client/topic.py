@@ -1,7 +1,7 @@
 """A topic of one partition, as a log that is read in order and has no holes."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from kafka import TopicPartition
 from kafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 
 from nextclick.errors import InputError
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import OUTAGE_SECONDS, Connection, abandon
 
 _FETCH_BYTES = 4 << 20
 
@@ -90,15 +90,26 @@ class TopicWriter:
 
     def write(self, value: bytes) -> None:
         self.flush()
-        with self._topic.connection.explained():
+        with self._explained():
             self._in_flight = self._producer.send(self._topic.name, value, partition=0)
 
     def flush(self) -> None:
         if self._in_flight is not None:
-            with self._topic.connection.explained():
+            with self._explained():
                 self._in_flight.get()
 
     def close(self) -> None:
         """Does not wait: `flush` first."""
-        with suppress(KafkaTimeoutError):
-            self._producer.close(timeout=1)
+        abandon(self._producer)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        connection = self._topic.connection
+        with connection.explained():
+            try:
+                yield
+            except KafkaTimeoutError:
+                raise InputError(
+                    f"Kafka at {connection.servers} has taken no record for {OUTAGE_SECONDS} s: "
+                    f"it is down, or the topic {self._topic.name} has been deleted"
+                ) from None

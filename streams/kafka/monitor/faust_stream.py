@@ -8,12 +8,38 @@ from threading import Event
 from typing import Any
 
 import faust
+from aiokafka.errors import KafkaConnectionError
+from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
 
 from nextclick.errors import InputError
 from nextclick.streams.kafka.client.security import Security
 from nextclick.streams.kafka.client.topic import Topic
 
 _RECORDS_HELD = 32  # Faust's default of 4,096 would be gigabytes of results
+
+
+class _ConsumerThread(AIOKafkaConsumerThread):
+    async def on_start(self) -> None:
+        """Outwaits a broker that is away at the start, as Faust does later on."""
+        while not self.should_stop:
+            try:
+                return await super().on_start()
+            except KafkaConnectionError:
+                await self._consumer.stop()
+                await asyncio.sleep(0.5)
+        return None
+
+    async def on_thread_stop(self) -> None:
+        """While the broker is away aiokafka raises on being stopped, and Faust would then wait for ever."""
+        try:
+            await super().on_thread_stop()
+        except asyncio.CancelledError:
+            await self._consumer._client.close()
+
+
+class _Consumer(Consumer):
+    def _new_consumer_thread(self) -> _ConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
 
 def follow(topic: Topic, handle: Callable[[int, bytes], bool], stop: Event) -> None:
@@ -73,6 +99,7 @@ def _app(topic: Topic, folder: str) -> Any:
         web_enabled=False,
     )
     app.boot_strategy.enable_kafka_producer = False
+    app.transport.Consumer = _Consumer
     return app
 
 

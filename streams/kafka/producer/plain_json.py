@@ -1,12 +1,10 @@
 """Replays a log into a topic of the user's, one JSON click per record."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from itertools import count
 from typing import Any
 
 import msgspec
-from kafka.errors import KafkaTimeoutError
 
 from nextclick.errors import InputError
 from nextclick.simulator.logs.reader import Source, read_log
@@ -14,7 +12,7 @@ from nextclick.simulator.options import Options, load_split, period_of, read_opt
 from nextclick.simulator.pacing import batches
 from nextclick.simulator.rules import Rules
 from nextclick.simulator.split import Split
-from nextclick.streams.kafka.client.connection import Connection, require_topic_name
+from nextclick.streams.kafka.client.connection import Connection, abandon, require_topic_name
 
 _FORMAT_HEADER = [("nextclick-format", b"1")]
 _CLICKS_IN_FLIGHT = 2048
@@ -71,8 +69,7 @@ def produce_json(
                 sent += len(clicks)
                 progress(f"Producing: {sent:,} clicks", sent % split.size / split.size)
     finally:
-        with suppress(KafkaTimeoutError):
-            producer.close(timeout=1)
+        abandon(producer)
     return sent
 
 

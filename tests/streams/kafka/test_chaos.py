@@ -1,8 +1,46 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import pytest
+
 from benchmarks.chaos import FAULTS, play
+from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.topic import Topic, TopicWriter
+from nextclick.streams.kafka.monitor.faust_stream import follow
 from tests.kafka_fixtures import start_broker
+from tests.streams.kafka.roles import eventually, write
 
 
-def test_a_run_stays_exact_through_a_fault_of_each_kind(tmp_path):
+@pytest.fixture(scope="module")
+def broker():
+    """One of its own, since these tests kill it."""
     with start_broker() as broker:
-        verdict = play(broker, tmp_path, FAULTS, seed=1, clicks=15_000, haste=0)
+        yield broker
+
+
+def test_a_run_stays_exact_through_a_fault_of_each_kind(broker, tmp_path):
+    verdict = play(broker, tmp_path, FAULTS, seed=1, clicks=15_000, haste=0)
     assert verdict.passed, verdict
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_faust_and_a_writer_can_be_stopped_while_the_broker_is_away(broker):
+    topic, seen, stop = Topic(Connection(broker.address), "outage"), [], Event()
+    topic.connection.create_topic(topic.name, 1, None)
+    write(topic, b"before")
+    writer = TopicWriter(topic)
+    writer.write(b"too")
+    with ThreadPoolExecutor() as pool:
+        early = pool.submit(follow, topic, lambda offset, value: seen.append(value), stop)
+        try:
+            eventually(lambda: len(seen) == 2)
+            broker.kill()
+            late = pool.submit(follow, topic, lambda offset, value: seen.append(value), stop)
+            writer.write(b"never")
+            time.sleep(1)
+            writer.close()
+        finally:
+            stop.set()
+    assert (early.result(), late.result(), seen) == (None, None, [b"before", b"too"])
