@@ -1,15 +1,34 @@
 """The `nextclick` program: its commands, and how it ends."""
 
-import pkgutil
+import gc
 import sys
 
 import typer
 
-from nextclick.cli import commands
+from nextclick.cli.commands.demo import demo
+from nextclick.cli.commands.inspect import inspect
+from nextclick.cli.commands.monitor import monitor
+from nextclick.cli.commands.produce import produce
+from nextclick.cli.commands.replay import replay
+from nextclick.cli.commands.report import report
+from nextclick.cli.commands.reproduce import reproduce
+from nextclick.cli.commands.serve import serve
+from nextclick.cli.commands.staleness import staleness
+from nextclick.cli.commands.stress import stress
+from nextclick.cli.commands.train import train
+from nextclick.cli.commands.tune import tune
+from nextclick.cli.commands.worker import worker
 from nextclick.errors import InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+
+COMMANDS = {
+    "Replay": (demo, inspect, replay, train),
+    "Experiments": (report, staleness, tune, reproduce),
+    "HTTP and load": (serve, stress),
+    "Kafka roles, run apart": (produce, worker, monitor),
+}
 
 app = typer.Typer(
     help="Replay a click log as live traffic, and measure session-based recommenders as production would meet them.",
@@ -17,11 +36,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command()(pkgutil.resolve_name(f"{commands.__name__}.{module.name}:{module.name}"))
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Collecting it, on the way in and out, took a fifth of a small run.
+    gc.set_threshold(100_000)
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="nextclick", standalone_mode=False))
     except typer.TyperException as error:
@@ -30,6 +52,8 @@ def main() -> None:
         _fail(str(error))
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(INTERRUPTED)
+    finally:
+        gc.freeze()
 
 
 def _fail(message: str) -> None:
