@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
@@ -62,6 +62,12 @@ def running(kind: str, command: list, port: int, folder: Path) -> Iterator[Serve
             process.kill()
 
 
+def our_server(folder: Path, options: list[str]) -> AbstractContextManager[Server]:
+    port = free_port()
+    command = [sys.executable, "-m", "nextclick", "serve", "bundle", "--port", port, "--threads", 1, *options]
+    return running("nextclick", command, port, folder)
+
+
 def answers(port: int) -> bool:
     try:
         with socket.create_connection((LOOPBACK, port), timeout=1) as connection:
@@ -71,11 +77,10 @@ def answers(port: int) -> bool:
         return False
 
 
-def prepare(arguments: argparse.Namespace, folder: Path) -> None:
+def prepare(train: Path, test: Path, model: str, folder: Path) -> None:
     """Writes the same history as a bundle and in Serenade's format, and the test clicks for wrk."""
-    split = load_split(arguments.train, {"test": arguments.test, "exclude": "last", "frozen": True})
-    model = Entrant.of(f"vsknn:k={arguments.neighbours},sample_size={arguments.sample_size}")
-    fit_bundle(split.history, model, Resources()).save(folder / "bundle")
+    split = load_split(train, {"test": test, "exclude": "last"})
+    fit_bundle(split.history, Entrant.of(model), Resources()).save(folder / "bundle")
     clicks = split.log.to_frame()
     history = clicks.head(split.first_seq).with_columns(pl.col("time") / 1000)
     history.write_csv(folder / "history.tsv", separator="\t")
@@ -83,9 +88,7 @@ def prepare(arguments: argparse.Namespace, folder: Path) -> None:
 
 
 def start_servers(arguments: argparse.Namespace, folder: Path, stack: ExitStack) -> dict[str, Server]:
-    port = free_port()
-    command = [sys.executable, "-m", "nextclick", "serve", "bundle", "--port", port, "--threads", 1]
-    servers = {"nextclick": stack.enter_context(running("nextclick", command, port, folder))}
+    servers = {"nextclick": stack.enter_context(our_server(folder, ["--frozen"]))}
     for name, items in (("whole sessions", RECENT_CLICKS), ("last 2 items", 2)) if arguments.serenade else ():
         (home := folder / f"serenade-{items}").mkdir()
         port = free_port()
@@ -133,7 +136,8 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         folder = Path(scratch)
-        prepare(arguments, folder)
+        model = f"vsknn:k={arguments.neighbours},sample_size={arguments.sample_size}"
+        prepare(arguments.train, arguments.test, model, folder)
         servers = start_servers(arguments, folder, stack)
         for connections in arguments.connections:
             rounds: dict[str, list] = {name: [] for name in servers}

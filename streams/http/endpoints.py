@@ -38,7 +38,7 @@ class Endpoints(Collector):
         self._refusals = dict.fromkeys(REFUSAL_REASONS, 0)
         self._overloaded = Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "queue", "the server is overloaded")
         health = Health(service.models, service.rules.k, service.clock.name, version("nextclick"))
-        healthy, description = _document(health), _document(describe_api())
+        healthy, description = _document(health), _document(describe_api(service.models))
         stopping = _problem(HTTPStatus.SERVICE_UNAVAILABLE, "the server is stopping")
         self._pages: dict[bytes, Callable[[], Reply]] = {
             b"/health": lambda: stopping if self.draining else healthy,

@@ -17,8 +17,10 @@ _REFUSALS = {
 }
 
 
-def describe_api() -> dict[str, Any]:
+def describe_api(models: list[str]) -> dict[str, Any]:
     _, schemas = msgspec.json.schema_components([Click, Prefix, ItemList, Health, Problem], ref_template=_REFERENCE)
+    for query in (Click, Prefix):
+        schemas[query.__name__]["properties"]["model"]["enum"] = [*models, None]
     health = {"200": _json("Ready.", Health), "503": _json("Stopping.", Problem)}
     metrics = {"200": {"description": "Prometheus text.", "content": {"text/plain": {"schema": {"type": "string"}}}}}
     return {

@@ -23,8 +23,8 @@ def _page(result: StressResult) -> Page:
     conclusion = Callout(wording.headline(result), wording.remarks(result))
     by_rate = sorted(result.trials or result.windows, key=lambda measures: measures.offered_rate)
     rate_axis = Axis("Offered requests per second", "log" if result.trials else "linear", ",.0f", not result.trials)
-    rate_charts = _charts(result, by_rate, lambda each: each.offered_rate, rate_axis, joined=bool(result.trials))
-    time_charts = _charts(result, result.windows, lambda each: each.start, Axis("Seconds"), joined=True)
+    rate_charts = _charts(result, by_rate, lambda each: each.offered_rate, rate_axis)
+    time_charts = _charts(result, result.windows, lambda each: each.start, Axis("Seconds"))
     point = "a trial of the search" if result.trials else "a twentieth of the run"
     sections = [
         Section("Result", [conclusion, Facts("Figures", wording.figures(result))]),
@@ -36,11 +36,11 @@ def _page(result: StressResult) -> Page:
 
 
 def _charts(
-    result: StressResult, points: Sequence[Measures], x_of: Callable[[Measures], float], x: Axis, joined: bool
+    result: StressResult, points: Sequence[Measures], x_of: Callable[[Measures], float], x: Axis
 ) -> list[Chart]:
     def chart(title: str, y: Axis, columns: dict[str, list], note: str = "", limit: float | None = None) -> Chart:
         series = [Series(name, list(map(x_of, points)), values) for name, values in columns.items()]
-        return Chart(title, series, x, y, "lines" if joined else "points", note, limit)
+        return Chart(title, series, x, y, note=note, limit=limit)
 
     def fields(**labels: str) -> dict[str, list]:
         return {label: [getattr(point, field) for point in points] for field, label in labels.items()}

@@ -9,8 +9,9 @@ _WORTH_A_MENTION = 0.01
 
 def headline(result: StressResult) -> str:
     if result.verdict == "generator_behind":
-        at_least = f"The target takes at least {result.max_rate:,.0f} requests/s. " if result.max_rate else ""
-        return f"{at_least}The load generator fell behind its own schedule, so no fault of the target's is shown."
+        if result.max_rate:
+            return f"At least {result.max_rate:,.0f} requests/s: above that, the load generator fell behind."
+        return "INCONCLUSIVE: the load generator fell behind its own schedule, so the target is not judged."
     if result.trials:
         if result.max_rate is None:
             return f"FAILED: no rate down to {result.offered_rate:,.0f} requests/s meets the requirements."
@@ -36,7 +37,7 @@ def figures(result: StressResult) -> dict[str, str]:
         "Throughput": f"{result.throughput:,.0f} lists/s, of {result.offered_rate:,.0f} offered",
         "Errors": f"{result.errors:.2%} ({causes})" if causes else "none",
         "In time": f"{result.in_time:.2%} within {result.deadline_ms:,.0f} ms",
-        "Latency, ms": "  ".join(f"{name} {_milliseconds(value)}" for name, value in result.latency_ms.items()),
+        "Latency, ms": ", ".join(f"{name} {_milliseconds(value)}" for name, value in result.latency_ms.items()),
         f"HR@{result.k} in time": accuracy(result.hr, result.hr_of_answered),
         f"MRR@{result.k} in time": accuracy(result.mrr, result.mrr_of_answered),
         "Generator lag": f"p99 {_milliseconds(result.generator_lag_p99_ms)} ms, which the latencies include",

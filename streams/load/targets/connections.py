@@ -16,6 +16,7 @@ from nextclick.streams.load.results.outcomes import TIMED_OUT
 from nextclick.streams.load.targets.template import RequestTemplate
 
 _MAX_ANSWER_BYTES = 1 << 20
+_OPENING_AT_ONCE = 32  # opening thousands in one go would put the generator behind just when the target stalls
 
 
 class Requests(Protocol):
@@ -55,7 +56,7 @@ class Pool:
                 self._idle.popitem()[0].send(request, requests.render(request))
             else:
                 break
-        for _ in range(min(len(waiting), self._size - len(self._open)) - len(self._opening)):
+        for _ in range(min(len(waiting), self._size - len(self._open), _OPENING_AT_ONCE) - len(self._opening)):
             task = asyncio.create_task(self._connect())
             self._opening.add(task)
             task.add_done_callback(self._opened)

@@ -14,7 +14,7 @@ from nextclick.streams.load.targets.template import RequestTemplate
 from nextclick.streams.load.traffic.workload import Workload
 
 _SWEEP_SECONDS = 0.05
-_MOST_AT_ONCE = 256  # a generator that is behind must still read its answers
+_MOST_AT_ONCE = 1024  # a generator that is behind must still read its answers
 
 
 @dataclass(frozen=True)
