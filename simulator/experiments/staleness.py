@@ -74,7 +74,8 @@ def measure_staleness(
         # By the end of the test period, each copy is that much older.
         retraining = longest_cycle({age + period: its.loss for age, its in by_age.items() if its.loss}, limit)
         retraining = retraining or _retraining_within(period, split, entrant, baseline, limit, resources)
-        ageing[entrant.name] = Ageing([baseline.live, *by_age.values()], retraining)
+        has_weights = bool(entrant.bundle and entrant.bundle.weights)
+        ageing[entrant.name] = Ageing([baseline.live, *by_age.values()], retraining, has_weights)
     return Staleness(k=summary.k, metric=metric, max_loss=limit, models=ageing, live_run=summary)
 
 

@@ -42,6 +42,8 @@ class Retraining(msgspec.Struct, frozen=True):
 class Ageing(msgspec.Struct, frozen=True):
     ages: list[AgeResult]
     retraining: Retraining
+    has_weights: bool
+    """Trained weights stay as fitted even live, so what they lose within the test period is not measured."""
 
 
 class Staleness(msgspec.Struct, frozen=True, kw_only=True):

@@ -24,7 +24,12 @@ def staleness_page(staleness: Staleness) -> Page:
 
 def advice(staleness: Staleness) -> Callout:
     goal = f"To lose at most {100 * staleness.max_loss:g}% of the live {heading(staleness.metric, staleness.k)}:"
-    return Callout(goal, [_advice(name, its.retraining, staleness.max_loss) for name, its in staleness.models.items()])
+    sentences = []
+    for name, ageing in staleness.models.items():
+        sentences.append(_advice(name, ageing.retraining, staleness.max_loss))
+        if ageing.has_weights:
+            sentences.append(f"Even live, {name} keeps the weights of the cut, so training more often may gain more.")
+    return Callout(goal, sentences)
 
 
 def age_table(staleness: Staleness) -> Table:

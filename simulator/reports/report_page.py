@@ -100,7 +100,8 @@ def _sections(comparison: Comparison) -> Iterator[Section]:
             yield Section(title, blocks, text)
     if items := [group for group in comparison.groups if group.breakdown == "item"]:
         yield Section("The most clicked targets", [_group_table(comparison, items)])
-    yield Section("Repeating this", [repeat_facts(name, run) for name, run in comparison.runs.items()], _LIMITS)
+    runs = comparison.runs if len(comparison.runs) > 1 else {"The run": comparison.first_run}
+    yield Section("Repeating this", [repeat_facts(name, run) for name, run in runs.items()], _LIMITS)
 
 
 def _cost_charts(comparison: Comparison) -> list[Chart]:

@@ -37,6 +37,7 @@ def test_each_age_equals_a_separate_frozen_replay_of_a_model_trained_to_that_age
     }
     rows = result.table().rows_by_key("age", named=True, unique=True)
     assert list(rows) == list(separate)
+    assert result.models[model].has_weights == model.startswith("gru4rec")
     for age, its in separate.items():
         assert [rows[age][metric] for metric in ("hr", "mrr", "ndcg")] == pytest.approx([its.hr, its.mrr, its.ndcg])
         assert rows[age]["loss"] == pytest.approx(1 - its.mrr / separate["live"].mrr)
