@@ -5,7 +5,7 @@ import resource
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_OPEN_FILES = 65_536
+_OPEN_FILES = 10_240  # the most that macOS always grants
 
 
 @contextmanager

@@ -60,8 +60,8 @@ class Load:
             raise InputError(f"{' and '.join(_flag(name) for name in names if name in given)} do not go together")
         if not 0 < self.deadline_seconds <= self.timeout_seconds:
             raise InputError("--deadline is longer than zero, and at most --timeout")
-        if not 1 <= self.connections <= 60_000:
-            raise InputError(f"--connections is from 1 to 60,000, not {self.connections}")
+        if not 1 <= self.connections <= 10_000:
+            raise InputError(f"--connections is from 1 to 10,000, not {self.connections}")
 
     @property
     def deadline_seconds(self) -> float:

@@ -93,5 +93,5 @@ def test_a_misspelt_metric_exits_with_2(run_command):
 
 
 def test_a_generator_that_cannot_keep_up_exits_with_3(run_command):
-    finished = run_command("--rate=1000000", "--deadline=1ms", "--timeout=1s", "--connections=8", "--require=p99<1ms")
+    finished = run_command("--rate=1000000", "--deadline=1ms", "--timeout=3s", "--connections=8", "--require=p99<1ms")
     assert (finished.returncode, "generator fell behind" in finished.stdout) == (3, True)
