@@ -61,6 +61,9 @@ def run_official(model: str, data: Path, checkout: Path) -> Result:
         **{name: ours[name] for name in SAME_NAMES},
     )
     train, test = (pd.read_csv(data / f"{part}.tsv.gz", sep="\t") for part in ("train", "test"))
+    # It hands torch a Series indexed by item, which only converts if there is an item 0.
+    train["ItemId"], item_ids = pd.factorize(train["ItemId"])
+    test["ItemId"] = item_ids.get_indexer(test["ItemId"])
     torch.set_num_threads(1)
     with redirect_stdout(sys.stderr):
         started = process_time()

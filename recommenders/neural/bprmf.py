@@ -20,7 +20,7 @@ INITIAL_RANGE = 0.05
 
 
 class BPRMFConfig(NeuralConfig, frozen=True):
-    """The defaults are those of the baseline in the GRU4Rec paper's code."""
+    """The defaults are those of session-rec's baseline, for comparing with published tables."""
 
     epochs: Epochs = 10
     patience: Patience = 0
