@@ -1,4 +1,4 @@
-"""The hybrid's parameters."""
+"""The hybrid's parameters. `k` and `sample_size` are those of its kNN; the last four are its ranker's."""
 
 from typing import Annotated, Any, Literal
 
@@ -8,17 +8,15 @@ from nextclick.recommenders.interface import Range
 from nextclick.recommenders.knn.session_knn import KnnConfig
 from nextclick.recommenders.neural.config import Epochs, LearningRate
 
-Group = Literal["session", "neighbours", "transitions", "walks", "trends", "gru"]
-
 
 class HybridConfig(KnnConfig, frozen=True):
-    k: Annotated[int, Meta(ge=1, le=1_000_000)] = 500
+    k: Annotated[int, Meta(ge=1, le=10_000)] = 500
     sample_size: Annotated[int, Meta(ge=1, le=1_000_000)] = 2500
-    candidates: Annotated[int, Meta(ge=32, le=512)] = 112
+    candidates: Annotated[int, Meta(ge=32, le=500)] = 112
     """How many items are ranked for a query. No list is longer."""
-    gru: bool = False
-    """Also train a GRU4Rec, for its candidates and its scores."""
-    rehearsal: Annotated[int, Meta(ge=1000, le=500_000)] = 60_000
+    gru: Literal["none", "scores", "candidates"] = "scores"
+    """What a GRU4Rec adds: its scores for the others' candidates, or candidates of its own as well."""
+    rehearsal: Annotated[int, Meta(ge=1000, le=250_000)] = 60_000
     """How many of the history's latest clicks the ranker is trained on; never more than a quarter of them."""
     units: Annotated[int, Meta(ge=1, le=256)] = 32
     """The width of the ranker's hidden layer."""
@@ -26,8 +24,6 @@ class HybridConfig(KnnConfig, frozen=True):
     """Passes over the rehearsed queries."""
     learning_rate: LearningRate = 0.006
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
-    ignore: Literal["none", Group] = "none"
-    """A group of signals to hide from the ranker, to measure what it adds. Its candidates stay."""
 
 
 SEARCH_SPACE: dict[str, Range | list[Any]] = {

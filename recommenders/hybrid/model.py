@@ -4,7 +4,7 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.recommenders.hybrid.config import SEARCH_SPACE, HybridConfig
-from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE, Parts
+from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE, SIGNALS, Parts
 from nextclick.recommenders.hybrid.ranker import Ranker
 from nextclick.recommenders.hybrid.rehearsal import rehearse
 from nextclick.recommenders.hybrid.training import train_ranker
@@ -53,14 +53,8 @@ class Hybrid(Recommender):
     def _trained_ranker(self, history: Update, context: Context) -> Ranker:
         examples = rehearse(history, self.config, context)
         if examples is None:
-            return Ranker.untrained(self._signals_of("neighbours", "walks"))
-        return train_ranker(examples, ~self._signals_of(self.config.ignore), self.config, context.progress)
-
-    def _signals_of(self, *groups: str) -> np.ndarray:
-        mask = np.zeros(self.parts.n_signals, np.bool_)
-        for group, rows in self.parts.rows.items():
-            mask[rows] = group in groups
-        return mask
+            return Ranker.untrained(self.parts.mask_of("neighbours", "walks"))
+        return train_ranker(examples, self.parts.mask_of(*SIGNALS), self.config, context.progress)
 
 
 def _owned_by(owner: str, weights: Weights) -> Weights:

@@ -17,34 +17,40 @@ class Recorder(Recommender):
     """Lists nothing, but keeps the shortlists of the first `room` queries."""
 
     def __init__(self, config: HybridConfig, room: int) -> None:
-        self._parts = Parts(config)
-        self.asked = np.zeros(0, np.int64)
+        self.parts = Parts(config)
+        self._asked = np.zeros(0, np.int64)
         self._seqs = np.empty(room, np.int64)
-        self.shortlists = Shortlists(
+        self._shortlists = Shortlists(
             np.empty((room, config.candidates), np.int32),
-            np.empty((room, self._parts.n_signals, config.candidates), np.uint8),
+            np.empty((room, self.parts.n_signals, config.candidates), np.uint8),
         )
 
     def fit(self, history: Update, context: Context) -> None:
-        self._parts.fit(history, context)
+        self.parts.fit(history, context)
 
     def learn(self, update: Update) -> None:
-        self._parts.learn(update)
+        self.parts.learn(update)
 
     def close(self, session_ids: np.ndarray) -> None:
-        self._parts.close(session_ids)
+        self.parts.close(session_ids)
 
     def recommend(self, queries: Sessions, k: int) -> Ranking:
         # A very long session is a bot's, and would outvote the people.
         wanted = np.flatnonzero((queries.ids != NO_SEQ) & (queries.lengths <= RECENT_CLICKS))
-        wanted = wanted[: len(self._seqs) - len(self.asked)]
+        wanted = wanted[: len(self._seqs) - len(self._asked)]
         for first in range(0, len(wanted), QUERIES_AT_ONCE):
             some = queries.take(wanted[first : first + QUERIES_AT_ONCE])
-            rows = slice(len(self.asked), len(self.asked) + some.size)
-            self.shortlists.candidates[rows], self.shortlists.levels[rows] = self._parts.shortlists(some)
+            rows = slice(len(self._asked), len(self._asked) + some.size)
+            self._shortlists.candidates[rows], self._shortlists.levels[rows] = self.parts.shortlists(some)
             self._seqs[rows] = some.last_clicks["seq"]
-            self.asked = self._seqs[: rows.stop]
+            self._asked = self._seqs[: rows.stop]
         return empty_ranking(queries.size, k)
+
+    def examples(self, asked: np.ndarray, targets: np.ndarray) -> Examples:
+        """Joins the shortlists to the items that were clicked next, by the `seq` of each query's last click."""
+        _, rows, graded = np.intersect1d(self._asked, asked, assume_unique=True, return_indices=True)
+        found, clicked = np.nonzero(self._shortlists.candidates[rows] == targets[graded, None])
+        return Examples(self._shortlists, rows[found], clicked)
 
 
 def rehearse(history: Update, config: HybridConfig, context: Context) -> Examples | None:
@@ -58,6 +64,5 @@ def rehearse(history: Update, config: HybridConfig, context: Context) -> Example
         return None
     recorder = Recorder(config, room=size + size // 8)  # clicks at the same time as `since` come along
     asked, targets, _ = context.rehearse(recorder, since)
-    _, rows, graded = np.intersect1d(recorder.asked, asked, assume_unique=True, return_indices=True)
-    found, clicked = np.nonzero(recorder.shortlists.candidates[rows] == targets[graded, None])
-    return Examples(recorder.shortlists, rows[found], clicked) if len(found) >= FEWEST_EXAMPLES else None
+    examples = recorder.examples(asked, targets)
+    return examples if len(examples.rows) >= FEWEST_EXAMPLES else None

@@ -5,6 +5,7 @@ import numpy as np
 from nextclick.recommenders.counting.pairs import PairTable
 from nextclick.recommenders.interface import NO_ITEM, Ranking
 from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.memory import prefetch
 from nextclick.recommenders.kernels.ranking import empty_ranking, item_key, write_best
 from nextclick.recommenders.ragged import grown
 
@@ -77,6 +78,10 @@ def _step(
     scores: np.ndarray,
 ) -> None:
     for query in range(len(origins)):
+        for origin in origins[query, :WALKERS]:
+            for link in (0, LINKS - 1):
+                prefetch(targets, origin * LINKS + link)
+                prefetch(chances, origin * LINKS + link)
         n = np.uint64(0)
         for walker in range(min(WALKERS, origins.shape[1])):
             origin = np.uint32(origins[query, walker])  # NO_ITEM wraps past every item
@@ -89,5 +94,5 @@ def _step(
                     arrived[target] += weight * chances[origin, link]
         for place in range(n):
             target = np.uint32(keys[place])
-            keys[place], arrived[target] = item_key(arrived[target], target), 0
+            keys[place], arrived[target] = item_key(arrived[target], keys[place]), 0
         write_best(keys[:n], items[query], scores[query])

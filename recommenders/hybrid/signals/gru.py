@@ -1,50 +1,80 @@
 """GRU4Rec's view of the candidates. Importing this loads torch."""
 
 import numpy as np
+import torch
 
-from nextclick.recommenders.hybrid.signals.shares import WHOLE
-from nextclick.recommenders.interface import NO_ITEM, Sessions
+from nextclick.recommenders.hybrid.signals.shares import to_shares
+from nextclick.recommenders.interface import Context, Sessions, Update
 from nextclick.recommenders.kernels.compiler import compiled
+from nextclick.recommenders.kernels.memory import prefetch
 from nextclick.recommenders.neural.gru4rec.config import GRU4RecConfig
 from nextclick.recommenders.neural.gru4rec.model import GRU4Rec
 from nextclick.recommenders.neural.hardware import one_torch_thread
 
+_UNKNOWN = -1e30  # a score
+_FLOATS_PER_LINE = 16  # of the cache
 _EPOCHS = 5
+_TRAINING_CLICKS = 1_000_000
+"""It is trained twice, so only on the latest sessions. The counts and the kNN index cover the whole history."""
 
 
 class Gru(GRU4Rec):
+    """Gives out its session vectors, so that one pass over the queries serves for both candidates and signals."""
+
     def __init__(self, seed: int) -> None:
         super().__init__(GRU4RecConfig(epochs=_EPOCHS, patience=0, seed=seed))
 
-    def describe(self, queries: Sessions, candidates: np.ndarray, signals: np.ndarray) -> None:
-        """Writes into zeroed `signals[2, query, candidate]`: the GRU's chance, and the likeness to the session."""
+    def fit(self, history: Update, context: Context) -> None:
+        sessions = history.sessions
+        if (sessions.lengths > 1).any():
+            sessions = sessions.take(sessions.lengths > 1)
+        older = np.cumsum(sessions.lengths).searchsorted(sessions.lengths.sum() - _TRAINING_CLICKS)
+        super().fit(history._replace(sessions=sessions.take(slice(older, None)).packed()), context)
+
+    def vectors(self, queries: Sessions) -> np.ndarray:
+        with one_torch_thread(), torch.inference_mode():
+            return np.ascontiguousarray(self._encode(queries))
+
+    def propose(self, vectors: np.ndarray, k: int) -> np.ndarray:
         with one_torch_thread():
-            vectors = np.ascontiguousarray(self._encode(queries))
-        table, known = self.weights()["items"], self.weights()["known"]
-        _describe(vectors, table, known, candidates, signals[0], signals[1])
+            return self._catalogue.top(vectors, k).items
+
+    def describe(self, vectors: np.ndarray, candidates: np.ndarray, signals: np.ndarray) -> None:
+        """Writes into zeroed `signals[2, query, candidate]`: its chance, and its likeness to the vector."""
+        chances, likeness = signals
+        scores = np.full(candidates.shape, _UNKNOWN, np.float32)
+        _compare(vectors, self.weights()["items"], self.weights()["known"], candidates, scores, likeness)
+        is_known = scores > _UNKNOWN
+        np.multiply(np.exp(scores - scores.max(axis=1, keepdims=True)), is_known, out=chances)
+        to_shares(chances)
+        chances *= 8  # its tail is worth telling apart
+        np.multiply(np.exp(2 + 6 * likeness), is_known, out=likeness)
 
 
-@compiled(fastmath={"reassoc", "contract"})
-def _describe(
+@compiled(_nrt=False, fastmath={"reassoc", "contract"})
+def _compare(
     vectors: np.ndarray,
     table: np.ndarray,
     known: np.ndarray,
     candidates: np.ndarray,
-    chances: np.ndarray,
-    likeness: np.ndarray,
+    scores: np.ndarray,
+    cosines: np.ndarray,
 ) -> None:
-    """Items that the GRU was not trained on stay at zero. Likeness grows with the cosine to the session's vector."""
+    """Leaves out the items that the GRU was not trained on, and the sessions that have no others."""
     units = vectors.shape[1]
-    for query, vector in enumerate(vectors):
-        scores, norm = np.full(candidates.shape[1], -np.inf), np.sqrt((vector * vector).sum())
-        for column, item in enumerate(candidates[query]):
-            if norm and item != NO_ITEM and item < len(known) and known[item]:
+    for query in range(len(vectors)):
+        for item in candidates[query]:
+            for unit in range(0, units, _FLOATS_PER_LINE):
+                prefetch(table, item * table.shape[1] + unit)
+        length = np.float32(0)
+        for unit in range(units):
+            length += vectors[query, unit] * vectors[query, unit]
+        for column in range(candidates.shape[1]):
+            item = np.uint32(candidates[query, column])  # NO_ITEM wraps past every item
+            if length and item < len(known) and known[item]:
                 product, square = np.float32(0), np.float32(1e-12)
                 for unit in range(units):
-                    product += vector[unit] * table[item, unit]
+                    product += vectors[query, unit] * table[item, unit]
                     square += table[item, unit] * table[item, unit]
-                scores[column] = product + table[item, units]
-                likeness[query, column] = np.exp(2 + 6 * product / (norm * np.sqrt(square)))
-        if scores.max() > -np.inf:
-            odds = np.exp(scores - scores.max())
-            chances[query] = odds * (8 * WHOLE / odds.sum())
+                scores[query, column] = product + table[item, units]
+                cosines[query, column] = product / np.sqrt(length * square)

@@ -10,15 +10,15 @@ WHOLE = 4096
 
 
 @compiled(_nrt=False, fastmath={"reassoc"})
-def write_shares(amounts: np.ndarray, prior: float, shares: np.ndarray) -> None:
-    """Each row of `amounts` over its sum plus `prior`, which keeps a single observation from being a certainty."""
+def to_shares(amounts: np.ndarray) -> None:
+    """Turns each row into shares of its sum, in place."""
     for query in range(len(amounts)):
-        total = prior
+        total = 0.0
         for column in range(amounts.shape[1]):
             total += amounts[query, column]
         scale = WHOLE / total if total else 0.0
         for column in range(amounts.shape[1]):
-            shares[query, column] = amounts[query, column] * scale
+            amounts[query, column] *= scale
 
 
 @hot_kernel

@@ -4,16 +4,24 @@ import numpy as np
 
 from nextclick.recommenders.counting.pairs import PairTable, in_chunks
 from nextclick.recommenders.counting.sequential_rules import SequentialRules, SequentialRulesConfig
-from nextclick.recommenders.hybrid.signals.shares import write_shares
-from nextclick.recommenders.interface import Sessions, Update
+from nextclick.recommenders.hybrid.signals.links import write_links
+from nextclick.recommenders.interface import NO_ITEM, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
 
-_RELATIONS = ("next after the last item", "next after the last two", "soon after the last item", "near the last item")
+_RELATIONS = (
+    "next after the last item",
+    "next after the last two",
+    "soon after the last item",
+    "near the last item",
+    "near the earlier items",
+)
 SIGNALS = tuple(f"{measure} {relation}" for relation in _RELATIONS for measure in ("times", "share"))
 
 NEAR_UNIT = 64
 """The weight in `near` of two consecutive clicks."""
 _NEAR_WEIGHTS = np.rint(NEAR_UNIT / np.sqrt(np.arange(1, 9))).astype(np.int64)  # by distance, from 1
+
+_EARLIER_ITEMS = 7
 
 _PAIR_ROWS = 1 << 18
 """Pairs of items share this many rows. Sharing does little harm: two pairs seldom lead to the same candidates."""
@@ -38,19 +46,18 @@ class Transitions:
                 self._after_pair.add(pairs[: _write_after_pair(*chunk, first_new, sign, pairs)], _PAIR_ROWS)
         return np.flatnonzero(changed)
 
-    def describe(self, queries: Sessions, candidates: np.ndarray, signals: np.ndarray) -> None:
-        """Writes `signals[SIGNALS, query, candidate]`. A query's first candidate is its last item."""
-        last = candidates[:, 0]
+    def describe(self, queries: Sessions, own: np.ndarray, candidates: np.ndarray, signals: np.ndarray) -> None:
+        """Writes into zeroed `signals[SIGNALS, query, candidate]`. `own` has the distinct items, newest first."""
+        last = np.ascontiguousarray(own[:, :1])
         relations = (
             (self._next.rules, last, self._next.unit),
             (self._after_pair, _last_pairs(*queries), 1),
             (self.soon.rules, last, self.soon.unit),
             (self.near, last, NEAR_UNIT),
+            (self.near, np.ascontiguousarray(own[:, 1 : 1 + _EARLIER_ITEMS]), NEAR_UNIT),
         )
         for number, (table, sources, unit) in enumerate(relations):
-            times, shares = signals[2 * number], signals[2 * number + 1]
-            np.multiply(table.weights(sources, candidates), 2 / unit, out=times, dtype=np.float32)
-            write_shares(times, 2.0, shares)
+            write_links(table, unit, sources, candidates, signals[2 * number : 2 * number + 2])
 
 
 @hot_kernel
@@ -61,7 +68,7 @@ def _row_of_pair(clicks: np.ndarray, at: int) -> int:
 
 @kernel
 def _last_pairs(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    rows = np.full(len(starts), -1, np.int32)
+    rows = np.full((len(starts), 1), NO_ITEM, np.int32)
     for query in range(len(starts)):
         if ends[query] - starts[query] > 1:
             rows[query] = _row_of_pair(clicks, ends[query] - 1)

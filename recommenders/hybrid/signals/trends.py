@@ -3,7 +3,7 @@
 import numpy as np
 
 from nextclick.recommenders.counting.popularity import ClickCounts
-from nextclick.recommenders.interface import NO_ITEM, Update
+from nextclick.recommenders.interface import NO_ITEM, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
 from nextclick.recommenders.kernels.ranking import empty_ranking, item_key, write_best
 from nextclick.recommenders.ragged import grown
@@ -21,7 +21,7 @@ SIGNALS = (
 
 _RING = WINDOWS[-1]
 _TRENDING_WINDOW, _TRENDING_ITEMS = 1, 32
-_OLDEST_MINUTES = 2 * 24 * 60  # a greater age would mostly tell how long the history is
+_OLDEST_MINUTES = 6 * 60  # greater ages drift as the history grows, and misled the ranker on shops
 
 
 class Trends:
@@ -48,9 +48,10 @@ class Trends:
         self.trending, scores = empty_ranking(1, _TRENDING_ITEMS)
         _rank_trending(self._ring, self._end, self._lately, self.trending[0], scores[0])
 
-    def describe(self, candidates: np.ndarray, signals: np.ndarray) -> None:
+    def describe(self, queries: Sessions, candidates: np.ndarray, signals: np.ndarray) -> None:
         """Writes into zeroed `signals[SIGNALS, query, candidate]`. A query's first candidate is its last item."""
-        _describe(candidates, self._lately, self._counts.clicks, self._seconds, self._boundary // 1000, signals)
+        now = np.maximum(queries.clicks["time"][queries.ends - 1], self._boundary) // 1000
+        _describe(candidates, now, self._lately, self._counts.clicks, self._seconds, signals)
 
 
 @hot_kernel
@@ -102,7 +103,12 @@ def _rank_trending(ring: np.ndarray, end: int, lately: np.ndarray, items: np.nda
 
 @hot_kernel
 def _describe(
-    candidates: np.ndarray, lately: np.ndarray, counts: np.ndarray, seconds: np.ndarray, now: int, signals: np.ndarray
+    candidates: np.ndarray,
+    now: np.ndarray,
+    lately: np.ndarray,
+    counts: np.ndarray,
+    seconds: np.ndarray,
+    signals: np.ndarray,
 ) -> None:
     overall, age, last_overall, last_lately = len(WINDOWS), len(WINDOWS) + 1, len(WINDOWS) + 2, len(WINDOWS) + 3
     for query in range(len(candidates)):
@@ -112,7 +118,8 @@ def _describe(
                 for window in range(len(WINDOWS)):
                     signals[window, query, column] = lately[item, window]
                 signals[overall, query, column] = counts[item]
-                signals[age, query, column] = min(max(0.0, now - seconds[item] / counts[item]) / 60, _OLDEST_MINUTES)
+                minutes = (now[query] - seconds[item] / counts[item]) / 60
+                signals[age, query, column] = min(max(0.0, minutes), _OLDEST_MINUTES)
         for column in range(candidates.shape[1]):
             signals[last_overall, query, column] = signals[overall, query, 0]
             signals[last_lately, query, column] = signals[len(WINDOWS) - 2, query, 0]
