@@ -9,15 +9,10 @@ def click_counts(sessions: Sessions, n_items: int) -> np.ndarray:
     return np.bincount(sessions.packed().clicks["item"], minlength=n_items)
 
 
-def is_known(items: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Whether each item was trained on. `known` is a flag per item of the catalogue as it was then."""
-    return (items < len(known)) & known.take(items, mode="clip")
-
-
 def known_clicks(sessions: Sessions, known: np.ndarray) -> Sessions:
-    """A packed copy without the clicks on unknown items. Some sessions may be left empty."""
+    """A packed copy without the clicks on items that `known` does not flag. Some sessions may be left empty."""
     clicks, starts, ends = sessions.packed()
-    kept = np.flatnonzero(is_known(clicks["item"], known))
+    kept = np.flatnonzero((clicks["item"] < len(known)) & known.take(clicks["item"], mode="clip"))
     return Sessions(clicks[kept], kept.searchsorted(starts), kept.searchsorted(ends))
 
 
