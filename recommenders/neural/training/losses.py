@@ -4,6 +4,7 @@ Scores are [clicks, candidates]. A click's target is on the diagonal, and the re
 Below, r is the target's score, r_j a negative's, and s_j the softmax of the negatives' scores.
 """
 
+import math
 from typing import Literal, NamedTuple
 
 import torch
@@ -32,8 +33,8 @@ class Objective(NamedTuple):
             case "tanh":
                 activated = scores.tanh()
                 slope = 1 - activated.square()
-            case "elu":  # torch's own takes ten times as long
-                curve = scores.clamp(max=0).exp_()
+            case "elu":  # torch's own takes ten times as long, and its exp four times as long as its exp2
+                curve = scores.clamp(max=0).mul_(math.log2(math.e)).exp2_()
                 activated = scores.relu().add_(curve, alpha=self.elu_param).sub_(self.elu_param)
                 slope = curve if self.elu_param == 1 else curve.where(scores > 0, curve * self.elu_param)
         values, gradient = self._of_activated(activated)
@@ -74,11 +75,11 @@ def bpr_max(scores: torch.Tensor, bpreg: float) -> Loss:
     leads = _leads_over_target(scores)
     shares = leads.softmax(1)
     wins = leads.neg_().sigmoid_()
-    shared_wins, shared_scores = shares * wins, shares * scores
-    win = shared_wins.sum(1, keepdim=True) + TINY
-    penalty = (shared_scores * scores).sum(1, keepdim=True)
-    pull = shared_wins.mul_(wins).div_(win)
-    gradient = shares.mul_(1 - bpreg * penalty).sub_(pull).addcmul_(shared_scores, scores + 2, value=bpreg)
+    terms = shares * wins
+    win = terms.sum(1, keepdim=True) + TINY
+    pull = wins.mul_(terms).mul_(1 / win)
+    penalty = torch.mul(shares, scores, out=terms).mul_(scores).sum(1, keepdim=True)
+    gradient = terms.addcmul_(shares, scores, value=2).mul_(bpreg).addcmul_(shares, 1 - bpreg * penalty).sub_(pull)
     gradient.diagonal().copy_(pull.sum(1) - 1)
     return Loss((bpreg * penalty - win.log()).squeeze(1), gradient)
 
