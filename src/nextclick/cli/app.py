@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -23,7 +24,7 @@ from nextclick.errors import InputError
 BAD_INPUT = 2
 INTERRUPTED = 130
 
-COMMANDS = {
+COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Replay": (demo, inspect, replay, train),
     "Experiments": (report, staleness, tune, reproduce),
     "HTTP and load": (serve, stress),
