@@ -1,13 +1,13 @@
 FROM python:3.11-slim-bookworm AS build
-# PyPI's torch brings several gigabytes of CUDA. For a GPU, build with TORCH_INDEX=https://pypi.org/simple.
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+# The usual torch brings several gigabytes of CUDA. For a smaller image, set this to PyTorch's index of CPU wheels.
+ARG TORCH_INDEX
 ENV PIP_NO_CACHE_DIR=1 PATH=/opt/nextclick/bin:$PATH
 # Some dependencies come without a wheel for some platforms.
 RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev
 RUN python -m venv /opt/nextclick
 WORKDIR /source
 COPY constraints.txt .
-RUN pip install --constraint constraints.txt --no-deps --index-url "$TORCH_INDEX" torch
+RUN pip install --constraint constraints.txt ${TORCH_INDEX:+--no-deps --index-url "$TORCH_INDEX"} torch
 COPY . .
 RUN pip install --constraint constraints.txt .
 
