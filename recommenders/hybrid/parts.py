@@ -1,11 +1,11 @@
 """The models and counts that the hybrid draws on, and how their answers become a shortlist."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from nextclick.recommenders.hybrid.config import HybridConfig
-from nextclick.recommenders.hybrid.shortlist import Shortlists, merge_candidates, write_levels
+from nextclick.recommenders.hybrid.shortlist import Shortlists, merge_candidates
 from nextclick.recommenders.hybrid.signals import session, transitions, trends
 from nextclick.recommenders.hybrid.signals.graph import WALKERS, Graph
 from nextclick.recommenders.hybrid.signals.shares import to_shares, write_listed
@@ -16,15 +16,18 @@ from nextclick.recommenders.ragged import grown
 if TYPE_CHECKING:
     from nextclick.recommenders.hybrid.signals.gru import Gru
 
+
+class Walks(NamedTuple):
+    around: Ranking  # two steps from the session's items, between items clicked near each other
+    further_around: Ranking  # three
+    from_neighbours: Ranking  # one such step from the kNN list
+    ahead: Ranking  # two steps from the last item, each to an item clicked soon after
+    further_ahead: Ranking  # three
+
+
 SIGNALS: dict[str, tuple[str, ...]] = {
     "neighbours": ("share of the kNN score", "place in the kNN list"),
-    "walks": (
-        "two steps from the session",
-        "three steps from the session",
-        "one step from the kNN list",
-        "two steps forward from the last item",
-        "three steps forward from the last item",
-    ),
+    "walks": Walks._fields,
     "session": session.SIGNALS,
     "transitions": transitions.SIGNALS,
     "trends": trends.SIGNALS,
@@ -34,9 +37,9 @@ SIGNALS: dict[str, tuple[str, ...]] = {
 QUERIES_AT_ONCE = 128
 """Few enough that their signals stay in the processor's cache."""
 
-_DEPTH = 128  # of each list that is a signal
+_DEPTH = 128  # of the kNN list and of each walk's; a candidate past it gets a share of zero
 _GRU_CANDIDATES = 20
-_FADING = (0.7 ** np.arange(session.OWN_ITEMS)).astype(np.float32)  # where a walk from the session starts
+_FADING = (0.7 ** np.arange(session.OWN_ITEMS)).astype(np.float32)  # the weights with which a walk leaves the session
 _BY_PLACE = (_DEPTH / np.arange(1, _DEPTH + 1)).astype(np.float32)
 
 
@@ -89,7 +92,7 @@ class Parts:
         self._by_item = grown(self._by_item, max(self._n_items, own.max() + 1) + 1)
         neighbours = self.knn.recommend(queries, _DEPTH)
         walks = self.walks(own, neighbours)
-        proposals = [neighbours.items, walks[0].items, walks[2].items, walks[3].items]
+        proposals = [neighbours.items, walks.around.items, walks.from_neighbours.items, walks.ahead.items]
         if self.gru:
             vectors = self.gru.vectors(queries)
             if self._config.gru == "candidates":
@@ -98,26 +101,26 @@ class Parts:
         merge_candidates(own, tuple(proposals), self._trends.trending[0], self._by_item, candidates)
 
         signals, rows = np.zeros((self.n_signals, *candidates.shape), np.float32), self.rows
-        share, place = signals[rows["neighbours"]]
-        write_listed(neighbours.items, np.tile(_BY_PLACE, (queries.size, 1)), candidates, self._by_item, place)
-        for ranking, shares in zip((neighbours, *walks), (share, *signals[rows["walks"]]), strict=True):
-            write_listed(*ranking, candidates, self._by_item, shares)
-            to_shares(shares)
+        self._describe_lists(neighbours, walks, candidates, signals)
         session.describe_session(*queries, own, signals[rows["session"]])
         self.transitions.describe(queries, own, candidates, signals[rows["transitions"]])
         self._trends.describe(queries, candidates, signals[rows["trends"]])
         if self.gru:
             self.gru.describe(vectors, candidates, signals[rows["gru"]])
-        levels = np.empty((queries.size, self.n_signals, self._config.candidates), np.uint8)
-        write_levels(signals, levels)
-        return Shortlists(candidates, levels)
+        return Shortlists.of(candidates, signals)
 
-    def walks(self, own: np.ndarray, neighbours: Ranking) -> list[Ranking]:
-        """In the order of SIGNALS."""
+    def walks(self, own: np.ndarray, neighbours: Ranking) -> Walks:
         near, forward = self._near.step, self._forward.step
         around = near(near(Ranking(own, np.tile(_FADING, (len(own), 1))), WALKERS), _DEPTH)
         ahead = forward(forward(Ranking(own[:, :1].copy(), np.ones((len(own), 1), np.float32)), WALKERS), _DEPTH)
-        return [around, near(around, _DEPTH), near(neighbours, _DEPTH), ahead, forward(ahead, _DEPTH)]
+        return Walks(around, near(around, _DEPTH), near(neighbours, _DEPTH), ahead, forward(ahead, _DEPTH))
+
+    def _describe_lists(self, neighbours: Ranking, walks: Walks, candidates: np.ndarray, signals: np.ndarray) -> None:
+        share, place = signals[self.rows["neighbours"]]
+        write_listed(neighbours.items, np.tile(_BY_PLACE, (len(candidates), 1)), candidates, self._by_item, place)
+        for ranking, shares in [(neighbours, share), *zip(walks, signals[self.rows["walks"]], strict=True)]:
+            write_listed(*ranking, candidates, self._by_item, shares)
+            to_shares(shares)
 
     def _count(self, update: Update) -> None:
         self._n_items = update.n_items

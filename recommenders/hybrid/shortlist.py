@@ -14,6 +14,13 @@ class Shortlists(NamedTuple):
     candidates: np.ndarray  # int32[n, c], the session's own items first, padded with NO_ITEM
     levels: np.ndarray  # uint8[n, signals, c]: about 16 * log2(1 + signal)
 
+    @classmethod
+    def of(cls, candidates: np.ndarray, signals: np.ndarray) -> "Shortlists":
+        """From float32[signals, n, c], none below zero."""
+        levels = np.empty((len(candidates), len(signals), candidates.shape[1]), np.uint8)
+        _write_levels(signals, levels)
+        return cls(candidates, levels)
+
     def take(self, rows: np.ndarray | slice) -> "Shortlists":
         return Shortlists(self.candidates[rows], self.levels[rows])
 
@@ -59,8 +66,8 @@ def _offer(chosen: np.ndarray, n: int, item: int, taken: np.ndarray) -> int:
 
 
 @hot_kernel
-def write_levels(signals: np.ndarray, levels: np.ndarray) -> None:
-    """From float32[signals, n, c]. A float's exponent and first four bits of mantissa are its logarithm, nearly."""
+def _write_levels(signals: np.ndarray, levels: np.ndarray) -> None:
+    """A float's exponent and first four bits of mantissa are its logarithm, nearly."""
     for query in range(levels.shape[0]):
         for signal in range(levels.shape[1]):
             for column in range(levels.shape[2]):

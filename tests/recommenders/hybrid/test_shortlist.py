@@ -1,6 +1,6 @@
 import numpy as np
 
-from nextclick.recommenders.hybrid.shortlist import merge_candidates, write_levels
+from nextclick.recommenders.hybrid.shortlist import Shortlists, merge_candidates
 
 
 def merged(size, own, lists, trending):
@@ -20,6 +20,5 @@ def test_trending_items_top_up_short_lists_and_padding_follows():
 
 
 def test_levels_are_sixteen_a_doubling_and_saturate():
-    levels = np.empty((1, 1, 6), np.uint8)
-    write_levels(np.array([[[0, 0.5, 1, 3, 1023, 1e9]]], np.float32), levels)
+    _, levels = Shortlists.of(np.arange(6)[None], np.array([[[0, 0.5, 1, 3, 1023, 1e9]]], np.float32))
     assert levels.ravel().tolist() == [0, 8, 16, 32, 160, 255]
