@@ -5,6 +5,7 @@ import numpy as np
 from nextclick.recommenders.counting.popularity import ClickCounts
 from nextclick.recommenders.interface import NO_ITEM, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
+from nextclick.recommenders.kernels.memory import prefetch
 from nextclick.recommenders.kernels.ranking import empty_ranking, item_key, write_best
 from nextclick.recommenders.ragged import grown
 
@@ -112,6 +113,10 @@ def _describe(
 ) -> None:
     overall, age, last_overall, last_lately = len(WINDOWS), len(WINDOWS) + 1, len(WINDOWS) + 2, len(WINDOWS) + 3
     for query in range(len(candidates)):
+        for item in candidates[min(query + 1, len(candidates) - 1)]:
+            prefetch(lately, item * len(WINDOWS))
+            prefetch(counts, item)
+            prefetch(seconds, item)
         for column in range(candidates.shape[1]):
             item = candidates[query, column]
             if 0 <= item < len(counts) and counts[item]:
