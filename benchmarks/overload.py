@@ -1,6 +1,6 @@
 """Offers `nextclick serve` several times what it can take, and follows its memory, its refusals and its recovery.
 
-    python -m benchmarks.overload --train train.tsv.gz --test test.tsv.gz -- --frozen --gap 5s
+    python -m benchmarks.overload --train train.tsv.gz --test test.tsv.gz -- --frozen --gap 20s --tick 5s
 
 Options after `--` go to `serve`. The generator must be the faster of the two, so the default model is a slow one.
 """

@@ -15,6 +15,7 @@ def ready_for_traffic() -> Iterator[None]:
     if 0 <= soft < _OPEN_FILES:
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))
     gc.freeze()
+    gc.collect()  # full collections are paced by the size of the last, and closed connections wait for one
     try:
         yield
     finally:

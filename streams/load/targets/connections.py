@@ -8,6 +8,7 @@ import os
 import ssl
 from collections import deque
 from collections.abc import Callable
+from time import monotonic
 from typing import Protocol, cast
 
 import httptools
@@ -61,9 +62,11 @@ class Pool:
             self._opening.add(task)
             task.add_done_callback(self._opened)
 
-    def abandon_overdue(self) -> None:
+    def abandon_silent(self, seconds: float) -> None:
+        """Counted from the actual send: in a backlog, every request would otherwise cost a connection."""
+        sent_before = monotonic() - seconds
         for connection in self._open:
-            if connection.request is not None and self._requests.is_overdue(connection.request):
+            if connection.request is not None and connection.sent < sent_before:
                 connection.abandon(TIMED_OUT)
 
     def close(self) -> None:
@@ -98,6 +101,7 @@ class _Connection(asyncio.Protocol):
 
     def __init__(self, requests: Requests, on_free: Callable[["_Connection", bool], None]) -> None:
         self.request: int | None = None
+        self.sent = 0.0
         self._requests, self._on_free = requests, on_free
         self._parser = httptools.HttpResponseParser(self)
         self._body = bytearray()
@@ -106,7 +110,7 @@ class _Connection(asyncio.Protocol):
         self._abandoned_for = ""
 
     def send(self, request: int, message: bytes) -> None:
-        self.request, self._received, self._status = request, 0, 0
+        self.request, self.sent, self._received, self._status = request, monotonic(), 0, 0
         self._body.clear()
         self._transport.write(message)
 

@@ -84,7 +84,7 @@ class Sender:
                 request += 1
             self._pool.dispatch()
             if now >= next_sweep:
-                self._pool.abandon_overdue()
+                self._pool.abandon_silent(self._endpoint.timeout)
                 next_sweep = now + _SWEEP_SECONDS
             await asyncio.sleep(min(-self._age(request), _SWEEP_SECONDS) if request < size else _SWEEP_SECONDS)
         self._pool.close()
