@@ -29,6 +29,7 @@ class SimpleRecommender(Recommender):
     def learn(self, update: Update) -> None:
         if update.forgotten.size:
             raise NotImplementedError("a SimpleRecommender cannot forget sessions: leave out --keep")
+        self.__numbers |= {self.__ids[number]: number for number in range(len(self.__numbers), update.n_items)}
         clicks, starts, ends = update.sessions.packed()
         ids = [self.__ids[item] for item in clicks["item"].tolist()]
         session_starts = np.repeat(starts, ends - starts).tolist()
@@ -37,20 +38,21 @@ class SimpleRecommender(Recommender):
             self.add(ids[max(session_starts[at], at - RECENT_CLICKS) : at], ids[at])
 
     def recommend(self, queries: Sessions, k: int) -> Ranking:
-        for number in range(len(self.__numbers), len(self.__ids)):
-            self.__numbers[self.__ids[number]] = number
         ranking = empty_ranking(queries.size, k)
         clicks, starts, ends = queries.latest(RECENT_CLICKS)
         for row, (start, end) in enumerate(zip(starts, ends, strict=True)):
-            scores = self.score([self.__ids[item] for item in clicks["item"][start:end].tolist()])
-            best = nsmallest(k, (self.__sort_key(item, score) for item, score in scores.items()))
+            items = clicks["item"][start:end].tolist()
+            session = [self.__ids[item] for item in items]
+            own = dict(zip(session, items, strict=True))
+            best = nsmallest(k, (self.__sort_key(item, score, own) for item, score in self.score(session).items()))
             ranking.items[row, : len(best)] = [number for _, number in best]
             ranking.scores[row, : len(best)] = [-negated for negated, _ in best]
         return ranking
 
-    def __sort_key(self, item: str, score: float) -> tuple[float, int]:
-        if item not in self.__numbers:
+    def __sort_key(self, item: str, score: float, own: dict[str, int]) -> tuple[float, int]:
+        """A model can know an item from the clicks that it has learned, or from the session's own."""
+        if (number := self.__numbers.get(item, own.get(item))) is None:
             raise LookupError(f"it scored the unknown item {item!r}; ids are text, and must have been clicked before")
         if math.isnan(score):
             raise ValueError(f"it scored the item {item!r} as NaN")
-        return -score, self.__numbers[item]
+        return -score, number

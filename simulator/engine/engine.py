@@ -1,6 +1,6 @@
 """The engine that an embedded run, a Kafka worker and the HTTP server all call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from time import perf_counter
 
@@ -71,10 +71,24 @@ class Engine:
         shared_seconds = perf_counter() - started - self._model_seconds.sum()
         return Step(asked + clicks.first_seq, lists, grades, self.progress, self._model_seconds + shared_seconds)
 
-    def recommend(self, prefixes: Sessions) -> np.ndarray:
-        """int32[n, models, k]: the lists for made-up prefixes (`Sessions.of`) of known items. Changes nothing."""
-        lists = np.empty((prefixes.size, len(self.models), self.rules.k), np.int32)
-        self._answer(prefixes, lists)
+    def idle_until(self, time: int) -> Step:
+        """Moves the clock with no click, so that sessions expire and models learn."""
+        self.time = max(self.time, time)
+        return self.step(
+            Clicks(self.next_seq, [], np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.bool_), [])
+        )
+
+    def recommend(self, prefixes: Sessions, new_item_ids: Sequence[str] = ()) -> np.ndarray:
+        """int32[n, models, k]: the lists for made-up prefixes (`Sessions.of`). Changes nothing.
+
+        Items that nobody has clicked take the next numbers, for this call only.
+        """
+        lists, n_items = np.empty((prefixes.size, len(self.models), self.rules.k), np.int32), len(self.item_ids)
+        self.item_ids += new_item_ids
+        try:
+            self._answer(prefixes, lists)
+        finally:
+            del self.item_ids[n_items:]
         return lists
 
     def is_open(self, visitor: str, now: int) -> bool:
@@ -137,4 +151,4 @@ class Engine:
         """Loads or compiles the kernels now, so that neither the timings nor the first click pay for it."""
         self.recommend(Sessions.of([[0], [0]], self._cut))
         self.recommend(Sessions.of([[0]], self._cut))
-        self.step(Clicks(self.next_seq, [], np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.bool_), []))
+        self.idle_until(self._cut)

@@ -1,5 +1,6 @@
 """The engine as the server uses it: batches of clicks and prefixes in, lists of the user's own ids out."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from http import HTTPStatus
 from time import monotonic
@@ -46,20 +47,29 @@ class Service:
         return [refusals.get(place) or self._named(next(lists), click) for place, click in enumerate(clicks)]
 
     def recommend(self, prefixes: Sequence[Prefix]) -> list[Answer]:
-        """Items that were never clicked are left out, as numbering them would change the engine."""
+        """A prefix with items that nobody has clicked is asked alone, since they are numbered for it only."""
         numbers = self._intake.item_numbers
-        known = [[numbers[item] for item in map(str, prefix.items) if item in numbers] for prefix in prefixes]
-        asked = Sessions.of([items for items in known if items], self.clock.now)
-        lists = iter(self._engine.recommend(asked).tolist() if asked.size else ())
+        ids = [[str(item) for item in prefix.items] for prefix in prefixes]
+        unseen = [[item for item in dict.fromkeys(items) if item not in numbers] for items in ids]
+        known = [[numbers[item] for item in items] for items, new in zip(ids, unseen, strict=True) if not new]
+        lists = iter(self._engine.recommend(Sessions.of(known, self.clock.now)).tolist() if known else ())
         return [
-            self._named(next(lists), prefix) if items else ItemList([])
-            for prefix, items in zip(prefixes, known, strict=True)
+            self._with_unseen(prefix, new) if new else self._named(next(lists), prefix)
+            for prefix, new in zip(prefixes, unseen, strict=True)
         ]
 
     def keep_time(self) -> None:
         """Lets sessions expire and models learn while no click comes, or none is admitted."""
-        self._engine.time = self.clock.now
-        self.click([], [])
+        self.scoreboard.observe(self._engine.idle_until(self.clock.now), np.zeros(0))
+
+    def _with_unseen(self, prefix: Prefix, unseen: list[str]) -> ItemList:
+        ids = self._engine.item_ids
+        numbers = ChainMap({item: number for number, item in enumerate(unseen, len(ids))}, self._intake.item_numbers)
+        asked = Sessions.of([[numbers[str(item)] for item in prefix.items]], self.clock.now)
+        served = self._engine.recommend(asked, unseen)[0, self._columns[prefix.model]].tolist()
+        return ItemList(
+            [ids[item] if item < len(ids) else unseen[item - len(ids)] for item in served if item != NO_ITEM]
+        )
 
     def _named(self, lists: list[list[int]], query: Click | Prefix) -> ItemList:
         ids = self._engine.item_ids

@@ -47,6 +47,14 @@ def test_a_prefix_gets_the_list_of_a_session_with_those_clicks(split, bundle):
     assert [answer.items for answer in service.recommend([Prefix(items)])] == [clicked]
 
 
+@pytest.mark.parametrize("model", ["spop", "sr", "stan", "docs.examples.followers:Followers"])
+def test_a_prefix_keeps_the_items_that_nobody_has_clicked(split, tmp_path, model):
+    bundle, known = saved_bundle(tmp_path / "bundle", split, model), split.log.item_ids[3]
+    prefixes = [[known, "unseen"], [known], ["other", "unseen", known, "other"]]
+    clicked = [answers_to(service_of(bundle), *(("new", item, split.cut) for item in items))[-1] for items in prefixes]
+    assert [answer.items for answer in service_of(bundle).recommend([*map(Prefix, prefixes)])] == clicked
+
+
 def test_a_new_item_is_offered_after_the_next_boundary(tmp_path):
     history = split_at(100, ("h", "A", 0), ("h", "B", 1), fill="none")
     service, cut = service_of(saved_bundle(tmp_path / "sr", history, "sr")), START + 100_000
