@@ -28,7 +28,7 @@ from nextclick.simulator.logs.synthetic import synthetic_shop
 from nextclick.simulator.options import load_split
 from nextclick.simulator.replay import evaluate
 from nextclick.simulator.runs.predictions import PREDICTIONS_FILE
-from nextclick.streams.kafka.children import Child
+from nextclick.streams.children import Child
 from nextclick.streams.kafka.local_broker import LocalBroker, free_ports, local_broker
 
 MODELS = ("stan", "sr")

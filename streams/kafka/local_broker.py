@@ -11,7 +11,7 @@ from time import monotonic
 from platformdirs import user_cache_path
 
 from nextclick.errors import InputError
-from nextclick.streams.kafka.children import Child
+from nextclick.streams.children import Child
 from nextclick.streams.listening import LOOPBACK, listen
 
 KAFKA_VERSION = "4.4.0"

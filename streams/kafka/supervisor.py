@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 
 from nextclick.errors import InputError
-from nextclick.streams.kafka.children import Child
+from nextclick.streams.children import Child
 from nextclick.streams.kafka.protocol.shards import Shard
 
 _BAD_INPUT, _INTERRUPTED = 2, 130

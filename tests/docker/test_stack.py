@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from nextclick.streams.kafka.children import Child
+from nextclick.streams.children import Child
 from nextclick.streams.kafka.local_broker import free_ports
 from tests.streams.kafka.roles import eventually, metrics_at, text_at
 from tests.support import missing

@@ -22,8 +22,21 @@ Device = Annotated[str, Option(help="Where neural models run: auto (CUDA when pr
 Port = Annotated[int | None, Option(help="Serve the dashboard and /metrics on this port; 0 takes any free one.")]
 Host = Annotated[str, Option(help="The address to listen on.")]
 Linger = Annotated[str, Option(metavar="DURATION", help="Keep serving this long after the end, such as 30s.")]
+Documents = Annotated[
+    Path | None,
+    Option(
+        "--out",
+        metavar="PATH",
+        help="A .html, .md, .csv or .tex file, or a folder for all four; by default a new one in reports/.",
+    ),
+]
+DecidingMetric = Annotated[Literal["hr", "mrr", "ndcg"], Option(help="The metric that decides.")]
 
 _ON_KAFKA = {"rich_help_panel": "Kafka"}
+Broker = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Run through this broker, or a private one with local.", **_ON_KAFKA)
+]
+Workers = Annotated[int | None, Option(help="Worker processes; by default 1.", **_ON_KAFKA)]
 RunName = Annotated[str | None, Option("--run", metavar="NAME", help="Names the run's topics.", **_ON_KAFKA)]
 KafkaConfig = Annotated[Path | None, Option(metavar="FILE", help="SASL and TLS, as Java properties.", **_ON_KAFKA)]
 ReplicationFactor = Annotated[int | None, Option(help="For new topics; by default the broker's.", **_ON_KAFKA)]

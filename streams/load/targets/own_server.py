@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from nextclick.errors import InputError
 from nextclick.simulator.bundle import Bundle
 from nextclick.simulator.fitting import Resources
-from nextclick.streams.kafka.children import Child
+from nextclick.streams.children import Child
 from nextclick.streams.load.results.outcomes import Outcomes
 from nextclick.streams.load.targets.list_path import ListPath
 from nextclick.streams.load.targets.over_http import Endpoint, Sender

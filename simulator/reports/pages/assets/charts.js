@@ -45,11 +45,12 @@ function plotlyTrace(chart, series, index) {
   }
   if (chart.kind === "bars") return { ...trace, type: "bar", marker: { color } };
   const isLine = chart.kind !== "points";
+  const isCrowded = isLine && series.x.length > MOST_MARKERS;
   return {
     ...trace,
     mode: isLine ? "lines+markers" : "markers",
     line: { color, width: 2 },
-    marker: { color, symbol: SYMBOLS[style], size: isLine ? 7 : 12, maxdisplayed: series.x.length > MOST_MARKERS ? 6 : 0 },
+    marker: { color, symbol: SYMBOLS[style], size: isLine ? 7 : 12, maxdisplayed: isCrowded ? 6 : 0 },
     cliponaxis: false,
   };
 }

@@ -1,10 +1,9 @@
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Any
 
 from nextclick.cli.options import (
     EVERY_GROUP,
     AsJson,
+    Broker,
     Device,
     Host,
     KafkaConfig,
@@ -17,15 +16,10 @@ from nextclick.cli.options import (
     RunName,
     Speed,
     Threads,
+    Workers,
     with_options,
 )
 from nextclick.cli.terminal import announce, typed_command, working
-
-Broker = Annotated[
-    str | None,
-    Option(metavar="HOST:PORT", help="Run through this broker, or a private one with local.", rich_help_panel="Kafka"),
-]
-Workers = Annotated[int | None, Option(help="Worker processes; by default 1.", rich_help_panel="Kafka")]
 
 
 @with_options(*EVERY_GROUP)

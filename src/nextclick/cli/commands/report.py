@@ -1,20 +1,10 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from nextclick.cli.options import AsJson
+from nextclick.cli.options import AsJson, DecidingMetric, Documents
 from nextclick.cli.terminal import print_json
-
-Documents = Annotated[
-    Path | None,
-    Option(
-        "--out",
-        metavar="PATH",
-        help="A .html, .md, .csv or .tex file, or a folder for all four; by default a new one in reports/.",
-    ),
-]
-DecidingMetric = Annotated[Literal["hr", "mrr", "ndcg"], Option(help="The metric that decides.")]
 
 
 def report(

@@ -2,7 +2,6 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from nextclick.cli.commands.report import DecidingMetric, Documents
 from nextclick.cli.options import (
     LEARNING,
     LISTS,
@@ -10,7 +9,9 @@ from nextclick.cli.options import (
     SCORING,
     SPLITTING,
     AsJson,
+    DecidingMetric,
     Device,
+    Documents,
     LogPath,
     Models,
     Threads,

@@ -2,19 +2,20 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from nextclick.cli.commands.replay import Broker, Workers
 from nextclick.cli.options import (
     LEARNING,
     LISTS,
     READING,
     SPLITTING,
     AsJson,
+    Broker,
     Device,
     KafkaConfig,
     LogPath,
     ReplicationFactor,
     RunFolder,
     Threads,
+    Workers,
     with_options,
 )
 from nextclick.cli.terminal import announce, working

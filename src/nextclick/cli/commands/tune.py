@@ -1,8 +1,8 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Option
 
-from nextclick.cli.options import EVERY_GROUP, AsJson, Device, LogPath, OneModel, Threads, with_options
+from nextclick.cli.options import EVERY_GROUP, AsJson, DecidingMetric, Device, LogPath, OneModel, Threads, with_options
 from nextclick.cli.terminal import print_json, stdout, table_of, working
 
 SHOWN_TRIALS = 5
@@ -15,7 +15,7 @@ def tune(
     options: Any,
     trials: Annotated[int | None, Option(help="How many settings to try; by default 30.")] = None,
     budget: Annotated[str | None, Option(metavar="DURATION", help="Start no trial after this long.")] = None,
-    metric: Annotated[Literal["mrr", "hr", "ndcg"], Option(help="What to maximise.")] = "mrr",
+    metric: DecidingMetric = "mrr",
     validation_days: Annotated[float, Option(help="The last days of the history, on which trials are graded.")] = 1,
     seed: Annotated[int, Option(help="Seeds the search.")] = 0,
     threads: Threads = None,
