@@ -47,7 +47,7 @@ class LearnsFromQueries(SimpleRecommender):
 
     def score(self, session):
         self.asked[session[-1]] += 1
-        return self.asked
+        return {item: self.asked[item] for item in session}
 
 
 class ReadsTheWholeBatch(Popularity):
