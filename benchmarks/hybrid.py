@@ -69,7 +69,7 @@ STUDIES = {
         "clicks.parquet",
         {"cut": "2017-10-16T03:00:00Z", "until": "2017-10-17T03:00:00Z"},
         {"cut": "2017-10-15T03:00:00Z", "until": "2017-10-16T03:00:00Z"},
-        {"stan": TUNED_STAN, "bprmf": "bprmf@tuned"},
+        {"stan": TUNED_STAN, "gru4rec": "gru4rec:epochs=2,patience=0"},
     ),
 }
 
@@ -171,7 +171,7 @@ def main() -> None:
     elif arguments.job == "ablate":
         ablate(split)
     else:
-        cost(split, arguments.model or ["hybrid", "hybrid:gru=none", "gru4rec:epochs=5,patience=0"])
+        cost(split, arguments.model or ["hybrid", "hybrid:gru=none", "gru4rec:epochs=1,patience=0"])
 
 
 if __name__ == "__main__":
