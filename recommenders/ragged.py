@@ -12,7 +12,7 @@ def grown(array: np.ndarray, size: int) -> np.ndarray:
     """The array itself if it has `size` rows, or else a zero-padded copy with some to spare."""
     if len(array) >= size:
         return array
-    larger = np.zeros((size + size // 8 + 16, *array.shape[1:]), array.dtype)
+    larger = np.zeros((max(size + size // 8 + 16, 2 * len(array)), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
 
@@ -34,7 +34,7 @@ class Ragged:
         self._used = _move_full_rows(self.values, self.spans, self._used, rows)
         if self._used < 0:
             needed = int(self.spans["length"].sum()) + len(rows)
-            values = np.zeros(2 * needed + len(self.spans), self.values.dtype)
+            values = np.zeros(3 * needed + len(self.spans), self.values.dtype)
             self._used = _repack(self.values, values, self.spans)
             self.values = values
 

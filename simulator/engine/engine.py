@@ -32,7 +32,7 @@ class Engine:
         self._learns = not self.rules.frozen
         self._keep = self.rules.keep if self._learns else None
         self._policy = ListPolicy(self.rules, known)
-        self._grader = Grader(self.next_seq, len(models), self.rules.k)
+        self._grader = Grader(len(models), self.rules.k)
         self._model_seconds = np.zeros(len(models))
         self._sessions = self._resume_sessions(history, known)
         self._warm_up()
@@ -62,7 +62,6 @@ class Engine:
         self._advance(self._boundary_at(self.time))
 
         grades = self._grader.grade(clicks, added, asked, lists)
-        self._grader.drop_before(self._sessions.first_open)
         if closed.size:
             for model in self.models.values():
                 model.close(closed.ids)

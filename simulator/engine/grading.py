@@ -1,38 +1,27 @@
-"""Holds each list until its session's next click arrives, then grades it."""
+"""Holds each session's list until its next click arrives, then grades it."""
 
 from itertools import compress
 
 import numpy as np
 
 from nextclick.recommenders.kernels.compiler import kernel
+from nextclick.recommenders.ragged import grown
 from nextclick.simulator.engine.messages import GRADE, Clicks, Grades
 from nextclick.simulator.engine.session_store import Added
-from nextclick.simulator.engine.window import Window
 
 
 class Grader:
-    def __init__(self, first_seq: int, n_models: int, k: int) -> None:
-        self._made = Window(np.dtype(np.bool_), first_seq)
-        self._lists = Window(np.dtype([("items", np.int32, (n_models, k))]), first_seq)
+    def __init__(self, n_models: int, k: int) -> None:
+        self._is_pending = np.zeros(0, np.bool_)  # by the session's row, as are the lists
+        self._pending = np.zeros((0, n_models, k), np.int32)
 
     def grade(self, clicks: Clicks, added: Added, asked: np.ndarray, lists: np.ndarray) -> Grades:
-        """Files the lists made for rows `asked` of the batch, and grades those that its clicks answer."""
-        self._made.extend(clicks.size)[asked] = True
-        self._lists.extend(clicks.size)["items"][asked] = lists
-        prefixes, previous, repeats = added
+        """Grades the lists that the batch's clicks answer, and files those made for its clicks `asked`."""
+        self._is_pending, self._pending = grown(self._is_pending, added.n_rows), grown(self._pending, added.n_rows)
         is_graded, graded, served, ranks = _grade(
-            *prefixes,
-            previous - self._made.first,
-            repeats,
-            clicks.scored,
-            self._made.records,
-            self._lists.records.view(np.int32).reshape(-1, *lists.shape[1:]),
+            *added.prefixes, added.rows, added.repeats, clicks.scored, asked, lists, self._is_pending, self._pending
         )
         return Grades(graded, list(compress(clicks.visitors, is_graded.tolist())), served, ranks)
-
-    def drop_before(self, seq: int) -> None:
-        self._made.drop_before(seq)
-        self._lists.drop_before(seq)
 
 
 @kernel
@@ -40,26 +29,34 @@ def _grade(
     clicks: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
-    pending: np.ndarray,
+    rows: np.ndarray,
     repeats: np.ndarray,
     scored: np.ndarray,
-    made: np.ndarray,
+    asked: np.ndarray,
     lists: np.ndarray,
+    is_pending: np.ndarray,
+    pending: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """`pending` is where each click's predecessor lies in `made` and `lists`, or negative."""
     size, (_, n_models, k) = len(starts), lists.shape
     is_graded, grades = np.zeros(size, np.bool_), np.empty(size, GRADE)
-    served, ranks, n = np.empty((size, n_models, k), np.int32), np.zeros((size, n_models), np.int16), 0
-    for i in range(size):
-        if pending[i] < 0 or not made[pending[i]] or not scored[i]:
-            continue
-        is_graded[i], grade, target = True, grades[n], clicks[ends[i] - 1]
-        grade["seq"], grade["time"], grade["target"] = target["seq"], target["time"], target["item"]
-        grade["session"], grade["position"] = clicks[starts[i]]["seq"], ends[i] - starts[i] - 1
-        grade["asked"], grade["repeat"] = clicks[ends[i] - 2]["seq"], repeats[i]
-        for model in range(n_models):
-            for place in range(k):
-                served[n, model, place] = lists[pending[i], model, place]
-                ranks[n, model] += (place + 1) * (served[n, model, place] == target["item"])
-        n += 1
-    return is_graded, grades[:n], served[:n], ranks[:n]
+    served, ranks = np.empty((size, n_models, k), np.int32), np.zeros((size, n_models), np.int16)
+    n_graded, n_filed = 0, 0
+    for i, row in enumerate(rows):
+        position = ends[i] - starts[i] - 1
+        if position and is_pending[row] and scored[i]:  # at a first click, what is pending was another session's
+            is_graded[i], grade, target = True, grades[n_graded], clicks[ends[i] - 1]
+            grade["seq"], grade["time"], grade["target"] = target["seq"], target["time"], target["item"]
+            grade["session"], grade["position"] = clicks[starts[i]]["seq"], position
+            grade["asked"], grade["repeat"] = clicks[ends[i] - 2]["seq"], repeats[i]
+            for model in range(n_models):
+                for place in range(k):
+                    served[n_graded, model, place] = pending[row, model, place]
+                    ranks[n_graded, model] += (place + 1) * (pending[row, model, place] == target["item"])
+            n_graded += 1
+        is_pending[row] = n_filed < len(asked) and asked[n_filed] == i
+        if is_pending[row]:
+            for model in range(n_models):
+                for place in range(k):
+                    pending[row, model, place] = lists[n_filed, model, place]
+            n_filed += 1
+    return is_graded, grades[:n_graded], served[:n_graded], ranks[:n_graded]

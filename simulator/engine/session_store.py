@@ -24,7 +24,8 @@ _MOMENT = np.dtype(
 
 class Added(NamedTuple):
     prefixes: Sessions  # each click's session up to and including it
-    previous: np.ndarray  # int64[n]: `seq` of the session's previous click, or NO_CLICK
+    rows: np.ndarray  # int32[n]: a small number for the session, which is used again once it is released
+    n_rows: int
     repeats: np.ndarray  # bool[n]: the item is among the session's latest clicks
 
 
@@ -36,7 +37,7 @@ class SessionStore:
 
     def __init__(self, gap: int, first_seq: int, n_items: int) -> None:
         self.open_count = 0
-        self.first_open = first_seq  # no session whose last click is before this one is open
+        self._first_open = first_seq  # no session whose last click is before this one is open
         self.first_unlearned = first_seq
         self.n_learned_items = self._n_items = n_items
         self._gap = gap
@@ -58,7 +59,7 @@ class SessionStore:
         self._clicks.reserve(rows, self._n_rows)
         starts, ends, repeats = _append(self._clicks.values, self._clicks.spans, rows, first_seq, items, times)
         self.open_count += n_new
-        return Added(Sessions(self._clicks.values, starts, ends), previous, repeats)
+        return Added(Sessions(self._clicks.values, starts, ends), rows, self._n_rows, repeats)
 
     def is_open(self, visitor: str, now: int) -> bool:
         index = self._last_click.get(visitor, NO_CLICK) - self._timeline.first
@@ -75,7 +76,7 @@ class SessionStore:
 
     def close_at(self, now: int) -> Sessions:
         """The sessions whose pause has outgrown the gap since the last call."""
-        self.first_open, sessions, _ = self._walk(self.first_open, now - self._gap, FOREVER)
+        self._first_open, sessions, _ = self._walk(self._first_open, now - self._gap, FOREVER)
         self.open_count -= sessions.size
         return sessions
 
@@ -94,7 +95,7 @@ class SessionStore:
 
     def _previous_clicks(self, visitors: list[str], first_seq: int) -> np.ndarray:
         if len(self._last_click) > 2 * self.open_count + 4096:
-            self._last_click = {visitor: seq for visitor, seq in self._last_click.items() if seq >= self.first_open}
+            self._last_click = {visitor: seq for visitor, seq in self._last_click.items() if seq >= self._first_open}
         last_click, previous = self._last_click, []
         for seq, visitor in enumerate(visitors, first_seq):
             previous.append(last_click.get(visitor, NO_CLICK))

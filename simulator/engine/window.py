@@ -20,7 +20,7 @@ class Window:
         """Appends zeroed records and returns a view of them."""
         if self.end + count - self._base > len(self._buffer):
             held = self.records
-            self._buffer = np.zeros(len(held) + len(held) // 2 + 4 * count, held.dtype)
+            self._buffer = np.zeros(2 * len(held) + 4 * count, held.dtype)
             self._buffer[: len(held)] = held
             self._base = self.first
         self.end += count
