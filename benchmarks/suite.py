@@ -6,13 +6,10 @@ python -m benchmarks.suite --log shop-6m --log shop-60m --model vsknn --no-comma
 
 import argparse
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 
 from benchmarks import command_costs, model_costs
+from benchmarks.reading import in_own_process
 from nextclick.recommenders.registry import MODELS
 from nextclick.simulator.logs.synthetic import synthetic_shop
 from nextclick.simulator.options import load_split
@@ -26,12 +23,6 @@ def shop_file(name: str, folder: Path) -> Path:
     if not path.exists():
         synthetic_shop(*SHOPS[name], days=30).to_frame().write_parquet(path)
     return path
-
-
-def apart(job: Callable[..., Any], *arguments: object) -> Any:
-    """In a process of its own: a command would inherit this one's peak memory as its starting figure."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(job, *arguments).result()
 
 
 def time_models(log: Path, models: list[str], limit: float) -> None:
@@ -62,10 +53,10 @@ def main() -> None:
             log = (
                 arguments.data / PUBLIC[name]
                 if name in PUBLIC
-                else apart(shop_file, name, arguments.folder or Path(scratch))
+                else in_own_process(shop_file, name, arguments.folder or Path(scratch))
             )
             if arguments.models:
-                apart(time_models, log, arguments.model or list(MODELS), arguments.limit)
+                in_own_process(time_models, log, arguments.model or list(MODELS), arguments.limit)
             if arguments.commands:
                 print(command_costs.HEADING)
                 for row in command_costs.command_costs(log.resolve(), arguments.kafka):

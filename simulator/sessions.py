@@ -4,6 +4,7 @@ import numpy as np
 
 from nextclick.recommenders.interface import CLICK, Sessions
 from nextclick.recommenders.kernels.compiler import kernel
+from nextclick.recommenders.threads import run_shares
 from nextclick.simulator.logs.log import Log
 
 FOREVER = 1 << 60
@@ -24,14 +25,10 @@ def last_clicks(numbers: np.ndarray) -> np.ndarray:
 def group_sessions(log: Log, gap: int | None) -> Sessions:
     """The log's sessions, packed, in order of their last click."""
     numbers = session_numbers(log, gap)
-    order = numbers[last_clicks(numbers)]
-    lengths = np.bincount(numbers)[order]
-    ends = np.cumsum(lengths)
-    starts = ends - lengths
-    cursors = np.empty_like(starts)
-    cursors[order] = starts
+    starts, ends, cursors = _lay_out(numbers, int(numbers.max(initial=-1)) + 1)
     clicks = np.empty(len(log), CLICK)
-    _scatter(numbers, log.items, log.times, cursors, clicks)
+    bounds = 0, len(cursors) // 2, len(cursors)  # first touching this much memory is slow, so two threads share it
+    run_shares(lambda i: _scatter(numbers, log.items, log.times, bounds[i], bounds[i + 1], cursors, clicks), 2)
     return Sessions(clicks, starts, ends)
 
 
@@ -61,8 +58,33 @@ def _mark_last(numbers: np.ndarray, n_sessions: int) -> np.ndarray:
 
 
 @kernel
-def _scatter(numbers: np.ndarray, items: np.ndarray, times: np.ndarray, cursors: np.ndarray, out: np.ndarray) -> None:
-    for seq in range(len(numbers)):
-        click = out[cursors[numbers[seq]]]
-        click["seq"], click["time"], click["item"] = seq, times[seq], items[seq]
-        cursors[numbers[seq]] += 1
+def _lay_out(numbers: np.ndarray, n_sessions: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sessions' starts and ends in order of their last click, and their starts again by number."""
+    lengths = np.zeros(n_sessions, np.int32)
+    for number in numbers:
+        lengths[number] += 1
+    bounds, cursors, place = np.empty(n_sessions + 1, np.int64), np.full(n_sessions, -1, np.int64), n_sessions
+    bounds[place] = len(numbers)
+    for number in numbers[::-1]:
+        if cursors[number] < 0:
+            place -= 1
+            bounds[place] = cursors[number] = bounds[place + 1] - lengths[number]
+    return bounds[:-1], bounds[1:], cursors
+
+
+@kernel
+def _scatter(
+    numbers: np.ndarray,
+    items: np.ndarray,
+    times: np.ndarray,
+    first: int,
+    end: int,
+    cursors: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Writes the clicks of the sessions numbered from `first` to before `end`."""
+    for seq, number in enumerate(numbers):
+        if first <= number < end:
+            click = out[cursors[number]]
+            click["seq"], click["time"], click["item"] = seq, times[seq], items[seq]
+            cursors[number] += 1

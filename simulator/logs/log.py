@@ -1,6 +1,7 @@
 """A click log in memory."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -56,10 +57,12 @@ class Log:
     def take(self, rows: np.ndarray) -> "Log":
         """The clicks picked by a mask or by indexes, in that order, numbered afresh."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        visitors, old_visitors = renumber(self.visitors, rows)
-        items, old_items = renumber(self.items, rows)
+        with ThreadPoolExecutor(1) as pool:
+            renumbering = pool.submit(renumber, self.visitors, rows)
+            times, (items, old_items) = self.times[rows], renumber(self.items, rows)
+            visitors, old_visitors = renumbering.result()
         visitor_ids, item_ids = self.visitor_ids.gather(old_visitors), self.item_ids.gather(old_items)
-        return Log(visitors, items, self.times[rows], visitor_ids, item_ids, self.notes)
+        return Log(visitors, items, times, visitor_ids, item_ids, self.notes)
 
     def noting(self, *notes: str) -> "Log":
         return replace(self, notes=self.notes + notes)
