@@ -25,14 +25,14 @@ def in_chunks(sessions: Sessions, pairs: np.ndarray) -> Iterator[tuple[Sessions,
 
 
 class PairTable:
-    """Each source item's row is sorted by target."""
+    """`rows` has a row of (target, weight) cells per source item, sorted by target."""
 
     def __init__(self) -> None:
-        self._rows = Ragged(_CELL)
+        self.rows = Ragged(_CELL)
 
     def add(self, pairs: np.ndarray, n_items: int) -> None:
         """Adds PAIR weights, which may be negative. The array is overwritten."""
-        rows = self._rows
+        rows = self.rows
         rows.spans = grown(rows.spans, n_items)
         unknown = pairs[: _add_to_cells(rows.values, rows.spans, pairs)]
         order = np.argsort(unknown["source"].astype(np.int64) << ITEM_BITS | unknown["target"])
@@ -40,15 +40,11 @@ class PairTable:
         rows.reserve(new["source"].copy(), n_items)
         _insert_cells(rows.values, rows.spans, new)
 
-    def weights(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """int64[n, m]: the weight from `sources[i]` to each of `targets[i]`; 0 for unknown items and for NO_ITEM."""
-        return _look_up(self._rows.values, self._rows.spans, sources.astype(np.int32), targets)
-
     def best(self, sources: np.ndarray, k: int, scale: np.ndarray | None = None) -> Ranking:
         """Each source's k heaviest targets, after multiplying a weight by `scale[target]`."""
         distinct, rows = np.unique(sources, return_inverse=True)
         ranking = empty_ranking(len(distinct), k)
-        _rank_rows(self._rows.values, self._rows.spans, distinct, np.ones(0) if scale is None else scale, *ranking)
+        _rank_rows(self.rows.values, self.rows.spans, distinct, np.ones(0) if scale is None else scale, *ranking)
         return Ranking(ranking.items[rows], ranking.scores[rows])
 
 
@@ -113,18 +109,6 @@ def _insert_cells(cells: np.ndarray, spans: np.ndarray, pairs: np.ndarray) -> No
             cells[old + i - first]["target"] = pairs[i]["target"]
             cells[old + i - first]["weight"] = pairs[i]["weight"]
         end = first
-
-
-@kernel
-def _look_up(cells: np.ndarray, spans: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    weights = np.zeros(targets.shape, np.int64)
-    for i in range(len(sources)):
-        row = _row(cells, spans, sources[i])
-        for j in range(targets.shape[1]):
-            place = _find(row, targets[i, j])
-            if place >= 0:
-                weights[i, j] = row[place]["weight"]
-    return weights
 
 
 @kernel

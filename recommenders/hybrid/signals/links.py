@@ -18,7 +18,7 @@ def write_links(table: PairTable, unit: int, sources: np.ndarray, candidates: np
     `unit` is the table's weight for one observation. One is added to a share's total, so that a single observation
     is no certainty.
     """
-    rows = table._rows
+    rows = table.rows
     _write_links(rows.values, rows.spans, unit, sources, candidates, signals[0], signals[1])
 
 
