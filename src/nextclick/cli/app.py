@@ -1,8 +1,10 @@
 """The `nextclick` program: its commands, and how it ends."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Callable
+from threading import Timer
 
 import typer
 
@@ -43,8 +45,7 @@ for panel, commands in COMMANDS.items():
 
 
 def main() -> None:
-    # Imports make many objects and no garbage. Collecting it, on the way in and out, took a fifth of a small run.
-    gc.set_threshold(100_000)
+    _spare_short_runs_the_collector()
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="nextclick", standalone_mode=False))
     except typer.TyperException as error:
@@ -53,8 +54,15 @@ def main() -> None:
         _fail(str(error))
     except (typer.Abort, KeyboardInterrupt):
         sys.exit(INTERRUPTED)
-    finally:
-        gc.freeze()
+
+
+def _spare_short_runs_the_collector() -> None:
+    """Imports make many objects and no garbage. Searching them, on the way in and out, is much of a small run."""
+    gc.disable()
+    timer = Timer(1, gc.enable)
+    timer.daemon = True
+    timer.start()
+    atexit.register(gc.freeze)
 
 
 def _fail(message: str) -> None:
