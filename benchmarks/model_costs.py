@@ -48,6 +48,11 @@ def model_costs(split: Split, model: str, limit: float) -> str:
     except OutOfTime as report:
         return str(report)
     fit, memory = time.process_time() - started, resident_mib("VmHWM") - before
+    for _ in range(2 * (fit < limit / 6)):  # on a virtual machine, the first touch of memory can cost more than a fit
+        del engine
+        started = time.process_time()
+        engine = start_engine(history, enter([model]), Resources(1, "cpu")).engine
+        fit = min(fit, time.process_time() - started)
 
     def microseconds_per_click(until: int, ask: bool) -> float:
         first, started = engine.next_seq, time.process_time()

@@ -1,6 +1,7 @@
 """From the options that users give, on the command line or in Python, to a split."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from typing import TypedDict
 
@@ -63,10 +64,12 @@ def period_of(options: Options) -> Period:
 
 def load_split(source: Source, options: Options, entrants: Sequence[Entrant] = ()) -> Split:
     reading, rules, period = read_options_of(options), rules_of(options), period_of(options)
-    log, test = read_log(source, reading, gap=rules.gap), options.get("test")
+    with ThreadPoolExecutor(1) as pool:
+        test = None if (file := options.get("test")) is None else pool.submit(read_log, file, reading, gap=rules.gap)
+        log = read_log(source, reading, gap=rules.gap)
     if rules.protocol == "live":
         log = _after_bundled_history(log, entrants)
-    return split_log(log, rules, period, None if test is None else read_log(test, reading, gap=rules.gap))
+    return split_log(log, rules, period, test.result() if test else None)
 
 
 def _given(options: Options, names: Sequence[str]) -> dict:
