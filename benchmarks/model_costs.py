@@ -1,5 +1,6 @@
 """What each model costs to fit, to teach and to ask, through the engine, in CPU time on one thread."""
 
+import ctypes
 import gc
 import re
 import time
@@ -26,6 +27,14 @@ def resident_mib(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
+def reset_peak_memory() -> None:
+    """Freed memory that an allocator still holds would hide part of the next job's."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    time.sleep(3)  # Polars gives its own back gradually
+    Path("/proc/self/clear_refs").write_text("5")
+
+
 def for_timing(name: str) -> str:
     """One epoch stands for any number."""
     return f"{name}:epochs=1" if "epochs" in ModelSpec.parse(name).parameters else name
@@ -40,8 +49,7 @@ def model_costs(split: Split, model: str, limit: float) -> str:
             raise OutOfTime(f"{model:<22}stopped after {limit:g} s, at {fraction:.0%} of {stage!r}")
 
     history = split.history
-    gc.collect()
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    reset_peak_memory()
     before, started = resident_mib("VmRSS"), time.process_time()
     try:
         engine = start_engine(history, enter([model]), Resources(1, "cpu", watch)).engine

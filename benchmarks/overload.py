@@ -50,7 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--train", type=Path, required=True)
     parser.add_argument("--test", type=Path, required=True)
-    parser.add_argument("--model", default="stan:k=5000,sample_size=20000")
+    parser.add_argument("--model", default="bprmf:units=1000,epochs=1,max_sessions=50000")
     parser.add_argument("--factor", type=float, default=3)
     parser.add_argument("--seconds", type=int, default=120)
     parser.add_argument("serve_options", nargs="*")
