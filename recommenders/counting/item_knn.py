@@ -9,6 +9,7 @@ from nextclick.recommenders.counting.pairs import PairTable, in_chunks
 from nextclick.recommenders.counting.popularity import ClickCounts
 from nextclick.recommenders.interface import RECENT_CLICKS, Config, Range, Ranking, Recommender, Sessions, Update
 from nextclick.recommenders.kernels.compiler import kernel
+from nextclick.recommenders.kernels.updates import first_new_place
 from nextclick.recommenders.ragged import grown
 
 
@@ -60,10 +61,9 @@ def _as_learned(sessions: Sessions, first_new: int) -> Sessions:
 
 @kernel
 def _first_new_places(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, first_new: int) -> np.ndarray:
-    places = ends.copy()
+    places = np.empty_like(ends)
     for session in range(len(starts)):
-        while places[session] > starts[session] and clicks[places[session] - 1]["seq"] >= first_new:
-            places[session] -= 1
+        places[session] = first_new_place(clicks, starts[session], ends[session], first_new)
     return places
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from nextclick.recommenders.interface import Ranking, Recommender, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.kernels.ranking import empty_ranking
+from nextclick.recommenders.kernels.updates import first_new_place
 from nextclick.recommenders.ragged import grown
 
 
@@ -75,9 +76,8 @@ def _count(
     leaders: np.ndarray,
 ) -> None:
     for session in range(len(starts)):
-        for at in range(ends[session] - 1, starts[session] - 1, -1):
-            if clicks[at]["seq"] < first_new:
-                break
+        new = first_new_place(clicks, starts[session], ends[session], first_new)
+        for at in range(new, ends[session]):
             item = clicks[at]["item"]
             counts[item] += change
             if len(leaders) and _beats(counts, item, leaders[-1]):

@@ -9,6 +9,7 @@ from msgspec import Meta
 from nextclick.recommenders.counting.pairs import PairTable, in_chunks
 from nextclick.recommenders.interface import Config, Range, Ranking, Recommender, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.updates import first_new_place
 
 
 class SequentialRulesConfig(Config, frozen=True):
@@ -45,9 +46,8 @@ def _write_rules(
 ) -> int:
     n = 0
     for session in range(len(starts)):
-        for at in range(ends[session] - 1, starts[session], -1):
-            if clicks[at]["seq"] < first_new:
-                break
+        new = first_new_place(clicks, starts[session], ends[session], first_new)
+        for at in range(new, ends[session]):
             for back in range(min(len(weights), at - starts[session])):
                 pairs[n]["source"], pairs[n]["target"] = clicks[at - back - 1]["item"], clicks[at]["item"]
                 pairs[n]["weight"] = weights[back]

@@ -7,6 +7,7 @@ from nextclick.recommenders.counting.sequential_rules import SequentialRules, Se
 from nextclick.recommenders.hybrid.signals.links import write_links
 from nextclick.recommenders.interface import NO_ITEM, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
+from nextclick.recommenders.kernels.updates import first_new_place
 
 _RELATIONS = (
     "next after the last item",
@@ -81,9 +82,8 @@ def _write_after_pair(
 ) -> int:
     n = 0
     for session in range(len(starts)):
-        for at in range(ends[session] - 1, starts[session] + 1, -1):
-            if clicks[at]["seq"] < first_new:
-                break
+        new = first_new_place(clicks, starts[session], ends[session], first_new)
+        for at in range(max(new, starts[session] + 2), ends[session]):
             pairs[n]["source"], pairs[n]["target"] = _row_of_pair(clicks, at - 1), clicks[at]["item"]
             pairs[n]["weight"] = sign
             n += 1
@@ -102,9 +102,8 @@ def _write_near(
 ) -> int:
     n = 0
     for session in range(len(starts)):
-        for at in range(ends[session] - 1, starts[session], -1):
-            if clicks[at]["seq"] < first_new:
-                break
+        new = first_new_place(clicks, starts[session], ends[session], first_new)
+        for at in range(new, ends[session]):
             for back in range(min(len(_NEAR_WEIGHTS), at - starts[session])):
                 earlier, later = clicks[at - back - 1]["item"], clicks[at]["item"]
                 for source, target in ((earlier, later), (later, earlier)):

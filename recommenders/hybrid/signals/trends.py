@@ -7,6 +7,7 @@ from nextclick.recommenders.interface import NO_ITEM, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
 from nextclick.recommenders.kernels.memory import prefetch
 from nextclick.recommenders.kernels.ranking import empty_ranking, item_key, write_best
+from nextclick.recommenders.kernels.updates import first_new_place
 from nextclick.recommenders.ragged import grown
 
 WINDOWS = (256, 2048, 16_384, 65_536)
@@ -79,10 +80,9 @@ def _count(
     seconds: np.ndarray,
 ) -> None:
     for session in range(len(starts)):
-        for at in range(ends[session] - 1, starts[session] - 1, -1):
+        new = first_new_place(clicks, starts[session], ends[session], first_new)
+        for at in range(new, ends[session]):
             seq, item = clicks[at]["seq"], clicks[at]["item"]
-            if seq < first_new:
-                break
             seconds[item] += change * (clicks[at]["time"] // 1000)
             for window, size in enumerate(WINDOWS):
                 lately[item, window] += change * (seq >= end - size)
