@@ -1,32 +1,23 @@
 """The decorators that compile every kernel."""
 
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
-from platformdirs import user_cache_path
+
+from nextclick.recommenders.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Numba notices a change only in a kernel's own file. So a kernel calls kernels in its own file or in this folder,
-# and the cache is keyed on this folder's sources.
-_SHARED_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_CACHE_ROOT = Path(numba.config.CACHE_DIR or user_cache_path("nextclick") / "kernels")
-_CACHE = _CACHE_ROOT / f"{zlib.crc32(_SHARED_SOURCES):08x}"
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:
     """`numba.njit` with these options, cached for the user and free of the GIL."""
 
     def decorate(function: Function) -> Function:
-        users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
-        try:
-            return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
-        finally:
-            numba.config.CACHE_DIR = users_cache
+        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher._cache = KernelCache(function)
+        return dispatcher
 
     return decorate
 
