@@ -6,7 +6,6 @@ keeps their layout out of the format.
 
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
 import numpy as np
@@ -19,11 +18,13 @@ from nextclick.recommenders.spec import ModelSpec
 from nextclick.simulator.history import History
 from nextclick.simulator.logs.log import Log
 from nextclick.simulator.rules import Rules
-from nextclick.simulator.stored import read_versioned, require_vacant, write_json
+from nextclick.simulator.stored import READ_ERRORS, FolderDraft, cause_of, file_digest, read_versioned, write_json
 
 FORMAT_VERSION = 1
 _MANIFEST_FILE = "bundle.json"
 _WEIGHTS_FILE = "weights.safetensors"
+_LOG_FILES = ("clicks.parquet", "visitors.parquet", "items.parquet")
+_DATA_FILES = (*_LOG_FILES, _WEIGHTS_FILE)
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,6 +36,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     fitted_until: int
     history_digest: str
     fit_seconds: float
+    file_digests: dict[str, str] = {}
+    """The SHA-256 of each other file, by name. Bundles of nextclick 0.1 have none."""
 
 
 @dataclass(frozen=True)
@@ -50,36 +53,48 @@ class Bundle:
 
     def save(self, path: Path) -> None:
         """All or nothing, and never over existing files."""
-        require_vacant(path)
-        history = self.history
-        manifest = Manifest(
-            name=self.name,
-            model=self.spec,
-            rules=history.rules,
-            cut=history.cut,
-            fitted_until=self.fitted_until,
-            history_digest=history.log.digest,
-            fit_seconds=self.fit_seconds,
-        )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=path if path.is_dir() else path.parent, prefix=".unfinished-") as scratch:
-            (folder := Path(scratch) / "bundle").mkdir()
-            write_json(folder / _MANIFEST_FILE, manifest)
-            _write_log(folder, history.log)
-            (folder / _WEIGHTS_FILE).write_bytes(safetensors.numpy.save(_contiguous(self.weights)))
-            _move_into_place(folder, path)
+        with FolderDraft(path) as draft:
+            for name, table in zip(_LOG_FILES, _log_tables(self.history.log), strict=True):
+                with draft.file(name) as file:
+                    table.write_parquet(file, compression="lz4")
+            with draft.file(_WEIGHTS_FILE) as file:
+                file.write_bytes(safetensors.numpy.save(_contiguous(self.weights)))
+            with draft.file(_MANIFEST_FILE) as file:  # last, since it is what makes the folder a bundle
+                write_json(file, self._manifest({name: file_digest(draft.scratch / name) for name in _DATA_FILES}))
 
     @classmethod
     def load(cls, path: Path) -> "Bundle":
         manifest = read_versioned(path / _MANIFEST_FILE, Manifest, FORMAT_VERSION, "model bundle")
         try:
-            log, weights = _read_log(path), safetensors.numpy.load_file(path / _WEIGHTS_FILE)
-        except (OSError, pl.exceptions.PolarsError, safetensors.SafetensorError) as error:
-            raise InputError(f"the bundle {path} is damaged: {error}") from error
+            _require_unchanged(path, manifest.file_digests)
+            log = _read_log(path)
+            weights = safetensors.numpy.load_file(path / _WEIGHTS_FILE)
+        except (*READ_ERRORS, safetensors.SafetensorError) as error:
+            raise InputError(f"the bundle {path} is damaged: {cause_of(error)}") from error
         if log.digest != manifest.history_digest:
             raise InputError(f"the bundle {path} is damaged: its clicks are not those that it was fitted on")
         history = History(log, manifest.cut, manifest.rules)
         return cls(manifest.name, manifest.model, history, weights, manifest.fitted_until, manifest.fit_seconds)
+
+    def _manifest(self, file_digests: dict[str, str]) -> Manifest:
+        return Manifest(
+            name=self.name,
+            model=self.spec,
+            rules=self.history.rules,
+            cut=self.history.cut,
+            fitted_until=self.fitted_until,
+            history_digest=self.history.log.digest,
+            fit_seconds=self.fit_seconds,
+            file_digests=file_digests,
+        )
+
+
+def _require_unchanged(folder: Path, file_digests: dict[str, str]) -> None:
+    for name in _DATA_FILES:
+        if not (folder / name).is_file():
+            raise InputError(f"the bundle {folder} is damaged: it has no {name}")
+        if file_digests and file_digest(folder / name) != file_digests.get(name):
+            raise InputError(f"the bundle {folder} is damaged: {name} is not the file that {_MANIFEST_FILE} records")
 
 
 def _contiguous(weights: Weights) -> Weights:
@@ -87,30 +102,13 @@ def _contiguous(weights: Weights) -> Weights:
     return {name: np.asarray(array, order="C") for name, array in weights.items()}
 
 
-def _write_log(folder: Path, log: Log) -> None:
-    tables = {
-        "clicks": pl.DataFrame({"visitor": log.visitors, "item": log.items, "time": log.times}),
-        "visitors": log.visitor_ids.to_frame("id"),
-        "items": log.item_ids.to_frame("id"),
-    }
-    for name, table in tables.items():
-        table.write_parquet(folder / f"{name}.parquet", compression="lz4")
+def _log_tables(log: Log) -> tuple[pl.DataFrame, ...]:
+    """What goes into each of `_LOG_FILES`."""
+    clicks = pl.DataFrame({"visitor": log.visitors, "item": log.items, "time": log.times})
+    return clicks, log.visitor_ids.to_frame("id"), log.item_ids.to_frame("id")
 
 
 def _read_log(folder: Path) -> Log:
-    clicks, visitor_ids, item_ids = (
-        pl.read_parquet(folder / f"{name}.parquet", glob=False) for name in ("clicks", "visitors", "items")
-    )
+    clicks, visitor_ids, item_ids = (pl.read_parquet(folder / name, glob=False) for name in _LOG_FILES)
     visitors, items, times = (clicks[name].to_numpy(writable=True) for name in ("visitor", "item", "time"))
     return Log(visitors, items, times, visitor_ids["id"], item_ids["id"])
-
-
-def _move_into_place(folder: Path, path: Path) -> None:
-    """A folder that is there already may be a volume or a link, which no rename can replace. It is filled instead,
-    and becomes a bundle with the manifest, which comes last.
-    """
-    if path.is_dir():
-        for file in sorted(folder.iterdir(), key=lambda file: file.name == _MANIFEST_FILE):
-            file.rename(path / file.name)
-    else:
-        folder.rename(path)

@@ -1,3 +1,6 @@
+import json
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -79,8 +82,39 @@ def test_a_truncated_file_is_reported(shop, tmp_path, name):
         Bundle.load(path.parent)
 
 
-def test_edited_clicks_are_reported(shop, tmp_path):
+@pytest.fixture(scope="module")
+def two_bundles(shop, tmp_path_factory):
+    """With different histories and weights."""
+    ours, theirs = (
+        trained(log, "pop", tmp_path_factory.mktemp("bundle")) for log in (shop, shop.take(np.arange(500, 5000)))
+    )
+    folders = [tmp_path_factory.mktemp("weighted") for _ in range(2)]
+    for number, (source, folder) in enumerate(zip((ours, theirs), folders, strict=True), 1):
+        replace(Bundle.load(source), weights={"vectors": np.full(1000, number, np.float32)}).save(folder)
+    return folders
+
+
+@pytest.mark.parametrize("damage", ["zeroed", "swapped", "missing"])
+@pytest.mark.parametrize("name", ["clicks.parquet", "visitors.parquet", "items.parquet", "weights.safetensors"])
+def test_a_zeroed_swapped_or_missing_file_is_reported(two_bundles, tmp_path, name, damage):
+    ours, theirs = two_bundles
+    path = shutil.copytree(ours, tmp_path / "bundle") / name
+    content = path.read_bytes()
+    path.unlink()
+    if damage == "zeroed":
+        path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    elif damage == "swapped":
+        shutil.copy(theirs / name, path)
+    with pytest.raises(InputError, match=f"damaged.*{name}"):
+        Bundle.load(path.parent)
+
+
+def test_edited_clicks_are_reported_even_in_a_bundle_without_file_digests(shop, tmp_path):
     path = trained(shop, "pop", tmp_path / "bundle") / "clicks.parquet"
+    manifest = json.loads(path.with_name("bundle.json").read_text())
+    del manifest["file_digests"]
+    path.with_name("bundle.json").write_text(json.dumps(manifest))
+    assert Bundle.load(path.parent).name == "pop"
     pl.read_parquet(path).with_columns(pl.col("item") + 1).write_parquet(path)
     with pytest.raises(InputError, match="damaged"):
         Bundle.load(path.parent)

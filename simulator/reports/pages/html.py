@@ -8,6 +8,7 @@ import jinja2
 import msgspec
 
 from nextclick.simulator.reports.pages.blocks import Page
+from nextclick.simulator.stored import whole_file
 
 ASSETS = Path(__file__).parent / "assets"
 
@@ -24,7 +25,7 @@ def write_page(path: Path, page: Page) -> None:
     html = template.render(page=page, styles=(ASSETS / "page.css").read_text(encoding="utf-8"))
     # The scripts come last, so that the text shows while they are parsed.
     content, _, end = html.encode().rpartition(b"</body>")
-    with path.open("wb") as file:
+    with whole_file(path) as unfinished, unfinished.open("wb") as file:
         file.writelines([content, *_inlined([plotly_script(), ASSETS / "charts.js"]), b"</body>", end])
 
 

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from markdown_it import MarkdownIt
 
+from nextclick.errors import InputError
 from nextclick.simulator.reports.export import export, export_paths
 from nextclick.simulator.reports.pages.blocks import Cell, Page, Section, Table
 from nextclick.simulator.reports.pages.text import latex, markdown
@@ -38,6 +39,17 @@ def test_markdown_keeps_text_as_text(text):
     cells = [tokens[at + 1].children for at, token in enumerate(tokens) if token.type == "td_open"]
     assert [(part.type, part.content) for part in cells[0]] == [("text", text)]
     assert len(cells) == 2
+
+
+@pytest.mark.parametrize("name", ["x.pdf", "x.json", "x.HTML"])
+def test_a_format_that_cannot_be_written_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match=r"\.html, \.md, \.csv, \.tex"):
+        export_paths(tmp_path / name, "report")
+
+
+def test_a_folder_may_have_a_dot_in_its_name(tmp_path):
+    (tmp_path / "shop.com").mkdir()
+    assert [len(export_paths(tmp_path / name, "report")) for name in ("v1.2", "shop.com")] == [4, 4]
 
 
 def test_latex_keeps_text_as_text():
