@@ -14,6 +14,13 @@ from nextclick.simulator.times import SECOND
 
 FULL_SPEED = math.inf
 _SHORTEST_WAIT = 0.002  # gathers a busy log's clicks into batches, at no visible cost in latency
+_LARGEST_BATCH = 8192
+_CELLS_PER_BATCH = 1 << 21  # places in lists, of all models together
+
+
+def batch_size(n_models: int, k: int) -> int:
+    """The clicks in a full batch: fewer where each gets many long lists, so that memory stays level."""
+    return max(1, min(_LARGEST_BATCH, _CELLS_PER_BATCH // (n_models * k)))
 
 
 def parse_speed(text: str | float) -> float:
@@ -34,7 +41,7 @@ def batches(
     *,
     stop: Event | None = None,
     start: int | None = None,
-    size: int = 8192,
+    size: int = _LARGEST_BATCH,
 ) -> Iterator[tuple[Clicks, np.ndarray]]:
     """Batches from `seq` `start` on, until the end or `stop`, each with the `monotonic` time at which its clicks
     were due. The schedule is fixed at the start, so a slow consumer gets larger batches and falls behind visibly.

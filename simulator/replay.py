@@ -7,7 +7,7 @@ from time import monotonic
 from nextclick.simulator.entrants import Entrant
 from nextclick.simulator.fitting import Resources, start_engine
 from nextclick.simulator.interrupts import stop_requests
-from nextclick.simulator.pacing import FULL_SPEED, batches
+from nextclick.simulator.pacing import FULL_SPEED, batch_size, batches
 from nextclick.simulator.runs.plan import Catalogue, Plan
 from nextclick.simulator.runs.run import Run
 from nextclick.simulator.runs.summary import Summary
@@ -32,9 +32,10 @@ def replay_embedded(
         run.abandon()
         raise
     run.fit_seconds = dict(zip(run.models, fit_seconds, strict=True))
+    size = batch_size(len(entrants), split.rules.k)
     with stop_requests() as stop:
         try:
-            for clicks, due in batches(split, speed, stop=stop):
+            for clicks, due in batches(split, speed, stop=stop, size=size):
                 step = engine.step(clicks)
                 run.observe(step, monotonic() - due)
                 resources.progress("Replaying", (engine.next_seq - split.first_seq) / split.size)

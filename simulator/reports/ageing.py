@@ -8,7 +8,7 @@ from nextclick.simulator.reports.intervals import Estimate, Sample
 from nextclick.simulator.reports.metrics import Metric
 from nextclick.simulator.reports.report import frame_of
 from nextclick.simulator.runs.scoreboard import rank_gains
-from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.runs.summary import Summary, accuracy_of
 from nextclick.simulator.times import format_duration
 
 FORMAT_VERSION = 1
@@ -72,10 +72,10 @@ class Baseline:
 
     def __init__(self, sample: Sample, ranks: np.ndarray, k: int, metric: Metric) -> None:
         self._sample = sample
-        self._gains = rank_gains(k)
-        self._gain = self._gains[metric]
+        self._k = k
+        self._gain = rank_gains(k)[metric]
         self._earned = self._gain[ranks]
-        self.live = AgeResult(age=LIVE, accuracy=self._accuracy(ranks))
+        self.live = AgeResult(age=LIVE, accuracy=accuracy_of(sample, ranks, k))
 
     def loss(self, ranks: np.ndarray, among: np.ndarray | bool = True) -> Estimate:
         return self._sample.ratio((self._earned - self._gain[ranks]) * among, self._earned)
@@ -84,11 +84,8 @@ class Baseline:
         """`unseen` marks the lists whose target is not in the clicks that the copy was fitted on."""
         return AgeResult(
             age=age_name(age),
-            accuracy=self._accuracy(ranks),
+            accuracy=accuracy_of(self._sample, ranks, self._k),
             loss=self.loss(ranks),
             unseen_loss=self.loss(ranks, unseen),
             unseen_target_share=float(unseen.mean()),
         )
-
-    def _accuracy(self, ranks: np.ndarray) -> dict[str, Estimate]:
-        return {metric: self._sample.mean(gain[ranks]).as_share() for metric, gain in self._gains.items()}

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nextclick.simulator.reports.intervals import FEWEST_SESSIONS, Estimate, Sample
-from nextclick.simulator.runs.scoreboard import rank_gains
+from nextclick.simulator.runs.summary import accuracy_of
 from nextclick.simulator.times import DAY, HOUR, MINUTE, format_time
 
 Breakdown = Literal["position", "repeat", "popularity", "time", "item"]
@@ -44,13 +44,12 @@ def break_down(targets: pl.DataFrame, ranks: dict[str, np.ndarray], k: int, tail
     """`targets` has the columns of `predictions.parquet` that all models share, sorted by `session_start`."""
     if targets.is_empty():
         return []
-    sessions, gains, groups = targets["session_start"].to_numpy(), rank_gains(k), []
+    sessions = targets["session_start"].to_numpy()
+    groups = []
     for breakdown, name, mask in _members(targets, tail_clicks):
         if len(rows := np.flatnonzero(mask)):
-            sample, accuracy = Sample(sessions[rows]), {}
-            for model, its_ranks in ranks.items():
-                within = its_ranks[rows]
-                accuracy[model] = {metric: sample.mean(gain[within]).as_share() for metric, gain in gains.items()}
+            sample = Sample(sessions[rows])
+            accuracy = {model: accuracy_of(sample, its_ranks[rows], k) for model, its_ranks in ranks.items()}
             groups.append(Group(breakdown, name, len(rows), accuracy))
     return groups
 

@@ -9,6 +9,7 @@ from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.engine.messages import Grades
 from nextclick.simulator.reports.intervals import Estimate, Sample
+from nextclick.simulator.reports.long_sessions import FEWEST_LISTS
 from nextclick.simulator.runs.plan import Catalogue, Plan
 
 # Sessions are stored from 1, so that fresh memory means "none".
@@ -21,6 +22,7 @@ class Outcomes(NamedTuple):
     sample: Sample
     seqs: np.ndarray  # int64[n], the targets'
     ranks: dict[str, np.ndarray]  # int16[n], by model
+    repeats: np.ndarray  # bool[n]: the session had clicked the target before
 
 
 class Evidence:
@@ -32,20 +34,31 @@ class Evidence:
         self._item_ids = catalogue.ids
         self._item_popularity = catalogue.history_clicks / catalogue.history_clicks.max()
         self._sessions = np.zeros(plan.clicks, np.int32)
+        self._repeats = np.zeros(plan.clicks, np.bool_)
+        self._visitors: dict[int, str] = {}  # by session, only for those long enough to be named in a verdict
         self._ranks = np.zeros((plan.clicks, len(models)), np.int16)
         self._popularity = np.zeros((plan.clicks, len(models)), np.float32)
         self._listed_in = np.zeros((0, len(models)), np.int32)  # by item: the one session whose lists have held it
 
     def add(self, grades: Grades) -> None:
         self._listed_in = grown(self._listed_in, len(self._item_ids))
-        records = (self._sessions, self._ranks, self._popularity, self._listed_in)
+        records = (self._sessions, self._repeats, self._ranks, self._popularity, self._listed_in)
         _record(grades.clicks, grades.lists, grades.ranks, self._first_seq, self._item_popularity, *records)
+        late = np.flatnonzero(grades.clicks["position"] >= FEWEST_LISTS)
+        if len(late):
+            sessions, firsts = np.unique(grades.clicks["session"][late], return_index=True)
+            for session, row in zip(sessions.tolist(), late[firsts].tolist(), strict=True):
+                self._visitors[session + 1] = grades.visitors[row]
+
+    def visitor_of(self, session: int) -> str:
+        """The user's id for a long session of `outcomes().sample`."""
+        return self._visitors[session]
 
     def outcomes(self) -> Outcomes:
         rows = np.flatnonzero(self._sessions)
         rows = rows[np.argsort(self._sessions[rows], kind="stable")]
         ranks = {name: self._ranks[rows, model] for model, name in enumerate(self._models)}
-        return Outcomes(Sample(self._sessions[rows]), rows + self._first_seq, ranks)
+        return Outcomes(Sample(self._sessions[rows]), rows + self._first_seq, ranks, self._repeats[rows])
 
     def popularity(self, model: int, outcomes: Outcomes) -> Estimate:
         return outcomes.sample.mean(self._popularity[outcomes.seqs - self._first_seq, model])
@@ -65,6 +78,7 @@ def _record(
     first_seq: int,
     item_popularity: np.ndarray,
     sessions: np.ndarray,
+    repeats: np.ndarray,
     ranks: np.ndarray,
     popularity: np.ndarray,
     listed_in: np.ndarray,
@@ -74,6 +88,7 @@ def _record(
         if not 0 <= row < len(sessions):
             raise IndexError("a graded click lies outside the run's plan")
         sessions[row] = session
+        repeats[row] = clicks[grade]["repeat"]
         for model in range(lists.shape[1]):
             length, total = 0, 0.0
             for item in lists[grade, model]:

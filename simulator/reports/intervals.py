@@ -60,17 +60,18 @@ class Sample:
     def n_sessions(self) -> int:
         return len(self._starts)
 
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """The lists in each session."""
+        return np.diff(self._starts, append=len(self.sessions))
+
     def mean(self, values: np.ndarray) -> Estimate:
         """The mean of two models' differences, list by list, is their paired difference."""
-        return _ratio(self._totals(values), self._lengths)
+        return _ratio(self._totals(values), self.lengths)
 
     def ratio(self, numerators: np.ndarray, denominators: np.ndarray) -> Estimate:
         """One sum over another."""
         return _ratio(self._totals(numerators), self._totals(denominators))
-
-    @cached_property
-    def _lengths(self) -> np.ndarray:
-        return np.diff(self._starts, append=len(self.sessions))
 
     def _totals(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self._starts, dtype=np.float64)

@@ -48,8 +48,10 @@ def differences_table(models: Mapping[str, ModelSummary], k: int, verdict: Verdi
     return Table(f"Difference from {verdict.best}", headings, rows, note)
 
 
-def verdict_callout(verdict: Verdict) -> Callout:
-    return Callout(verdict.headline, [*verdict.reasons, CAUTION])
+def verdict_callout(verdict: Verdict, anonymous: bool = False) -> Callout:
+    """A page that is meant to be sent on is `anonymous`: it gives no session's id."""
+    withheld = verdict.long_sessions.naming() if anonymous and verdict.long_sessions else None
+    return Callout(verdict.headline, [*(reason for reason in verdict.reasons if reason != withheld), CAUTION])
 
 
 def partial_notes(summary: Summary) -> list[str]:

@@ -1,10 +1,10 @@
-"""The results of one or more run folders. Models are compared only where they were graded on the same clicks."""
+"""The results of one or more run folders. Models are compared on the clicks that all of their runs graded."""
 
 import os
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,18 +14,20 @@ from nextclick.errors import InputError
 from nextclick.simulator.reports.breakdowns import Group, break_down
 from nextclick.simulator.reports.intervals import Estimate, Sample
 from nextclick.simulator.reports.metrics import ACCURACY, DECIDING, EVERY_METRIC, Metric, require_metric
-from nextclick.simulator.reports.verdict import Verdict, judge
-from nextclick.simulator.runs.predictions import PREDICTIONS_FILE
-from nextclick.simulator.runs.summary import SUMMARY_FILE, ModelSummary, Summary
+from nextclick.simulator.reports.verdict import Circumstances, Verdict, judge
+from nextclick.simulator.runs.stored_run import StoredRun
+from nextclick.simulator.runs.summary import ModelSummary, Summary, accuracy_of, interval_ends
 
 FORMAT_VERSION = 1
-_TARGET_COLUMNS = ("seq", "session_start", "position", "time", "target", "repeat", "target_clicks")
 
 
 class Comparison(msgspec.Struct, frozen=True, kw_only=True):
-    """The runs that graded the same clicks of one log at the same k."""
+    """Runs of one log, history and k, on the clicks that all of them graded."""
 
     k: int
+    lists: int
+    """Per model: how many such clicks there are."""
+    sessions: int
     verdict: Verdict
     models: dict[str, ModelSummary]
     """With differences from the best of all these runs. A name that several runs use is followed by its run's."""
@@ -34,7 +36,7 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def first_run(self) -> Summary:
-        """It speaks for all of them about the log and the clicks."""
+        """It speaks for all of them about the log and the history."""
         return next(iter(self.runs.values()))
 
 
@@ -80,17 +82,6 @@ def frame_of(rows: Sequence[dict]) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None).cast({pl.Null: pl.Float64})
 
 
-class _StoredRun(NamedTuple):
-    name: str
-    summary: Summary
-    targets: pl.DataFrame  # a row per graded click, in order of session and then of `seq`
-    ranks: dict[str, np.ndarray]
-
-    def pairs_with(self, other: "_StoredRun") -> bool:
-        ours, theirs = ((run.summary.log_digest, run.summary.history_clicks, run.summary.k) for run in (self, other))
-        return ours == theirs and self.targets.equals(other.targets)
-
-
 def build_report(folders: Sequence[str | Path], metric: Metric = DECIDING) -> Report:
     require_metric(metric)
     paths = list(dict.fromkeys(Path(folder).resolve() for folder in folders))
@@ -98,43 +89,74 @@ def build_report(folders: Sequence[str | Path], metric: Metric = DECIDING) -> Re
         raise InputError("name at least one run folder")
     # A report is for sending on, so it names its runs by no more of their paths than tells them apart.
     common = os.path.commonpath([path.parent for path in paths])
-    sets: list[list[_StoredRun]] = []
-    for run in (_read_run(path, str(path.relative_to(common))) for path in paths):
-        if paired := next((runs for runs in sets if run.pairs_with(runs[0])), None):
-            paired.append(run._replace(targets=paired[0].targets))
+    return report_of([StoredRun.read(path, str(path.relative_to(common))) for path in paths], metric)
+
+
+def report_of(runs: Sequence[StoredRun], metric: Metric = DECIDING) -> Report:
+    sets: list[list[StoredRun]] = []
+    for run in runs:
+        if paired := next((others for others in sets if _can_pair([*others, run])), None):
+            paired.append(run)
         else:
             sets.append([run])
     return Report(comparisons=[_compare(runs, metric) for runs in sets])
 
 
-def _read_run(folder: Path, name: str) -> _StoredRun:
-    summary, path = Summary.read(folder), folder / PREDICTIONS_FILE
-    try:
-        table = pl.scan_parquet(path, glob=False)
-        ranks = table.select("rank").collect()["rank"].to_numpy()
-        targets = table.head(summary.graded).select(_TARGET_COLUMNS).collect()
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise InputError(f"cannot read {path}: {str(error).splitlines()[0]}") from error
-    if len(ranks) != summary.graded * len(summary.models):
-        raise InputError(f"{path} does not hold the lists that {SUMMARY_FILE} counts")
-    order = np.argsort(targets["session_start"].to_numpy(), kind="stable")
-    by_model = ranks.reshape(len(summary.models), summary.graded)[:, order]
-    return _StoredRun(name, summary, targets[order], dict(zip(summary.models, by_model, strict=True)))
+def _can_pair(runs: list[StoredRun]) -> bool:
+    settings = {(run.summary.log_digest, run.summary.history_clicks, run.summary.k) for run in runs}
+    return len(settings) == 1 and len(_shared_seqs(runs)) > 0
 
 
-def _compare(runs: list[_StoredRun], metric: Metric) -> Comparison:
-    uses = Counter(name for run in runs for name in run.ranks)
-    entries = {name if uses[name] == 1 else f"{name} ({run.name})": (run, name) for run in runs for name in run.ranks}
-    ranks = {label: run.ranks[name] for label, (run, name) in entries.items()}
-    summary, targets = runs[0].summary, runs[0].targets
-    verdict, differences = judge(Sample(targets["session_start"].to_numpy()), ranks, summary.k, metric)
+def _shared_seqs(runs: list[StoredRun]) -> np.ndarray:
+    """The clicks that every run graded, in order."""
+    return reduce(lambda shared, seqs: shared[np.isin(shared, seqs)], (run.grades.seqs for run in runs))
+
+
+def _compare(runs: list[StoredRun], metric: Metric) -> Comparison:
+    first = runs[0].summary
+    targets = _shared_targets(runs)
+    sample = Sample(targets["session_start"].to_numpy())
+    uses = Counter(name for run in runs for name in run.summary.models)
+    models: dict[str, ModelSummary] = {}
+    ranks: dict[str, np.ndarray] = {}
+    for run in runs:
+        rows = run.grades.rows_of(targets["seq"].to_numpy())
+        for name, model in run.summary.models.items():
+            label = name if uses[name] == 1 else f"{name} ({run.name})"
+            ranks[label] = run.grades.ranks[name][rows]
+            models[label] = model if len(rows) == model.predictions else _regraded(model, sample, ranks[label], first.k)
+
+    circumstances = Circumstances(
+        partial=any(run.summary.partial for run in runs),
+        repeats=targets["repeat"].to_numpy(),
+        visitor_of=lambda session: targets["session"][int(np.searchsorted(sample.sessions, session))],
+    )
+    verdict, differences = judge(sample, ranks, first.k, metric, circumstances)
     return Comparison(
-        k=summary.k,
+        k=first.k,
+        lists=len(targets),
+        sessions=sample.n_sessions,
         verdict=verdict,
-        models={
-            label: msgspec.structs.replace(run.summary.models[name], differences=differences[label])
-            for label, (run, name) in entries.items()
-        },
-        groups=break_down(targets, ranks, summary.k, summary.tail_clicks),
+        models={label: msgspec.structs.replace(its, differences=differences[label]) for label, its in models.items()},
+        groups=break_down(targets, ranks, first.k, first.tail_clicks),
         runs={run.name: run.summary for run in runs},
+    )
+
+
+def _shared_targets(runs: list[StoredRun]) -> pl.DataFrame:
+    """In order of session and then of `seq`. The sessions are those of the longest gap, which hold the others'."""
+    grades = max(runs, key=lambda run: run.summary.rules.gap or np.inf).grades
+    rows = grades.rows_of(_shared_seqs(runs))
+    return grades.targets[rows[np.argsort(grades.targets["session_start"].to_numpy()[rows], kind="stable")]]
+
+
+def _regraded(model: ModelSummary, sample: Sample, ranks: np.ndarray, k: int) -> ModelSummary:
+    """With its accuracy on some of its lists. The other figures need the lists themselves, and stay the whole run's."""
+    accuracy = accuracy_of(sample, ranks, k)
+    others = {metric: ends for metric, ends in model.intervals.items() if metric not in accuracy}
+    return msgspec.structs.replace(
+        model,
+        predictions=len(ranks),
+        intervals=interval_ends(accuracy) | others,
+        **{metric: estimate.value for metric, estimate in accuracy.items()},
     )

@@ -18,7 +18,10 @@ from nextclick.simulator.reports.report import Comparison, Report
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.times import parse_time
 
-UNPAIRED = "These runs differ in their clicks or in k. Each set is judged alone: do not compare figures across sets."
+UNPAIRED = (
+    "These runs differ in their log, history or k, or graded no click in common. Each set is judged alone: do not "
+    "compare figures across sets."
+)
 _LIMITS = (
     "Intervals show how the figures would vary with other sessions of the same period. They leave out the change from "
     "day to day, and a neural model's seed. The clicks were made under whatever recommender was live at the time."
@@ -37,34 +40,57 @@ _TOPICS: dict[Breakdown, tuple[str, str]] = {
 
 def report_page(report: Report) -> Page:
     comparisons = report.comparisons
-    notes = list(dict.fromkeys(note for comparison in comparisons for note in run_notes(comparison)))
+    notes = _notes(report)
     if len(comparisons) == 1:
-        return Page("Replay report", scope(comparisons[0].first_run), list(_sections(comparisons[0])), notes)
+        return Page("Replay report", comparison_scope(comparisons[0]), list(_sections(comparisons[0])), notes)
     sections = []
     for number, comparison in enumerate(comparisons, 1):
         decision, *details = _sections(comparison)
         title = f"Set {number}: {', '.join(comparison.runs)}"
-        sections.append(Section(title, decision.blocks, scope(comparison.first_run)))
+        sections.append(Section(title, decision.blocks, comparison_scope(comparison)))
         sections += [Section(f"Set {number}: {each.title}", each.blocks, each.text) for each in details]
     return Page("Replay report", f"{len(comparisons)} sets of runs", sections, [UNPAIRED, *notes])
 
 
 def scope(summary: Summary) -> str:
-    lists, sessions = counted(summary.graded, "list"), counted(summary.sessions, "session")
-    return f"{lists} graded per model in {sessions}, {summary.cut} to {summary.end}."
+    return _scope(summary.graded, summary.sessions, summary.cut, summary.end)
 
 
-def run_notes(comparison: Comparison) -> list[str]:
-    runs = comparison.runs.values()
-    notes = [note for run in runs for note in (*partial_notes(run), *run.notes)]
-    if len({run.rules for run in runs}) > 1:
-        notes += [f"{name}: {run.rules.describe()}." for name, run in comparison.runs.items()]
-    return list(dict.fromkeys(notes))
+def comparison_scope(comparison: Comparison) -> str:
+    end = min((run.end for run in comparison.runs.values()), key=parse_time)
+    return _scope(comparison.lists, comparison.sessions, comparison.first_run.cut, end)
 
 
-def decision_blocks(comparison: Comparison) -> list[Block]:
+def _scope(lists: int, sessions: int, cut: str, end: str) -> str:
+    return f"{counted(lists, 'list')} graded per model in {counted(sessions, 'session')}, {cut} to {end}."
+
+
+def _notes(report: Report) -> list[str]:
+    """A note that does not hold for every run names the runs that it is about."""
+    runs = {name: run for comparison in report.comparisons for name, run in comparison.runs.items()}
+    differ_in_rules = len({run.rules for run in runs.values()}) > 1
+    subjects: dict[str, list[str]] = {}
+    for name, run in runs.items():
+        rules = [f"{run.rules.describe()}."] if differ_in_rules else []
+        for note in (*partial_notes(run), *rules, *run.notes):
+            subjects.setdefault(note, []).append(name)
+    notes = [note if len(names) == len(runs) else f"{', '.join(names)}: {note}" for note, names in subjects.items()]
+    return [*(note for comparison in report.comparisons for note in _pairing_notes(comparison)), *notes]
+
+
+def _pairing_notes(comparison: Comparison) -> list[str]:
+    if all(run.graded == comparison.lists for run in comparison.runs.values()):
+        return []
+    graded = ", ".join(f"{run.graded:,} in {name}" for name, run in comparison.runs.items())
+    return [
+        f"Accuracy is compared on the {counted(comparison.lists, 'click')} that all these runs graded, of {graded}. "
+        "Coverage, popularity and costs are each whole run's."
+    ]
+
+
+def decision_blocks(comparison: Comparison, anonymous: bool = False) -> list[Block]:
     models, k, verdict = comparison.models, comparison.k, comparison.verdict
-    blocks: list[Block] = [verdict_callout(verdict), leaderboard(models, k, verdict.metric)]
+    blocks: list[Block] = [verdict_callout(verdict, anonymous), leaderboard(models, k, verdict.metric)]
     return [*blocks, differences_table(models, k, verdict)] if len(models) > 1 else blocks
 
 
@@ -88,7 +114,7 @@ def estimate_series(
 
 
 def _sections(comparison: Comparison) -> Iterator[Section]:
-    yield Section("", decision_blocks(comparison))
+    yield Section("", decision_blocks(comparison, anonymous=True))
     if comparison.groups:
         yield Section("Accuracy against cost", _cost_charts(comparison), _COSTS)
     for breakdown, (title, text) in _TOPICS.items():
@@ -145,7 +171,7 @@ def _group_table(comparison: Comparison, groups: list[Group]) -> Table:
     for group in groups:
         estimates = [group.accuracy[name][metric] for name in comparison.models]
         highest = max(its.value for its in estimates)
-        share = Cell(f"{group.lists:,}", f"{group.lists / comparison.first_run.graded:.1%}")
+        share = Cell(f"{group.lists:,}", f"{group.lists / comparison.lists:.1%}")
         rows.append(
             [Cell(group.name), share, *(estimate_cell(its, strong=0 < its.value == highest) for its in estimates)]
         )

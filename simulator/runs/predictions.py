@@ -28,7 +28,9 @@ SCHEMA = pl.Schema(
     }
 )
 
-_SEQS_PER_PART = 1 << 17
+# A cell is one place in one list. Memory goes by cells, so long lists and many models make for fewer rows.
+_CELLS_PER_PART = 1 << 20  # of one model, which are named and written together
+_CELLS_HELD = 1 << 22
 _ROWS_HELD = 1 << 16
 _BATCHES_HELD = 1024
 
@@ -36,10 +38,12 @@ _BATCHES_HELD = 1024
 class PredictionWriter:
     """Takes grades in any order. They are spilled by range of `seq`, so that each range can be sorted alone."""
 
-    def __init__(self, scratch: Path, models: list[str], catalogue: Catalogue) -> None:
+    def __init__(self, scratch: Path, models: list[str], k: int, catalogue: Catalogue) -> None:
         self._scratch = scratch
         self._models = models
         self._catalogue = catalogue
+        self._seqs_per_part = _CELLS_PER_PART // k
+        self._most_held = min(_ROWS_HELD, _CELLS_HELD // (k * len(models)))
         self._held: list[Grades] = []
         self._n_held = 0
         self._parts: dict[int, list[Path]] = {}
@@ -48,16 +52,14 @@ class PredictionWriter:
         if grades.size:
             self._held.append(grades)
             self._n_held += grades.size
-        if self._n_held >= _ROWS_HELD or len(self._held) >= _BATCHES_HELD:
+        if self._n_held >= self._most_held or len(self._held) >= _BATCHES_HELD:
             self._spill()
 
     def write(self, path: Path) -> None:
         self._spill()
-        unfinished = self._scratch / path.name
         register_io_source(lambda *_: self._tables(), schema=SCHEMA).sink_parquet(
-            unfinished, compression="lz4", statistics=False
+            path, compression="lz4", statistics=False, row_group_size=self._seqs_per_part
         )
-        unfinished.replace(path)
 
     def _spill(self) -> None:
         if not self._held:
@@ -70,7 +72,7 @@ class PredictionWriter:
             visitors,
             *(pl.Series(f"items{model}", lists[:, model]) for model in range(len(self._models))),
             *(pl.Series(f"rank{model}", ranks[:, model]) for model in range(len(self._models))),
-            part=pl.col("seq") // _SEQS_PER_PART,
+            part=pl.col("seq") // self._seqs_per_part,
         )
         for (part,), rows in table.partition_by("part", as_dict=True).items():
             files = self._parts.setdefault(part, [])

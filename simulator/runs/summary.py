@@ -6,9 +6,9 @@ import msgspec
 import numpy as np
 
 from nextclick.simulator.reports.evidence import Evidence
-from nextclick.simulator.reports.intervals import Estimate
+from nextclick.simulator.reports.intervals import Estimate, Sample
 from nextclick.simulator.reports.metrics import DECIDING
-from nextclick.simulator.reports.verdict import Verdict, judge
+from nextclick.simulator.reports.verdict import Circumstances, Verdict, judge
 from nextclick.simulator.rules import Protocol, Rules
 from nextclick.simulator.runs.plan import Catalogue, Plan, versions
 from nextclick.simulator.runs.scoreboard import Score, Standings, rank_gains
@@ -18,6 +18,19 @@ from nextclick.simulator.times import format_time
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"
 _TAIL_SHARE = 0.8
+
+
+def accuracy_of(sample: Sample, ranks: np.ndarray, k: int) -> dict[str, Estimate]:
+    """By metric."""
+    return {metric: sample.mean(gain[ranks]).as_share() for metric, gain in rank_gains(k).items()}
+
+
+def interval_ends(estimates: dict[str, Estimate]) -> dict[str, tuple[float, float]]:
+    """Of those shares that have an interval."""
+    shares = {metric: estimate.as_share() for metric, estimate in estimates.items()}
+    return {
+        metric: (its.low, its.high) for metric, its in shares.items() if its.low is not None and its.high is not None
+    }
 
 
 class ModelSummary(msgspec.Struct, frozen=True, kw_only=True):
@@ -82,28 +95,31 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     command: str
     versions: dict[str, str]
+    predictions_digest: str | None = None
+    """Of the grades in the folder's predictions, in whatever order. Runs of nextclick 0.1 have none."""
 
     @classmethod
     def of(
         cls, plan: Plan, catalogue: Catalogue, standings: Standings, evidence: Evidence, fit_seconds: dict[str, float]
     ) -> "Summary":
-        outcomes, gains, models = evidence.outcomes(), rank_gains(plan.rules.k), {}
-        verdict, differences = judge(outcomes.sample, outcomes.ranks, plan.rules.k, DECIDING)
+        replayed = standings.progress.next_seq - plan.first_seq
+        outcomes = evidence.outcomes()
+        circumstances = Circumstances(replayed < plan.clicks, outcomes.repeats, evidence.visitor_of)
+        verdict, differences = judge(outcomes.sample, outcomes.ranks, plan.rules.k, DECIDING, circumstances)
+        models = {}
         for index, (name, score) in enumerate(standings.scores.items()):
-            estimates = {metric: outcomes.sample.mean(gain[outcomes.ranks[name]]) for metric, gain in gains.items()}
+            estimates = accuracy_of(outcomes.sample, outcomes.ranks[name], plan.rules.k)
             estimates["coverage"] = evidence.coverage(index, outcomes, standings.progress.n_items)
             estimates["popularity"] = evidence.popularity(index, outcomes)
-            shares = {metric: estimate.as_share() for metric, estimate in estimates.items()}
             models[name] = msgspec.structs.replace(
                 ModelSummary.of(score, fit_seconds.get(name, 0.0)),
-                intervals={metric: (its.low, its.high) for metric, its in shares.items() if its.margin is not None},
+                intervals=interval_ends(estimates),
                 differences=differences[name],
             )
-        replayed = standings.progress.next_seq - plan.first_seq
         return cls(
             k=plan.rules.k,
             protocol=plan.rules.protocol,
-            partial=replayed < plan.clicks,
+            partial=circumstances.partial,
             models=models,
             verdict=verdict,
             rules=plan.rules,

@@ -13,12 +13,18 @@ from nextclick.simulator.interrupts import stop_requests
 from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, verdict_callout
 from nextclick.simulator.reports.pages.blocks import Block, Callout, Cell, Table
 from nextclick.simulator.reports.report_page import scope
-from nextclick.simulator.runs.run import REPORT_FILE
+from nextclick.simulator.runs.folder import REPORT_FILE
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.times import SECOND
 
 
 def show_results(summary: Summary, folder: Path, as_json: bool) -> None:
+    show_summary(summary, as_json)
+    if not as_json:
+        show_lines("", f"Results are in {folder}; open {folder / REPORT_FILE}")
+
+
+def show_summary(summary: Summary, as_json: bool) -> None:
     if as_json:
         print_json(summary)
         return
@@ -29,9 +35,8 @@ def show_results(summary: Summary, folder: Path, as_json: bool) -> None:
         f"Rules: {summary.rules.describe()}.",
         f"{summary.unseen_target_share:.1%} of the targets are items that the history does not have.",
     )
-    if len(summary.models) > 1:
+    if len(summary.models) > 1 or summary.verdict.reasons:
         show_blocks([verdict_callout(summary.verdict)])
-    show_lines("", f"Results are in {folder}; open {folder / REPORT_FILE}")
 
 
 def show_blocks(blocks: Iterable[Block]) -> None:

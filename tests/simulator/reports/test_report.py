@@ -6,6 +6,7 @@ import pytest
 
 from nextclick.errors import InputError
 from nextclick.simulator.entrants import enter
+from nextclick.simulator.logs.log import Log
 from nextclick.simulator.replay import open_run
 from nextclick.simulator.reports.breakdowns import break_down
 from nextclick.simulator.reports.report import build_report
@@ -14,7 +15,7 @@ from nextclick.simulator.rules import Rules
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.split import split_log
 from nextclick.simulator.times import DAY, MINUTE
-from tests.simulator.reports.browser import SCRIPT
+from tests.simulator.reports.browser import SCRIPT, with_hostile_ids
 from tests.support import nextclick
 
 
@@ -77,12 +78,38 @@ def test_one_model_under_two_policies_is_told_apart_by_its_run(run, replay):
     assert any(note.startswith(frozen.name) and "frozen" in note for note in report_page(report).notes)
 
 
-@pytest.mark.parametrize("options", [{"test_days": 2}, {"k": 10}, {"score": "last"}, {"gap": "2m"}])
-def test_runs_on_different_clicks_are_not_paired(run, replay, options):
+@pytest.mark.parametrize("options", [{"test_days": 2}, {"k": 10}])
+def test_runs_of_another_history_or_k_are_not_paired(run, replay, options):
     report = build_report([run, replay("spop", **options)])
     assert [list(comparison.models) for comparison in report.comparisons] == [["sr", SCRIPT], ["spop"]]
     assert report.comparisons[1].models["spop"].differences == {}
     assert UNPAIRED in report_page(report).notes
+
+
+@pytest.mark.parametrize("options", [{"exclude": "last"}, {"score": "last"}, {"gap": "2m"}])
+def test_runs_are_paired_on_the_clicks_that_both_graded(replay, options):
+    folders = [replay("sr", exclude="none"), replay("spop", **{"exclude": "none"} | options)]
+    first, second = (pl.read_parquet(folder / "predictions.parquet") for folder in folders)
+    both = first.join(second, on="seq")
+    report = build_report(folders)
+    (comparison,) = report.comparisons
+    sr, spop = comparison.models.values()
+    assert sr.predictions == spop.predictions == comparison.lists == len(both) < len(first)
+    assert (sr.hr, spop.hr) == pytest.approx([(both[rank] > 0).mean() for rank in ("rank", "rank_right")])
+    assert sum(sr.intervals["hr"]) / 2 == pytest.approx(sr.hr)
+    assert abs((sr.differences or spop.differences)["hr"].value) == pytest.approx(abs(sr.hr - spop.hr))
+    assert f"the {len(both):,} clicks that all these runs graded" in report_page(report).notes[0]
+    assert build_report(folders[::-1]).comparisons[0].models == comparison.models
+
+
+def test_a_run_that_graded_nothing_leaves_the_others_their_clicks(run, shop, tmp_path):
+    log = Log.from_frame(with_hostile_ids(shop))
+    assert (
+        open_run(split_log(log, Rules()), enter(["spop"]), tmp_path).finish().log_digest == Summary.read(run).log_digest
+    )
+    report = build_report([run, tmp_path])
+    assert [comparison.lists for comparison in report.comparisons] == [Summary.read(run).graded, 0]
+    assert any(note.startswith(f"{tmp_path.name}: PARTIAL") for note in report_page(report).notes)
 
 
 def test_a_run_stopped_before_its_first_click_still_has_a_report(shop, tmp_path):
@@ -91,19 +118,55 @@ def test_a_run_stopped_before_its_first_click_still_has_a_report(shop, tmp_path)
     assert build_report([tmp_path]).table()["lists"].to_list() == [0, 0]
 
 
+def rewritten(change):
+    return lambda predictions: change(pl.read_parquet(predictions)).write_parquet(predictions)
+
+
+def without_digest(folder):
+    """As nextclick 0.1 wrote it."""
+    summary = json.loads((folder / "summary.json").read_text())
+    del summary["predictions_digest"]
+    (folder / "summary.json").write_text(json.dumps(summary))
+
+
+@pytest.mark.parametrize("column", ["seq", "target", "rank", "session"])
+def test_predictions_sorted_by_another_column_give_the_same_report(run, tmp_path, column):
+    copy = shutil.copytree(run, tmp_path / run.name)
+    rewritten(lambda rows: rows.sort(column, descending=True).cast({"rank": pl.Int64}))(copy / "predictions.parquet")
+    assert build_report([copy]) == build_report([run])
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda predictions: predictions.with_name("summary.json").unlink(), "not a run folder"),
-        (lambda predictions: predictions.unlink(), "cannot read"),
-        (lambda predictions: predictions.write_text("cut short"), "cannot read"),
-        (lambda predictions: pl.read_parquet(predictions)[1:].write_parquet(predictions), "does not hold"),
+        (lambda predictions: predictions.with_name("summary.json").write_bytes(bytes(99)), "damaged"),
+        (lambda predictions: predictions.unlink(), "damaged: cannot read"),
+        (lambda predictions: predictions.write_text("cut short"), "damaged: cannot read"),
+        (rewritten(lambda rows: rows[1:]), "damaged.*not graded on the same clicks"),
+        (rewritten(lambda rows: rows.filter(pl.col("position") > 1)), "damaged.*does not hold"),
+        (rewritten(lambda rows: rows.drop("repeat")), "damaged: cannot read"),
+        (rewritten(lambda rows: rows.with_columns(rank=None)), "damaged.*empty cells"),
+        (rewritten(lambda rows: rows.with_columns(rank=-1)), "damaged.*does not hold"),
+        (rewritten(lambda rows: rows.with_columns(repeat=False)), "damaged.*does not hold"),
+        (rewritten(lambda rows: rows.with_columns(pl.col("rank").reverse().over("model"))), "damaged.*does not hold"),
     ],
 )
 def test_a_damaged_run_folder_is_refused(run, tmp_path, damage, message):
     damage(shutil.copytree(run, tmp_path / "run") / "predictions.parquet")
     with pytest.raises(InputError, match=message):
         build_report([tmp_path / "run"])
+
+
+@pytest.mark.parametrize("has_digest", [True, False])
+def test_the_predictions_of_another_run_are_refused(replay, has_digest):
+    live, frozen = replay("sr"), replay("sr", frozen=True)
+    if not has_digest:
+        without_digest(live)
+    assert build_report([live]).comparisons[0].models == Summary.read(live).models
+    shutil.copy(frozen / "predictions.parquet", live)
+    with pytest.raises(InputError, match="damaged"):
+        build_report([live])
 
 
 def test_the_command_prints_intervals_and_the_verdict_and_writes_every_format(run, tmp_path):

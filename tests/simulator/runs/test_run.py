@@ -106,7 +106,7 @@ def test_predictions_carry_the_users_own_ids(tmp_path):
 def test_steps_in_any_order_give_the_same_folder(shop, tmp_path, monkeypatch):
     split, entrants = split_log(shop, Rules()), enter(["stan", "pop"])
     expected = evaluate(split, entrants, Resources(), tmp_path / "in-order")
-    monkeypatch.setattr(predictions, "_SEQS_PER_PART", 300)
+    monkeypatch.setattr(predictions, "_CELLS_PER_PART", 300 * 20)
     monkeypatch.setattr(predictions, "_ROWS_HELD", 100)
     engine, run = engine_for(split, "stan", "pop"), open_run(split, entrants, tmp_path / "shuffled")
     *steps, last = [engine.step(clicks) for clicks, _ in batches(split, size=50)]

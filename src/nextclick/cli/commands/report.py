@@ -17,18 +17,21 @@ def report(
     from nextclick.cli.results import show_blocks
     from nextclick.simulator.reports.export import export, export_paths
     from nextclick.simulator.reports.report import build_report
-    from nextclick.simulator.reports.report_page import decision_blocks, report_page, scope
+    from nextclick.simulator.reports.report_page import comparison_scope, decision_blocks, report_page
     from nextclick.simulator.runs.run import new_run_folder
 
     paths = export_paths(out or new_run_folder("reports"), "report")
     result = build_report(runs, metric)
     page = report_page(result)
-    export(paths, page, result.table())
-    if as_json:
-        print_json(result)
-        return
-    show_lines(*page.notes)
-    for comparison in result.comparisons:
-        show_lines("", f"{', '.join(comparison.runs)}: {scope(comparison.first_run)}")
-        show_blocks(decision_blocks(comparison))
-    show_lines("", *(f"Wrote {path}" for path in paths))
+    try:
+        export(paths, page, result.table())
+    finally:  # the figures are shown even if they cannot be saved
+        if as_json:
+            print_json(result)
+        else:
+            show_lines(*page.notes)
+            for comparison in result.comparisons:
+                show_lines("", f"{', '.join(comparison.runs)}: {comparison_scope(comparison)}")
+                show_blocks(decision_blocks(comparison))
+    if not as_json:
+        show_lines("", *(f"Wrote {path}" for path in paths))

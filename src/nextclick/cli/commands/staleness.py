@@ -49,10 +49,13 @@ def staleness(
     with working(threads, device) as resources:
         result = measure_staleness(log, models, options, resources, ages, max_loss, metric, typed_command())
     page = staleness_page(result)
-    export(paths, page, result.table())
-    if as_json:
-        print_json(result)
-        return
-    show_lines(*page.notes, page.subtitle)
-    show_blocks([age_table(result), advice(result)])
-    show_lines("", *(f"Wrote {path}" for path in paths))
+    try:
+        export(paths, page, result.table())
+    finally:  # the figures are shown even if they cannot be saved
+        if as_json:
+            print_json(result)
+        else:
+            show_lines(*page.notes, page.subtitle)
+            show_blocks([age_table(result), advice(result)])
+    if not as_json:
+        show_lines("", *(f"Wrote {path}" for path in paths))
