@@ -6,6 +6,7 @@ import sys
 import time
 import urllib.error
 import urllib.request
+from functools import partial
 from importlib.metadata import version
 
 import polars as pl
@@ -49,6 +50,7 @@ def test_a_trained_bundle_replays_and_the_table_names_the_policy(shop_csv, tmp_p
         ("LOG -m pop --out taken", "another run"),
         ("LOG -m pop --workers 2", "needs --kafka"),
         ("LOG -m pop --sped 2x", "--sped"),
+        ("LOG -m pop -k 5 -k 10", "-k takes one value"),
         ("LOG", "--model"),
     ],
 )
@@ -81,10 +83,11 @@ def scrape_until(process, condition):
 
 def start(*arguments):
     command = [*NEXTCLICK, "replay", *map(str, arguments), "--port", "0", "--json"]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    hear_hangups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # the tests may be under nohup
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=hear_hangups)
 
 
-@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_leaves_a_valid_run_marked_partial(shop_csv, tmp_path, interrupt):
     with start(shop_csv, "-m", "stan", "--speed", "500x", "--out", tmp_path) as process:
         try:

@@ -1,7 +1,6 @@
 """Results go to standard output, and all else to standard error. Users' text is never read as markup."""
 
 import shlex
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -63,11 +62,10 @@ def typed_command() -> str:
 
 @contextmanager
 def working(threads: int | None = None, device: str = "auto") -> Iterator["Resources"]:
-    """The resources for a command's slow part, with its progress shown. SIGTERM counts as Ctrl-C."""
+    """The resources for a command's slow part, with its progress shown."""
     from nextclick.recommenders.kernels.compiler import CompilationListener
     from nextclick.simulator.fitting import Resources
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     CompilationListener(lambda: announce("Compiling kernels for this machine; later runs skip this."))
     resources = Resources.of(threads, device)
     if stderr.is_terminal:
