@@ -89,7 +89,7 @@ NO_SESSIONS = Sessions.of([])
 
 
 class Update(NamedTuple):
-    """What happened since the model last learned: one tick or many. A model must end up the same either way."""
+    """What happened since the model last learned: one tick, or many if the model declares `merges_ticks`."""
 
     sessions: Sessions  # those that got clicks, whole, in order of their last click
     first_new: int  # clicks with a lower `seq` have been learned before
@@ -128,7 +128,7 @@ class Context:
     device: str = "auto"
     """A torch device; `auto` is CUDA when present."""
     item_ids: Sequence[str] = ()
-    """The user's id for each item number. It grows as new items are clicked."""
+    """The user's id for each item number. It grows as new items are clicked, and a plug-in never finds a later one."""
     progress: Callable[[str, float], None] = lambda stage, fraction: None
     """Reports training progress: a few words, and the share done from 0 to 1."""
     rehearse: Callable[["Recommender", int], Rehearsal] = _no_rehearsal
@@ -156,6 +156,10 @@ class Recommender(ABC):
     config_type: ClassVar[type[Config]] = Config
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     search_space: ClassVar[Mapping[str, Range | list[Any]]] = {}
+    merges_ticks: ClassVar[bool] = False
+    """Set it if learning several ticks in one update leaves the model as learning them one by one does. That is so
+    for counts, and not for gradient steps. It lets a worker catch up faster.
+    """
 
     def fit(self, history: Update, context: Context) -> None:
         """Called once, with every session before the cut as one update whose clicks are all new and packed."""
@@ -168,8 +172,9 @@ class Recommender(ABC):
     def recommend(self, queries: Sessions, k: int) -> Ranking:
         """The best k next items for each prefix, changing nothing that can be observed.
 
-        A prefix may hold items that the model has never learned, and a batch may hold several prefixes of one
-        session, shortest first. A list must not depend on the rest of the batch, and a larger k only extends it.
+        A prefix may hold items that the model has never learned. A list must not depend on the rest of the batch, and
+        a larger k only extends it. Only a built-in model gets several prefixes of one session in a batch, shortest
+        first.
         """
 
     def close(self, session_ids: np.ndarray) -> None:  # noqa: B027

@@ -14,6 +14,8 @@ from nextclick.recommenders.kernels.ranking import empty_ranking
 class SimpleRecommender(Recommender):
     """Subclass this and write `score`, and `add` if the model learns from clicks."""
 
+    merges_ticks = True  # `add` gets the same clicks in the same order either way
+
     def add(self, session: list[str], item: str) -> None:
         """`item` was clicked after `session` (its latest 200 clicks; empty at its first). Calls are in time order."""
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 
 import msgspec
 import numpy as np
 
+from nextclick.forks import refused_after_fork
 from nextclick.recommenders.guard import Guarded
-from nextclick.recommenders.interface import Recommender, Sessions, Weights
+from nextclick.recommenders.interface import Config, Recommender, Sessions, Weights
 from nextclick.recommenders.simple import SimpleRecommender
 from nextclick.recommenders.spec import ModelSpec
 from nextclick.simulator.engine.engine import Engine
@@ -19,10 +21,11 @@ from nextclick.simulator.rules import Rules
 from nextclick.simulator.split import Split
 from nextclick.simulator.times import DAY, MINUTE
 
-_RULES = Rules(k=10, tick=10 * MINUTE, fill="none")
+_RULES = Rules(k=10, tick=10 * MINUTE, fill="none", exclude="none")
 _EQUAL_RANKS = 0.999  # trained weights are floats, whose sums depend a little on the batch
 
 
+@refused_after_fork
 def check_recommender(model: str | Callable[[], Recommender]) -> None:
     """Replays a small synthetic shop through a MODEL string, a class or a factory, in several ways.
 
@@ -38,7 +41,7 @@ class Contract:
 
     def __init__(self, model: str | Callable[[], Recommender]) -> None:
         self.name = model if isinstance(model, str) else getattr(model, "__name__", "under test")
-        self.build = ModelSpec.parse(model).build if isinstance(model, str) else model
+        self.build = _factory_of(model)
         log = synthetic_shop(clicks=6000, items=300, days=5, seed=7)
         cut = int(log.times[-1]) - DAY
         self.split = Split(log, log.index_at(cut), cut, _RULES)
@@ -75,6 +78,15 @@ class Contract:
             raise AssertionError(f"the model {self.name} {fault}: {1 - equal:.2%} of the places in its lists differ")
 
 
+def _factory_of(model: str | Callable[[], Recommender]) -> Callable[[], Recommender]:
+    """A class that has a `config_type` is given its defaults."""
+    if isinstance(model, str):
+        return ModelSpec.parse(model).build
+    if isinstance(model, type) and issubclass(model, Recommender) and model.config_type is not Config:
+        return partial(model, model.config_type())  # type: ignore[call-arg]
+    return model
+
+
 def lists_are_ranked(contract: Contract) -> None:
     if not (contract.lists >= 0).any():
         raise AssertionError(f"the model {contract.name} never lists an item")
@@ -105,6 +117,8 @@ def incremental_equals_refit(contract: Contract) -> None:
     model = contract.build()
     if type(model).learn is Recommender.learn and not contract.weights:
         return  # it is fitted once, by design
+    if contract.weights and type(model).learn is not Recommender.learn and not model.merges_ticks:
+        return  # its weights go on learning, so all that it owes is the same lists from the same log
     for keep in (None,) if isinstance(model, SimpleRecommender) else (None, DAY):
         split = replace(contract.split, rules=msgspec.structs.replace(_RULES, keep=keep))
         boundary = split.cut + DAY // 2

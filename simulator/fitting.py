@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numba.core.event import install_timer
 
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import Context, Recommender, Rehearsal, Update
@@ -84,16 +85,26 @@ def _fit(
     stage = f"Fitting {entrant.name}"
     resources.progress(stage, 0)
     context = context_for(history, item_ids, resources, stage)
-    model, started = entrant.build(), perf_counter()
+    model = entrant.build()
     if bundle := entrant.bundle:
         _require_fitted_on(history, entrant.name, bundle)
         if history.rules.frozen and history.rules.protocol == "live" and bundle.fitted_until < history.cut:
             known = history.until(bundle.fitted_until).as_update()
         model.restore(known, bundle.weights, context)
+        seconds = bundle.fit_seconds
     else:
-        model.fit(known, context)
+        seconds = _seconds_to(lambda: model.fit(known, context))
     resources.progress(stage, 1)
-    return model, bundle.fit_seconds if bundle else perf_counter() - started
+    return model, seconds
+
+
+def _seconds_to(work: Callable[[], None]) -> float:
+    """Without the time that Numba takes to load or compile kernels, which only the first model to use them pays."""
+    loading: list[float] = []
+    started = perf_counter()
+    with install_timer("numba:compiler_lock", loading.append):
+        work()
+    return perf_counter() - started - sum(loading)
 
 
 def _require_fitted_on(history: History, name: str, bundle: Bundle) -> None:

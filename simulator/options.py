@@ -6,14 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from typing import Any, TypedDict
 
+import msgspec
+
 from nextclick.errors import InputError
 from nextclick.simulator.entrants import Entrant
+from nextclick.simulator.history import History
 from nextclick.simulator.logs.log import Log
 from nextclick.simulator.logs.merge import merge_logs
 from nextclick.simulator.logs.options import ReadOptions
 from nextclick.simulator.logs.reader import Source, read_log
 from nextclick.simulator.logs.repeats import collapse_between
-from nextclick.simulator.rules import Exclude, Fill, Protocol, Rules, Score
+from nextclick.simulator.overlap import without_test_clicks
+from nextclick.simulator.rules import CLOCK_RULES, Exclude, Fill, Protocol, Rules, Score
 from nextclick.simulator.split import Period, Split, split_log
 from nextclick.simulator.times import parse_duration, parse_time
 
@@ -44,6 +48,7 @@ class Options(TypedDict, total=False):
     fill: Fill | None
     exclude: Exclude | None
     score: Score | None
+    max_session_clicks: int | None
 
 
 def _parse_events(events: str | Sequence[str]) -> tuple[str, ...]:
@@ -57,9 +62,10 @@ _PARSERS: dict[str, Callable[[Any], object]] = {
     "gap": parse_duration,
     "tick": parse_duration,
     "keep": parse_duration,
-    # These two are stored as JSON, which has no place for NumPy's scalars.
+    # These are stored as JSON, which has no place for NumPy's scalars.
     "k": operator.index,
     "frozen": bool,
+    "collapse_repeats": bool,
 }
 
 
@@ -67,8 +73,18 @@ def read_options_of(options: Options) -> ReadOptions:
     return ReadOptions(**_given(options, ReadOptions.__struct_fields__))
 
 
-def rules_of(options: Options) -> Rules:
-    return Rules.of(**_given(options, Rules.__struct_fields__))
+def rules_of(options: Options, entrants: Sequence[Entrant] = ()) -> Rules:
+    """A rule that is not given is that of the bundle with the latest cut, or else the protocol's default."""
+    given = _given(options, Rules.__struct_fields__)
+    bundled = _latest_history(entrants)
+    if bundled is None or given.get("protocol", bundled.rules.protocol) != bundled.rules.protocol:
+        return Rules.of(**given)
+    trained_under = msgspec.structs.asdict(bundled.rules)
+    del trained_under["score"]  # it chooses which lists are graded, and changes none
+    if bundled.rules.protocol == "published":
+        for name in CLOCK_RULES:
+            del trained_under[name]
+    return Rules.of(**trained_under | given)
 
 
 def period_of(options: Options) -> Period:
@@ -82,13 +98,19 @@ def allow_only(options: Options, names: Collection[str]) -> None:
 
 
 def load_split(source: Source, options: Options, entrants: Sequence[Entrant] = ()) -> Split:
-    reading, rules, period = read_options_of(options), rules_of(options), period_of(options)
+    rules = rules_of(options, entrants)
+    reading = msgspec.structs.replace(read_options_of(options), collapse_repeats=rules.collapse_repeats)
+    period = period_of(options)
+    if options.get("min_item_support") is not None and (rules.protocol == "live" or options.get("test") is not None):
+        raise InputError("--min-item-support filters a log only under --protocol published, without --test")
     with ThreadPoolExecutor(1) as pool:
         beside = None if (file := options.get("test")) is None else pool.submit(read_log, file, reading, gap=rules.gap)
         log = read_log(source, reading, gap=rules.gap)
     if rules.protocol == "live":
-        log = _after_bundled_history(log, entrants)
+        log = _after_bundled_history(log, _latest_history(entrants), rules)
     test = beside.result() if beside else None
+    if test is not None:
+        log = without_test_clicks(log, test, rules.protocol)
     if test is not None and reading.collapse_repeats:
         log, test = collapse_between(log, test, rules.gap)
         if not len(test):
@@ -102,10 +124,16 @@ def _given(options: Options, names: Sequence[str]) -> dict[str, Any]:
     return {name: _PARSERS[name](value) if name in _PARSERS else value for name, value in given.items()}
 
 
-def _after_bundled_history(log: Log, entrants: Sequence[Entrant]) -> Log:
-    """A log that starts after a bundle's cut continues that bundle's history."""
+def _latest_history(entrants: Sequence[Entrant]) -> History | None:
     histories = [entrant.bundle.history for entrant in entrants if entrant.bundle]
-    latest = max(histories, key=lambda history: history.cut, default=None)
-    if latest is None or log.times[0] < latest.cut:
+    return max(histories, key=lambda history: history.cut, default=None)
+
+
+def _after_bundled_history(log: Log, bundled: History | None, rules: Rules) -> Log:
+    """A log that starts after a bundle's cut continues that bundle's history."""
+    if bundled is None or log.times[0] < bundled.cut:
         return log
-    return merge_logs(latest.log, log)[0].noting(f"The log continues a bundle's history of {len(latest.log):,} clicks.")
+    if rules.collapse_repeats:
+        _, log = collapse_between(bundled.log, log, rules.gap)
+    merged, _ = merge_logs(bundled.log, log)
+    return merged.noting(f"The log continues a bundle's history of {len(bundled.log):,} clicks.")

@@ -13,6 +13,8 @@ Exclude = Literal["none", "last", "seen"]
 Score = Literal["all", "last"]
 
 MAX_K = 500
+CLOCK_RULES = ("gap", "tick", "keep")
+"""Those that the published protocol does not have."""
 
 
 class Rules(msgspec.Struct, frozen=True, kw_only=True):
@@ -27,8 +29,10 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
     keep: int | None = None
     """Models forget sessions whose last click is older than this."""
     fill: Fill = "popular"
-    exclude: Exclude = "none"
+    exclude: Exclude = "last"
     score: Score = "all"
+    collapse_repeats: bool = False
+    """Reloads are dropped before the engine, so that models never learn them."""
 
     def __post_init__(self) -> None:
         for name, choices in (("protocol", Protocol), ("fill", Fill), ("exclude", Exclude), ("score", Score)):
@@ -46,11 +50,16 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
         """The protocol's rules, changed by those choices that are not None."""
         choices = {name: choice for name, choice in choices.items() if choice is not None}
         if protocol == "published":
-            for name in ("gap", "tick", "keep"):
+            for name in CLOCK_RULES:
                 if name in choices:
                     raise InputError(f"--{name} does not apply to the published protocol: it has no clock")
-            choices = {"fill": "none"} | choices | {"gap": None, "frozen": True}
+            choices = {"fill": "none", "exclude": "none"} | choices | {"gap": None, "frozen": True}
         return cls(protocol=protocol, **choices)  # type: ignore[arg-type]
+
+    @property
+    def grades_reloads(self) -> bool:
+        """A reload is a click on the item just clicked. No list that leaves that item out is marked down for it."""
+        return self.exclude == "none"
 
     def describe(self) -> str:
         """The policy in a line, for results."""
@@ -61,6 +70,8 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
             parts.append(f"sessions kept for {format_duration(self.keep)}")
         excluded = {"none": "repeats allowed", "last": "current item excluded", "seen": "seen items excluded"}
         parts += [excluded[self.exclude], "short lists filled" if self.fill == "popular" else "short lists not filled"]
+        if self.collapse_repeats:
+            parts.append("repeats collapsed")
         if self.score == "last":
             parts.append("last clicks only")
         return ", ".join(parts)

@@ -17,9 +17,10 @@ def session_numbers(log: Log, gap: int | None) -> np.ndarray:
     return np.subtract(n_sessions - 1, numbers, out=numbers)
 
 
-def last_clicks(numbers: np.ndarray) -> np.ndarray:
-    """bool[n]: which clicks are the last of their session."""
-    return _mark_last(numbers, int(numbers.max(initial=-1)) + 1)
+def last_targets(numbers: np.ndarray, items: np.ndarray, grades_reloads: bool) -> np.ndarray:
+    """bool[n]: of these clicks, given their sessions' numbers, each session's last that grades a list."""
+    numbers = numbers - numbers.min(initial=np.iinfo(np.int32).max)
+    return _mark_last_targets(numbers, items, int(numbers.max(initial=-1)) + 1, grades_reloads)
 
 
 def group_sessions(log: Log, gap: int | None) -> Sessions:
@@ -51,11 +52,16 @@ def _number_from_end(
 
 
 @kernel
-def _mark_last(numbers: np.ndarray, n_sessions: int) -> np.ndarray:
-    is_last, met = np.empty(len(numbers), np.bool_), np.zeros(n_sessions, np.bool_)
+def _mark_last_targets(numbers: np.ndarray, items: np.ndarray, n_sessions: int, grades_reloads: bool) -> np.ndarray:
+    is_last = np.zeros(len(numbers), np.bool_)
+    following = np.zeros(n_sessions, np.int64)  # each session's next click, or 0 for none
+    is_marked = np.zeros(n_sessions, np.bool_)
     for seq in range(len(numbers) - 1, -1, -1):
-        is_last[seq] = not met[numbers[seq]]
-        met[numbers[seq]] = True
+        session = numbers[seq]
+        target = following[session]
+        if target and not is_marked[session] and (grades_reloads or items[target] != items[seq]):
+            is_last[target] = is_marked[session] = True
+        following[session] = seq
     return is_last
 
 

@@ -1,6 +1,6 @@
 """Where a log is cut into history and the clicks to replay, under either protocol."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import msgspec
@@ -9,11 +9,11 @@ import numpy as np
 from nextclick.errors import InputError
 from nextclick.simulator.engine.messages import Clicks
 from nextclick.simulator.history import History
-from nextclick.simulator.logs.cut import default_cut
+from nextclick.simulator.logs.cut import default_cut, without_misdated_end
 from nextclick.simulator.logs.log import Log
 from nextclick.simulator.logs.merge import merge_logs
 from nextclick.simulator.rules import Rules
-from nextclick.simulator.sessions import last_clicks, session_numbers
+from nextclick.simulator.sessions import last_targets, session_numbers
 from nextclick.simulator.times import MAX_DAYS, format_time
 
 
@@ -27,10 +27,14 @@ class Period(msgspec.Struct, frozen=True, kw_only=True):
     """Without a cut or a test file, 1. With 0 the whole log is history."""
     min_item_support: int = 5
     """For the published protocol."""
+    max_session_clicks: int | None = None
+    """A session with more clicks than this in the test period is left out of it."""
 
     def __post_init__(self) -> None:
         if self.test_days is not None and not 0 <= self.test_days <= MAX_DAYS:
             raise InputError(f"--test-days is from 0 to {MAX_DAYS:,}, not {self.test_days:g}")
+        if self.max_session_clicks is not None and self.max_session_clicks < 2:
+            raise InputError(f"--max-session-clicks is at least 2, not {self.max_session_clicks}")
 
 
 @dataclass(frozen=True)
@@ -67,18 +71,24 @@ class Split:
     def require_test_clicks(self) -> None:
         if not self.size:
             raise InputError(f"the test period is empty: no click is left to replay from {format_time(self.cut)} on")
-        if self._ends_session.all():
+        if not self._last_targets.any():
+            clicks = "two clicks" if self.rules.grades_reloads else "clicks on two items"
             raise InputError(
-                f"the test period has nothing to grade: no session has two clicks from {format_time(self.cut)} on"
+                f"the test period has nothing to grade: no session has {clicks} from {format_time(self.cut)} on"
             )
 
     @cached_property
-    def _ends_session(self) -> np.ndarray:
-        return last_clicks(session_numbers(self.log, self.rules.gap)[self.first_seq :])
+    def session_numbers(self) -> np.ndarray:
+        """int32[size]: each replayed click's session."""
+        return session_numbers(self.log, self.rules.gap)[self.first_seq :].copy()
+
+    @cached_property
+    def _last_targets(self) -> np.ndarray:
+        return last_targets(self.session_numbers, self.log.items[self.first_seq :], self.rules.grades_reloads)
 
     @cached_property
     def _scored(self) -> np.ndarray:
-        return self._ends_session if self.rules.score == "last" else np.ones(self.size, np.bool_)
+        return self._last_targets if self.rules.score == "last" else np.ones(self.size, np.bool_)
 
     @cached_property
     def _n_items(self) -> np.ndarray:
@@ -105,6 +115,7 @@ def split_log(log: Log, rules: Rules, period: Period | None = None, test: Log | 
     elif period.cut is not None:
         cut = period.cut
     elif period.test_days == 0:
+        log = without_misdated_end(log)
         cut = int(log.times[-1]) + 1
     else:
         cut, reason = default_cut(log, period.test_days or 1)
@@ -119,7 +130,19 @@ def split_log(log: Log, rules: Rules, period: Period | None = None, test: Log | 
             f"there is no history to fit on before the cut, {format_time(cut)}; the log starts at "
             f"{format_time(log.times[0])}: give a later --cut or fewer --test-days"
         )
-    return split
+    return _without_long_sessions(split, period.max_session_clicks) if period.max_session_clicks else split
+
+
+def _without_long_sessions(split: Split, most_clicks: int) -> Split:
+    """The history stays whole, so that a bundle that was trained on it still fits."""
+    lengths = np.bincount(split.session_numbers)
+    kept = np.ones(len(split.log), np.bool_)
+    kept[split.first_seq :] = lengths[split.session_numbers] <= most_clicks
+    too_long = lengths[lengths > most_clicks]
+    note = (
+        f"Test sessions of over {most_clicks:,} clicks are left out: {len(too_long):,}, with {too_long.sum():,} clicks."
+    )
+    return replace(split, log=split.log.take(kept).noting(note))
 
 
 def _occurs(values: np.ndarray, among: np.ndarray, times: int) -> np.ndarray:

@@ -35,7 +35,8 @@ def splits(draw):
 
 
 def split_at(seconds, *clicks, **rules):
-    return split_log(log_of(*clicks), Rules.of(**rules), Period(cut=START + seconds * 1000))
+    """Lists hold all that the model ranks, unless `exclude` is given."""
+    return split_log(log_of(*clicks), Rules.of(**{"exclude": "none"} | rules), Period(cut=START + seconds * 1000))
 
 
 def engine_for(split, *models):

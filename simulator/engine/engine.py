@@ -6,6 +6,7 @@ from time import perf_counter
 
 import numpy as np
 
+from nextclick.recommenders.guard import Guarded
 from nextclick.recommenders.interface import NO_SESSIONS, Recommender, Sessions, Update
 from nextclick.simulator.engine.grading import Grader
 from nextclick.simulator.engine.messages import Clicks, Progress, Step
@@ -30,16 +31,18 @@ class Engine:
         self._cut = self._boundary = history.cut
         self._gap = self.rules.gap or FOREVER
         self._learns = not self.rules.frozen
+        self._merges_ticks = all(not isinstance(model, Guarded) or model.merges_ticks for model in models.values())
+        self._has_plug_ins = any(isinstance(model, Guarded) for model in models.values())
         self._keep = self.rules.keep if self._learns else None
         self._policy = ListPolicy(self.rules, known)
-        self._grader = Grader(len(models), self.rules.k)
+        self._grader = Grader(len(models), self.rules, self.next_seq)
         self._model_seconds = np.zeros(len(models))
         self._sessions = self._resume_sessions(history, known)
         self._warm_up()
 
     @property
     def progress(self) -> Progress:
-        return Progress(self.next_seq, self.time, len(self.item_ids), self._sessions.open_count)
+        return Progress(self.next_seq, self.time, len(self.item_ids), self._sessions.open_count, self._grader.reloads)
 
     def step(self, clicks: Clicks, ask: np.ndarray | None = None) -> Step:
         """Takes the next clicks. All are learned; those that the mask `ask` picks (by default all) get lists."""
@@ -47,6 +50,7 @@ class Engine:
             raise ValueError(f"expected click {self.next_seq}, not {clicks.first_seq}")
         started = perf_counter()
         self._model_seconds[:] = 0
+        n_items = _items_up_to(clicks.items, len(self.item_ids)) if self._has_plug_ins else None
         self.item_ids += clicks.new_item_ids
         self.next_seq += clicks.size
         self.time = int(clicks.times[-1]) if clicks.size else self.time
@@ -56,9 +60,10 @@ class Engine:
         asked = np.arange(clicks.size) if ask is None else np.flatnonzero(ask)
         queries = added.prefixes.take(asked)
         lists = np.empty((len(asked), len(self.models), self.rules.k), np.int32)
-        for boundary, rows in self._ticks(clicks.times[asked]):
+        for boundary, rows in self._ticks(clicks.times, asked):
             self._advance(boundary)
-            self._answer(queries.take(rows), lists[rows])
+            if rows.stop > rows.start:
+                self._answer(queries.take(rows), lists[rows], None if n_items is None else n_items[asked[rows]])
         self._advance(self._boundary_at(self.time))
 
         grades = self._grader.grade(clicks, added, asked, lists)
@@ -94,23 +99,33 @@ class Engine:
         """Whether a click by this visitor would continue a session."""
         return self._sessions.is_open(visitor, now)
 
+    def open_items(self, visitor: str, now: int) -> list[int]:
+        """The latest items of the session that a click by this visitor would continue, oldest first."""
+        return self._sessions.open_items(visitor, now)
+
     def _boundary_at(self, time: int) -> int:
         return time - (time - self._cut) % self.rules.tick
 
-    def _ticks(self, times: np.ndarray) -> Iterator[tuple[int, slice]]:
-        """The runs of queries that see the same state of the models, each with its boundary."""
-        if not len(times):
+    def _ticks(self, times: np.ndarray, asked: np.ndarray) -> Iterator[tuple[int, slice]]:
+        """The boundaries to stop at, each with its rows of `asked`.
+
+        They are those of the asked clicks if all models can merge ticks. Otherwise they are those of all clicks, so
+        that every worker makes the same updates, whichever lists it is asked for.
+        """
+        stops = times[asked] if self._merges_ticks else times
+        if not len(stops):
             return
-        first, last = self._boundary_at(times.item(0)), self._boundary_at(times.item(-1))
-        if first == last or not self._learns:
-            yield first, slice(None)
+        first = self._boundary_at(stops.item(0))
+        if first == self._boundary_at(stops.item(-1)) or not self._learns:
+            yield first, slice(0, len(asked))
             return
-        changes = np.flatnonzero(np.diff((times - self._cut) // self.rules.tick)) + 1
-        for start, end in pairwise([0, *changes.tolist(), len(times)]):
-            yield self._boundary_at(times.item(start)), slice(start, end)
+        boundaries = np.unique(stops - (stops - self._cut) % self.rules.tick)
+        starts = np.searchsorted(times[asked], boundaries).tolist()
+        for boundary, (start, end) in zip(boundaries.tolist(), pairwise([*starts, len(asked)]), strict=True):
+            yield boundary, slice(start, end)
 
     def _advance(self, boundary: int) -> None:
-        """Teaches the models up to a boundary. Ticks in which nothing is asked are taught as one."""
+        """Teaches the models up to a boundary, in one update."""
         if boundary <= self._boundary:
             return
         self._boundary, first_new = boundary, self._sessions.first_unlearned
@@ -126,10 +141,17 @@ class Engine:
             model.learn(update)
             self._model_seconds[index] += perf_counter() - started
 
-    def _answer(self, queries: Sessions, lists: np.ndarray) -> None:
+    def _answer(self, queries: Sessions, lists: np.ndarray, n_items: np.ndarray | None = None) -> None:
+        """`n_items` has the number of distinct items up to each query, which is all that a plug-in may know of."""
+        depth = self._policy.depth(queries)
         for index, model in enumerate(self.models.values()):
             started = perf_counter()
-            self._policy.serve(model, queries, len(self.item_ids), lists[:, index])
+            if n_items is not None and isinstance(model, Guarded):
+                ticks = (queries.last_clicks["time"] - self._cut) // self.rules.tick
+                ranking = model.recommend_in_turn(queries, depth, ticks, n_items)
+            else:
+                ranking = model.recommend(queries, depth)
+            self._policy.compose(ranking.items, queries, len(self.item_ids), lists[:, index])
             self._model_seconds[index] += perf_counter() - started
 
     def _resume_sessions(self, history: History, known: Update) -> SessionStore:
@@ -149,3 +171,8 @@ class Engine:
         self.recommend(Sessions.of([[0], [0]], self._cut))
         self.recommend(Sessions.of([[0]], self._cut))
         self.idle_until(self._cut)
+
+
+def _items_up_to(items: np.ndarray, n_before: int) -> np.ndarray:
+    """How many distinct items the log has up to each click. Items are numbered in order of first appearance."""
+    return np.maximum(np.maximum.accumulate(items) + 1, n_before)

@@ -8,20 +8,44 @@ from nextclick.recommenders.kernels.compiler import kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.engine.messages import GRADE, Clicks, Grades
 from nextclick.simulator.engine.session_store import Added
+from nextclick.simulator.rules import Rules
 
 
 class Grader:
-    def __init__(self, n_models: int, k: int) -> None:
+    def __init__(self, n_models: int, rules: Rules, first_seq: int) -> None:
+        self.reloads = 0
+        """Those that graded no list. They are counted for every session, whether or not it was given lists."""
+        self._grades_reloads = rules.grades_reloads
+        self._first_seq = first_seq
         self._is_pending = np.zeros(0, np.bool_)  # by the session's row, as are the lists
-        self._pending = np.zeros((0, n_models, k), np.int32)
+        self._pending = np.zeros((0, n_models, rules.k), np.int32)
 
     def grade(self, clicks: Clicks, added: Added, asked: np.ndarray, lists: np.ndarray) -> Grades:
         """Grades the lists that the batch's clicks answer, and files those made for its clicks `asked`."""
         self._is_pending, self._pending = grown(self._is_pending, added.n_rows), grown(self._pending, added.n_rows)
+        scored = clicks.scored
+        if not self._grades_reloads:
+            scored, reloads = _without_reloads(*added.prefixes, self._first_seq, scored)
+            self.reloads += reloads
         is_graded, graded, served, ranks = _grade(
-            *added.prefixes, added.rows, added.repeats, clicks.scored, asked, lists, self._is_pending, self._pending
+            *added.prefixes, added.rows, added.repeats, scored, asked, lists, self._is_pending, self._pending
         )
         return Grades(graded, list(compress(clicks.visitors, is_graded.tolist())), served, ranks)
+
+
+@kernel
+def _without_reloads(
+    clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, first_seq: int, scored: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """A copy of `scored` with the reloads cleared, and their count. A click before `first_seq` got no list to grade."""
+    kept = np.empty(len(starts), np.bool_)
+    reloads = 0
+    for i, end in enumerate(ends):
+        follows_a_list = end - starts[i] > 1 and clicks[end - 2]["seq"] >= first_seq
+        is_reload = follows_a_list and clicks[end - 2]["item"] == clicks[end - 1]["item"]
+        kept[i] = scored[i] and not is_reload
+        reloads += is_reload
+    return kept, reloads
 
 
 @kernel

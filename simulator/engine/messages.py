@@ -51,6 +51,7 @@ class Progress(NamedTuple):
     time: int  # of the last of them
     n_items: int  # distinct items so far
     open_sessions: int
+    reloads: int = 0  # clicks so far that graded no list, because they were on the item just clicked
 
 
 class Step(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nextclick.recommenders.counting.popularity import ClickCounts
-from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Recommender, Sessions, Update
+from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.rules import Rules
@@ -24,11 +24,15 @@ class ListPolicy:
         if self._counts:
             self._counts.learn(update)
 
-    def serve(self, model: Recommender, queries: Sessions, n_items: int, lists: np.ndarray) -> None:
+    def depth(self, queries: Sessions) -> int:
+        """How many items a model must rank, for k to be left after the exclusions."""
+        if self._excluded_clicks <= 1:
+            return self._k + self._excluded_clicks
+        return self._k + min(self._excluded_clicks, int(queries.lengths.max()))
+
+    def compose(self, ranked: np.ndarray, queries: Sessions, n_items: int, lists: np.ndarray) -> None:
         """Writes int32[queries, k]. No item in a query or a ranking reaches `n_items`."""
-        spare = self._excluded_clicks and min(self._excluded_clicks, int(queries.lengths.max()))
-        ranked = model.recommend(queries, self._k + spare).items
-        fill = self._counts.most_clicked(self._k + spare) if self._counts else _NO_FILL
+        fill = self._counts.most_clicked(ranked.shape[1]) if self._counts else _NO_FILL
         self._barred = grown(self._barred, n_items)
         _compose(ranked, fill, *queries, self._excluded_clicks, self._barred, lists)
 

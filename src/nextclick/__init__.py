@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from nextclick import forks
+
+forks.watch_forks()
+
 if TYPE_CHECKING:
     from nextclick.api import *  # noqa: F403
 else:

@@ -42,6 +42,7 @@ def test_the_plug_in_page_shows_the_example_files_and_they_pass_the_contract(fol
     names = {}
     for block in shown:
         exec(block, names)
+    names["nextclick"].check_recommender(names["Newest"])
     names["nextclick"].check_recommender("newest:Newest:skip=3")
 
 

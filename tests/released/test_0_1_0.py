@@ -37,7 +37,12 @@ def test_a_bundle_still_gives_its_lists(lists, bundle):
     then = pl.read_parquet(STORED / "lists.parquet").filter(model=f"bundles/{bundle.name}")
     now = lists.filter(model=str(bundle))
     assert now["seq"].to_list() == then["seq"].to_list()
-    has_weights = bundle.name in ("bprmf", "gru4rec", "bert4rec", "hybrid")  # floats round otherwise on another processor
+    has_weights = bundle.name in (
+        "bprmf",
+        "gru4rec",
+        "bert4rec",
+        "hybrid",
+    )  # floats round otherwise on another processor
     same = now["items"].explode() == then["items"].explode()
     assert same.mean() >= (0.999 if has_weights else 1)
 

@@ -61,6 +61,6 @@ def test_other_models_and_metrics_match_session_rec(shared_data, model, figures)
 def test_the_live_protocol_matches_its_literal_reading(shared_data, options, hr, mrr):
     log, _ = merge_logs(*(read_log(shared_data / "rsc15-sample" / name) for name in ("train.tsv.gz", "test.tsv.gz")))
     model = "stan:k=200,sample_size=700,lambda_spw=3.3,lambda_snh=2,lambda_inh=1.4"
-    ours = result(log, model, cut="2014-04-06T00:00:00Z", **options)
+    ours = result(log, model, cut="2014-04-06T00:00:00Z", exclude="none", **options)
     assert ours.predictions == 23_026
     assert (ours.hr, ours.mrr) == pytest.approx((hr, mrr), abs=0.0001)

@@ -11,6 +11,7 @@ import msgspec
 import polars as pl
 
 from nextclick.api.results import ReplayResult, Result
+from nextclick.forks import refused_after_fork
 from nextclick.simulator.entrants import Model
 from nextclick.simulator.experiments.reproduce import Reproduction, reproduce_study
 from nextclick.simulator.experiments.staleness import measure_staleness
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 _announce = logging.getLogger("nextclick").info
 
 
+@refused_after_fork
 def inspect(log: Source, **options: Unpack[Options]) -> Result[Inspection]:
     """How a log is read and what it holds. The table has its counts."""
     inspection = inspect_log(log, options)
@@ -49,6 +51,7 @@ def inspect(log: Source, **options: Unpack[Options]) -> Result[Inspection]:
     return Result(table, inspection, (*inspection.notes, inspection.cut_reason))
 
 
+@refused_after_fork
 def replay(
     log: Source,
     models: Model | Sequence[Model],
@@ -83,6 +86,7 @@ def replay(
     return ReplayResult(pl.DataFrame(rows), summary, notes, folder, owner)
 
 
+@refused_after_fork
 def train(
     log: Source,
     model: Model,
@@ -97,6 +101,7 @@ def train(
     return Path(out)
 
 
+@refused_after_fork
 def report(
     *runs: str | Path | ReplayResult, metric: Metric = DECIDING, out: str | Path | None = None
 ) -> Result[Report]:
@@ -107,6 +112,7 @@ def report(
     return Result(result.table(), result, tuple(comparison.verdict.headline for comparison in result.comparisons))
 
 
+@refused_after_fork
 def staleness(
     log: Source,
     models: Model | Sequence[Model],
@@ -126,6 +132,7 @@ def staleness(
     return Result(result.table(), result, tuple(advice(result).sentences))
 
 
+@refused_after_fork
 def tune(
     log: Source,
     model: str,
@@ -149,6 +156,7 @@ def tune(
     return Result(table, tuning, (f"Graded on {tuning.validation_start} to {tuning.validation_end}.",))
 
 
+@refused_after_fork
 def reproduce(
     study: str,
     log: Source,
@@ -172,6 +180,7 @@ def reproduce(
     return Result(table, result, tuple(result.notes))
 
 
+@refused_after_fork
 def stress(
     log: Source,
     target: Target,

@@ -38,7 +38,9 @@ Broker = Annotated[
 ]
 Workers = Annotated[int | None, Option(help="Worker processes; by default 1.", **_ON_KAFKA)]
 RunName = Annotated[str | None, Option("--run", metavar="NAME", help="Names the run's topics.", **_ON_KAFKA)]
-KafkaConfig = Annotated[Path | None, Option(metavar="FILE", help="SASL and TLS, as Java properties.", **_ON_KAFKA)]
+KafkaConfig = Annotated[
+    Path | None, Option(metavar="FILE", help="Brokers, SASL and TLS, as Java or librdkafka properties.", **_ON_KAFKA)
+]
 ReplicationFactor = Annotated[int | None, Option(help="For new topics; by default the broker's.", **_ON_KAFKA)]
 
 Group = dict[str, Any]
@@ -47,6 +49,9 @@ Group = dict[str, Any]
 def _group(panel: str, **options: tuple[Any, str | None, str]) -> Group:
     """From each option's type, metavar and help. One that is not given is None, and the library picks its default."""
     flags = {name: "-k" if name == "k" else "--" + name.replace("_", "-") for name in options}
+    for name, (kind, _, _) in options.items():
+        if kind is bool:  # a bundle may have switched it on
+            flags[name] += "/--no-" + name.replace("_", "-")
     return {
         name: Annotated[kind | None, Option(flags[name], metavar=metavar, help=text, rich_help_panel=panel)]
         for name, (kind, metavar, text) in options.items()
@@ -82,10 +87,18 @@ LEARNING = _group(
 LISTS = _group(
     "Lists",
     k=(int, "N", "Items per list; by default 20."),
-    exclude=(Literal["none", "last", "seen"], None, "Keep the current item, or the session's items, out of lists."),
+    exclude=(
+        Literal["none", "last", "seen"],
+        None,
+        "What lists leave out: nothing, the item just clicked (the default when live), or the session's items.",
+    ),
     fill=(Literal["popular", "none"], None, "What tops up a short list; by default popular items when live."),
 )
-SCORING = _group("Lists", score=(Literal["all", "last"], None, "Grade every click (default), or each session's last."))
+SCORING = _group(
+    "Lists",
+    score=(Literal["all", "last"], None, "Grade every click (default), or each session's last."),
+    max_session_clicks=(int, "N", "Leave longer sessions, such as crawlers, out of the test period."),
+)
 EVERY_GROUP = (READING, SPLITTING, LEARNING, LISTS, SCORING)
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from nextclick.errors import InputError
 from nextclick.streams.kafka.protocol.records import Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds fields that have defaults, so one decoder reads both."""
 MAX_RECORD_BYTES = 1_000_000
 """Just under what a broker takes by default."""
 
@@ -39,8 +40,8 @@ class Unsealer:
         if len(value) < _PREFIX.size or not value.startswith(_MAGIC):
             raise self.refusal(offset, "was not written by nextclick")
         (_, version, run_id, checksum), body = _PREFIX.unpack_from(value), memoryview(value)[_PREFIX.size :]
-        if version != FORMAT_VERSION:
-            raise self.refusal(offset, f"has format {version}, and this nextclick reads format {FORMAT_VERSION}")
+        if not 1 <= version <= FORMAT_VERSION:
+            raise self.refusal(offset, f"has format {version}, and this nextclick reads up to {FORMAT_VERSION}")
         if self._run_id not in (None, run_id):
             raise self.refusal(offset, "belongs to another run")
         if crc32(body) != checksum:

@@ -9,6 +9,8 @@ from nextclick.simulator.engine.messages import Progress
 from nextclick.simulator.runs.plan import Plan
 
 MAX_WORKERS = 256
+# Every record carries its run's id, so this list is part of the format. Other rules show in the log's digest.
+_IDENTIFYING_RULES = ("protocol", "k", "gap", "tick", "frozen", "keep", "fill", "exclude", "score")
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, tag=str.lower):
@@ -26,7 +28,8 @@ class Header(Record, frozen=True, kw_only=True):
     def run_id(self) -> bytes:
         """Equal for the same clicks under the same rules, so that a restarted producer knows its own run."""
         plan = self.plan
-        return hashlib.sha256(msgspec.json.encode([plan.log_digest, plan.first_seq, plan.cut, plan.rules])).digest()[:8]
+        rules = {name: getattr(plan.rules, name) for name in _IDENTIFYING_RULES}
+        return hashlib.sha256(msgspec.json.encode([plan.log_digest, plan.first_seq, plan.cut, rules])).digest()[:8]
 
     @property
     def start(self) -> Progress:

@@ -33,16 +33,21 @@ def test_each_list_is_graded_by_its_sessions_next_click(split, batch_size):
         grades = step.grades
         rows += zip(grades.clicks.tolist(), grades.lists[:, 0].tolist(), grades.ranks[:, 0].tolist(), strict=True)
 
-    expected = []
+    expected, reloads = [], 0
     sessions = oracle.sessions_of(split.log, split.rules.gap)
     for session in sessions:
         for position in range(1, len(session)):
             asked, target = session[position - 1 : position + 1]
-            if asked.seq >= split.first_seq:
+            if asked.seq < split.first_seq:
+                continue
+            if asked.item == target.item and split.rules.exclude != "none":
+                reloads += 1
+            else:
                 served, repeat = lists[asked.seq], target.item in [click.item for click in session[:position]]
                 grade = (target.seq, target.time, asked.seq, session[0].seq, position, target.item, repeat)
                 expected.append((grade, served, served.index(target.item) + 1 if target.item in served else 0))
     assert rows == sorted(expected)
+    assert engine.progress.reloads == reloads
     still_open = sum(split.log.times[-1] - session[-1].time <= split.rules.gap for session in sessions)
     assert engine.progress.open_sessions == still_open
 

@@ -13,9 +13,9 @@ RUN = b"12345678"
 SEALED = seal(End(next_seq=7), RUN)
 
 
-def test_format_1_is_as_documented():
+def test_the_format_is_as_documented():
     body = msgspec.msgpack.encode({"type": "end", "next_seq": 7})
-    assert b"NXC\x01" + RUN + struct.pack("<I", zlib.crc32(body)) + body == SEALED
+    assert b"NXC\x02" + RUN + struct.pack("<I", zlib.crc32(body)) + body == SEALED
     assert Progress._fields == ("next_seq", "time", "n_items", "open_sessions")
     assert GRADE.descr == [
         *((name, "<i8") for name in ("seq", "time", "asked", "session")),
@@ -29,7 +29,7 @@ def test_format_1_is_as_documented():
     [
         (b"", "not written by nextclick"),
         (b'{"session": "1", "item": "2", "time": 3}', "not written by nextclick"),
-        (b"NXC\x02" + SEALED[4:], "format 2"),
+        (b"NXC\x03" + SEALED[4:], "format 3"),
         (seal(End(next_seq=7), b"87654321"), "another run"),
         (SEALED[:-1], "checksum"),
         (SEALED[:-1] + b"\x08", "checksum"),
