@@ -31,7 +31,7 @@ class _Groups(NamedTuple):
 
 
 class PairTable:
-    """`rows` has a row of (target, weight) cells per source, sorted by target."""
+    """`rows` has a row of (target, weight) cells per source, sorted by target. No cell has a weight of zero."""
 
     def __init__(self, by_distance: np.ndarray) -> None:
         """`by_distance[d]` is the weight of a pair whose fans lie d apart."""
@@ -100,17 +100,33 @@ def _sum_group(groups: _Groups, group: int, sums: np.ndarray, targets: np.ndarra
 def _add_to_cells(
     groups: _Groups, cells: np.ndarray, spans: np.ndarray, sums: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
-    """Adds the sums that have a cell, and counts the others by group."""
+    """Adds the sums that have a cell, and counts the others by group. Cells that come to zero are dropped."""
     missing = np.zeros(len(groups.sources), np.int32)
     for group, source in enumerate(groups.sources):
         row = _row(cells, spans, source)
+        first_zero = len(row)
         for target in targets[: _sum_group(groups, group, sums, targets)]:
             place = _find(row, target)
             if place >= 0:
                 row[place]["weight"] += sums[target]
+                if row[place]["weight"] == 0:
+                    first_zero = min(first_zero, place)
             missing[group] += place < 0
             sums[target] = 0
+        if first_zero < len(row):
+            spans[source]["length"] = first_zero + _drop_zeros(row[first_zero:])
     return missing
+
+
+@hot_kernel
+def _drop_zeros(cells: np.ndarray) -> int:
+    """Moves the cells that have a weight to the front, and counts them."""
+    n = np.uint64(0)
+    for cell in cells:
+        target, weight = cell["target"], cell["weight"]
+        cells[n]["target"], cells[n]["weight"] = target, weight
+        n += np.uint64(weight != 0)
+    return np.int64(n)  # type: ignore[return-value]
 
 
 @hot_kernel
@@ -169,8 +185,7 @@ def _rank_rows(
 ) -> None:
     for i in range(len(sources)):
         row = _row(cells, spans, sources[i])
-        keys, n = np.empty(len(row), np.int64), 0
-        for cell in row:
-            keys[n] = item_key(cell["weight"] * (scale[cell["target"]] if len(scale) else 1.0), cell["target"])
-            n += cell["weight"] > 0
-        write_best(keys[:n], items[i], scores[i])
+        keys = np.empty(len(row), np.int64)
+        for place, cell in enumerate(row):
+            keys[place] = item_key(cell["weight"] * (scale[cell["target"]] if len(scale) else 1.0), cell["target"])
+        write_best(keys, items[i], scores[i])
