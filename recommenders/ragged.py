@@ -13,7 +13,7 @@ def grown(array: np.ndarray, size: int) -> np.ndarray:
     """The array itself if it has `size` rows, or else a zero-padded copy with some to spare."""
     if len(array) >= size:
         return array
-    larger = np.zeros((max(size + size // 8 + 16, 2 * len(array)), *array.shape[1:]), array.dtype)
+    larger = np.zeros((size + size // 8 + 16, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
 

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextclick.recommenders.interface import CLICK, RECENT_CLICKS, Sessions
+from nextclick.recommenders.interface import CLICK, RECENT_CLICKS, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
 from nextclick.recommenders.ragged import Ragged
+from nextclick.simulator.engine.archive import SessionArchive
 from nextclick.simulator.engine.window import Window
+from nextclick.simulator.history import History
 from nextclick.simulator.sessions import FOREVER
 
 NO_CLICK = -1
@@ -25,7 +27,7 @@ _MOMENT = np.dtype(
 
 class Added(NamedTuple):
     prefixes: Sessions  # each click's session up to and including it
-    rows: np.ndarray  # int32[n]: a small number for the session, which is used again once it is released
+    rows: np.ndarray  # int32[n]: a small number for the session, which is used again once it has ended
     n_rows: int
     repeats: np.ndarray  # bool[n]: the item is among the session's latest clicks
 
@@ -33,6 +35,7 @@ class Added(NamedTuple):
 class SessionStore:
     """Three cursors trail the newest click: sessions are learned, closed, and at last released.
 
+    One that is learned and closed but not yet released moves to an archive, where it takes far less room.
     The `Sessions` that it returns are valid until the next `add`.
     """
 
@@ -44,11 +47,28 @@ class SessionStore:
         self._gap = gap
         self._timeline = Window(_MOMENT, first_seq)
         self._clicks = Ragged(CLICK)
+        self._archive = SessionArchive()
         self._free_rows: list[int] = []
         self._n_rows = 0
         self._last_click: dict[str, int] = {}
 
+    @classmethod
+    def at_cut(cls, history: History, known: Update) -> "SessionStore":
+        """Holds the history's sessions that are open, or must be forgotten later. `known` is `history.as_update()`."""
+        log, rules = history.log, history.rules
+        gap = rules.gap or FOREVER
+        if rules.protocol != "live":
+            return cls(gap, len(log), known.n_items)
+        still_open = known.sessions.ending_from(history.cut - gap)
+        visitors = log.visitor_ids.gather(log.visitors[still_open.last_clicks["seq"]]).to_list()
+        store = cls(gap, len(log) - still_open.size, known.n_items)
+        store._reopen(still_open.packed(), visitors)
+        if rules.keep is not None and not rules.frozen:
+            store._archive.append(known.sessions.take(slice(known.sessions.size - still_open.size)))
+        return store
+
     def add(self, visitors: list[str], items: np.ndarray, times: np.ndarray) -> Added:
+        self._archive_finished()
         timeline = self._timeline
         first_seq = timeline.end
         previous = self._previous_clicks(visitors, first_seq)
@@ -65,6 +85,10 @@ class SessionStore:
     def is_open(self, visitor: str, now: int) -> bool:
         index = self._last_click.get(visitor, NO_CLICK) - self._timeline.first
         return index >= 0 and now - self._timeline.records["time"].item(index) <= self._gap
+
+    def open_sessions(self) -> Sessions:
+        """In order of their last click."""
+        return self._walk(self._first_open, FOREVER, FOREVER)[1]
 
     def learn_before(self, time: int) -> Sessions:
         """The sessions that got clicks since the last call, as they stood at `time`, in order of their last click."""
@@ -83,6 +107,37 @@ class SessionStore:
 
     def release_before(self, time: int) -> Sessions:
         """Drops and returns the sessions that ended before `time`, which must have been closed and learned."""
+        sessions = self._free_before(time)
+        if not len(self._archive):
+            return sessions
+        if sessions.size:
+            self._archive.append(sessions)
+        return self._archive.pop_before(time)
+
+    def _reopen(self, sessions: Sessions, visitors: list[str]) -> None:
+        """Takes in packed sessions that have been learned. Each stands in the timeline by its last click alone."""
+        rows, lengths = self._take_rows(sessions.size), sessions.lengths
+        self._clicks.reserve(rows, self._n_rows, lengths.astype(np.int32))
+        shifts = np.repeat(self._clicks.spans["start"][rows] - sessions.starts, lengths)
+        self._clicks.values[np.arange(len(shifts)) + shifts] = sessions.clicks
+        self._clicks.spans["length"][rows] = lengths
+        self._last_click = dict(zip(visitors, count(self._timeline.end)))
+        moments = self._timeline.extend(sessions.size)
+        moments["time"] = sessions.last_clicks["time"]
+        moments["next_time"] = FOREVER
+        moments["row"] = rows
+        moments["length"] = lengths
+        self.first_unlearned = self._timeline.end
+        self.open_count = sessions.size
+
+    def _archive_finished(self) -> None:
+        """Moves the sessions that are both closed and learned."""
+        passed = min(self._first_open, self.first_unlearned) - self._timeline.first
+        if passed > 0:
+            self._archive.append(self._free_before(self._timeline.records["time"].item(passed - 1) + 1))
+
+    def _free_before(self, time: int) -> Sessions:
+        """Gives up the rows of the sessions that ended before `time`. Their clicks stay until the next `add`."""
         first, sessions, rows = self._walk(self._timeline.first, time, FOREVER)
         self._timeline.drop_before(first)
         self._clicks.spans["length"][rows] = 0
@@ -178,7 +233,10 @@ def _append(
 def _last_clicks(
     moments: np.ndarray, spans: np.ndarray, before: int, quiet_until: int
 ) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
-    """Passes the clicks before a time. Gives the row and span of each one's session that is then quiet so long."""
+    """Counts the clicks before a time, and picks those that no click of their session follows before `quiet_until`.
+
+    Returns the count, and the row, start and end of each picked click's session up to that click.
+    """
     passed = 0
     while passed < len(moments) and moments[passed]["time"] < before:
         passed += 1

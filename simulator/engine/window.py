@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_LEAST_SPARE = 4096  # records
+
 
 class Window:
     """Records for `seq` in [first, end): appended at one end, dropped at the other."""
@@ -20,11 +22,18 @@ class Window:
         """Appends zeroed records and returns a view of them."""
         if self.end + count - self._base > len(self._buffer):
             held = self.records
-            self._buffer = np.zeros(2 * len(held) + 4 * count, held.dtype)
+            needed = len(held) + count
+            self._buffer = np.zeros(needed + needed // 4 + _LEAST_SPARE, held.dtype)
             self._buffer[: len(held)] = held
             self._base = self.first
         self.end += count
         return self._buffer[self.end - count - self._base : self.end - self._base]
+
+    def pop(self, count: int) -> np.ndarray:
+        """Drops the oldest records and returns a view of them, which nothing overwrites."""
+        oldest = self.records[:count]
+        self.first += count
+        return oldest
 
     def drop_before(self, seq: int) -> None:
         self.first = max(self.first, seq)
