@@ -1,5 +1,7 @@
 """Where torch computes, on how many threads, and in what precision."""
 
+import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -14,6 +16,8 @@ Result = TypeVar("Result")
 
 CPU = torch.device("cpu")
 
+_GPU_FAILURE = re.compile(r"CUDA|cuDNN|NVIDIA")  # torch raises many of these as a plain RuntimeError
+
 
 def find_device(name: str) -> torch.device:
     if name == "auto":
@@ -22,6 +26,24 @@ def find_device(name: str) -> torch.device:
     if ("cuda:0" if name == "cuda" else name) not in present:
         raise InputError(f"there is no device {name!r} on this machine: choose from auto, {', '.join(present)}")
     return torch.device(name)
+
+
+def on_device(name: str, work: Callable[[torch.device], Result]) -> Result:
+    """Does the work on the named device. Under `auto`, work that the GPU fails at starts again on the CPU.
+
+    Trying is the only sure test: torch calls a GPU available when it has no kernels for it, or too little memory.
+    """
+    device = find_device(name)
+    try:
+        return work(device)
+    except RuntimeError as error:
+        if device == CPU or not _GPU_FAILURE.search(str(error)):
+            raise
+        cause = re.split(r"\n|\. ", str(error).strip())[0]
+    if name != "auto":
+        raise InputError(f"the device {name} cannot train this model ({cause}): try --device cpu")
+    logging.getLogger("nextclick").warning("The GPU cannot train this model (%s), so the CPU does.", cause)
+    return work(CPU)
 
 
 def product_dtype(device: torch.device) -> torch.dtype:
