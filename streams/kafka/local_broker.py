@@ -1,5 +1,7 @@
 """A private Apache Kafka on loopback, from the artefacts that its makers publish for Maven."""
 
+import os
+import re
 import shutil
 import socket
 from collections.abc import Callable, Iterator, Mapping
@@ -18,6 +20,9 @@ KAFKA_VERSION = "4.4.0"
 _FILES = Path(__file__).parent / "broker_files"
 _COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 _LIGHT_JVM = ("-Xms64m", "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
+_JVM_OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
+_JVM_REMARK = re.compile(r"(NOTE: )?Picked up |WARNING: |.* VM warning: ")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _CLUSTER_ID = "bmV4dGNsaWNrLWxvY2FsLg"
 _START_SECONDS = 120
 _NEEDS_JAVA = "--kafka local needs Java 17 or later"
@@ -63,7 +68,9 @@ class LocalBroker:
             raise _failure(self._child)
 
     def _run(self, *arguments: str) -> Child:
-        self._child = Child([*self._java, *arguments], self._folder / "broker.log", cwd=self._folder)
+        # Options meant for the user's own programs can clash with ours: Java refuses two garbage collectors.
+        environment = {name: value for name, value in os.environ.items() if name not in _JVM_OPTION_VARIABLES}
+        self._child = Child([*self._java, *arguments], self._folder / "broker.log", self._folder, environment)
         return self._child
 
 
@@ -106,7 +113,7 @@ def _kafka_jars(announce: Callable[[str], None]) -> Path:
         maven = Child(["mvn", "--batch-mode", "--quiet", _COPY_JARS, *options], scratch / "maven.log", cwd=scratch)
         try:
             if maven.wait():
-                raise InputError(f"Maven could not fetch Apache Kafka {KAFKA_VERSION}: {maven.last_lines()[0]}")
+                raise InputError(f"Maven could not fetch Apache Kafka {KAFKA_VERSION}: {_mavens_error(maven)}")
         finally:
             maven.kill()
         try:
@@ -115,6 +122,16 @@ def _kafka_jars(announce: Callable[[str], None]) -> Path:
             if not jars.is_dir():  # otherwise another run has just fetched them
                 raise
     return jars
+
+
+def _mavens_error(maven: Child) -> str:
+    """Its first error, or else what kept it from starting. Java's remarks come first, and can hold a password."""
+    lines = [_COLOUR.sub("", line).strip() for line in maven.last_lines()]
+    lines = [line for line in lines if line and not _JVM_REMARK.match(line)]
+    for line in lines:
+        if line.startswith("[ERROR]"):
+            return line.removeprefix("[ERROR]").strip()
+    return " ".join(lines[:3]) or "it printed nothing"
 
 
 def _failure(java: Child) -> InputError:
