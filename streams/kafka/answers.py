@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from nextclick.recommenders.interface import NO_ITEM
 from nextclick.streams.kafka.client.connection import Connection
-from nextclick.streams.kafka.client.security import Security
 from nextclick.streams.kafka.client.topic import TopicReader
 from nextclick.streams.kafka.protocol.outcomes import Ledger, Outcome
 from nextclick.streams.kafka.protocol.records import Result
@@ -45,7 +44,7 @@ class ResultReader:
 
 def read_answers(kafka: str, run: str, kafka_config: Path | None = None) -> Iterator[Answer]:
     """Every click's lists as they are published, until the run is complete. A session's come in order."""
-    with closing(ResultReader(RunTopics(Connection(kafka, Security.read(kafka_config)), run))) as reader:
+    with closing(ResultReader(RunTopics(Connection.of(kafka, kafka_config), run))) as reader:
         ids = reader.item_ids
         while not reader.ledger.is_complete:
             for step, sessions, _ in reader.poll(1):

@@ -13,7 +13,7 @@ from nextclick.simulator.fitting import Resources, fit_bundle
 from nextclick.simulator.split import Split
 from nextclick.streams.children import scratch_folder
 from nextclick.streams.kafka.client.connection import Connection
-from nextclick.streams.kafka.client.security import ENVIRONMENT_PREFIX, Security
+from nextclick.streams.kafka.client.settings import ENVIRONMENT_PREFIX
 from nextclick.streams.kafka.client.topic import TopicReader
 from nextclick.streams.kafka.deployment import LOCAL, Deployment
 from nextclick.streams.kafka.local_broker import LocalBroker, local_broker
@@ -101,13 +101,13 @@ def _connected(
     deployment: Deployment, resources: Resources, announce: Callable[[str], None]
 ) -> Iterator[tuple[Connection, LocalBroker | None]]:
     if deployment.servers != LOCAL:
-        yield Connection(deployment.servers, Security.read(deployment.config)), None
+        yield Connection.of(deployment.servers, deployment.config), None
         return
     resources.progress("Starting Kafka", 0)
     with local_broker(announce) as broker:
         resources.progress("Starting Kafka", 1)
         announce(f"Apache Kafka is at {broker.address} until the run ends.")
-        yield Connection(broker.address), broker
+        yield Connection(broker.address, outwait=False), broker
 
 
 def _wait_for_hellos(cluster: Cluster, count: int) -> None:

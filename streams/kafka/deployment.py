@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nextclick.errors import InputError
+from nextclick.streams.kafka.client.settings import configured_servers
 
 LOCAL = "local"
 
@@ -32,13 +33,14 @@ class Deployment:
         replication_factor: int | None,
         run: str | None = None,
     ) -> "Deployment | None":
-        """From the options of these names. None without `kafka`, which all the others need."""
-        if kafka is not None:
-            config = None if kafka_config is None else Path(kafka_config)
-            return cls(kafka, 1 if workers is None else workers, run, config, replication_factor)
+        """From the options of these names. None without `kafka` or a file that names brokers."""
+        config = None if kafka_config is None else Path(kafka_config)
+        if kafka is not None or config:
+            servers = configured_servers(config) if kafka is None else kafka
+            return cls(servers, 1 if workers is None else workers, run, config, replication_factor)
         if workers is not None:
             raise InputError("--workers needs --kafka; without it, use --threads")
-        for name, value in (("run", run), ("kafka-config", kafka_config), ("replication-factor", replication_factor)):
+        for name, value in (("run", run), ("replication-factor", replication_factor)):
             if value is not None:
                 raise InputError(f"--{name} needs --kafka")
         return None

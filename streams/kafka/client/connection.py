@@ -2,44 +2,68 @@
 
 import logging
 import re
-from collections.abc import Iterator
+import ssl
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
 from logging.handlers import BufferingHandler
-from typing import Any
+from pathlib import Path
+from time import monotonic, sleep
+from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
+from kafka.errors import (
+    KafkaConnectionError,
+    KafkaError,
+    KafkaTimeoutError,
+    NodeNotReadyError,
+    TopicAlreadyExistsError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 
 from nextclick.errors import InputError
+from nextclick.streams.kafka.client.bootstrap import HungUpError, first_to_answer, parse_servers
 from nextclick.streams.kafka.client.security import Security
+from nextclick.streams.kafka.client.settings import configured_servers
+
+Reply = TypeVar("Reply")
 
 OUTAGE_SECONDS = 120
-"""How long a writer keeps trying a broker that has gone away."""
+"""How long a broker that has answered before is waited for."""
 
 CONNECT_SECONDS = 8
-_SERVER = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):(\d{1,5})", re.ASCII)
+"""How long one that has not is, since its address may simply be wrong."""
+
+_RETRY_SECONDS = 0.25
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,239}")
 
 
-@dataclass(frozen=True)
 class Connection:
-    servers: str
-    """HOST:PORT, or several with commas."""
-    security: Security = field(default_factory=Security)
+    def __init__(self, servers: str, security: Security | None = None, *, outwait: bool = True) -> None:
+        """`servers` is HOST:PORT, or several with commas. `outwait` is false for a broker that cannot come back."""
+        self.servers = ",".join(parse_servers(servers))
+        self.security = security or Security()
+        self._outwait = outwait
+        self._has_answered = False
 
-    def __post_init__(self) -> None:
-        matches = map(_SERVER.fullmatch, self.servers.split(","))
-        if not all(match and 0 < int(match[1]) < 1 << 16 for match in matches):
-            # Not quoted, since it may be a URL with a password in it.
-            raise InputError("--kafka is HOST:PORT, or several with commas; only replay and stress also take local")
+    @classmethod
+    def of(cls, kafka: str | None, kafka_config: Path | None) -> "Connection":
+        """From the options of these names. As in Kafka's own tools, the command line's servers beat the file's."""
+        return cls(configured_servers(kafka_config) if kafka is None else kafka, Security.read(kafka_config))
 
     def require_answer(self) -> None:
-        with self.admin() as admin:
-            admin.list_topics()
+        self._client(KafkaAdminClient).close()
+
+    def answering_server(self) -> str:
+        """One try, which raises a `KafkaTimeoutError` if there is none."""
+        try:
+            return first_to_answer(self.servers.split(","), self.security.tls, CONNECT_SECONDS)
+        except ssl.SSLError as error:
+            raise self._refusal(str(error)) from None
 
     @contextmanager
     def admin(self) -> Iterator[KafkaAdminClient]:
+        """It retries nothing by itself: call it through `patiently`."""
         with self.explained(), closing(self._client(KafkaAdminClient)) as admin:
             yield admin
 
@@ -52,13 +76,33 @@ class Connection:
             KafkaProducer, allow_auto_create_topics=False, metrics_enabled=False, **patience, **settings
         )
 
-    def partitions_of(self, topic: str) -> int:
-        """0 if there is no such topic."""
-        with self.admin() as admin:
+    def patiently(self, attempt: Callable[[], Reply]) -> Reply:
+        """Repeats it while the broker is away, busy or throttling us, and explains the error that ends it."""
+        deadline = monotonic() + (OUTAGE_SECONDS if self._has_answered and self._outwait else CONNECT_SECONDS)
+        with self.explained():
+            while True:
+                try:
+                    return attempt()
+                except KafkaError as error:
+                    if not error.retriable or monotonic() >= deadline:
+                        raise
+                sleep(_RETRY_SECONDS)
+
+    def replicas_of(self, topic: str) -> list[int]:
+        """How many copies each partition has. Empty if there is no such topic."""
+
+        def describe() -> list[int]:
             (description,) = admin.describe_topics([topic])
             if description["error_code"] not in (0, UnknownTopicOrPartitionError.errno):
                 raise for_code(description["error_code"])(topic)
-            return len(description["partitions"])
+            return [len(partition["replica_nodes"]) for partition in description["partitions"]]
+
+        with self.admin() as admin:
+            return self.patiently(describe)
+
+    def partitions_of(self, topic: str) -> int:
+        """0 if there is no such topic."""
+        return len(self.replicas_of(topic))
 
     def create_topic(
         self, topic: str, partitions: int | None, replication_factor: int | None, *, rehearse: bool = False
@@ -74,35 +118,49 @@ class Connection:
             "replication_factor": replication_factor or -1,
             "configs": {"cleanup.policy": "delete"},
         }
-        with self.admin() as admin:
+
+        def create() -> None:
             (outcome,) = admin.create_topics({topic: wanted}, validate_only=rehearse, raise_errors=False)["topics"]
             if outcome["error_code"] not in (0, TopicAlreadyExistsError.errno):
-                cause = outcome["error_message"] or for_code(outcome["error_code"]).message
-                raise InputError(f"cannot create the topic {topic}: {cause}")
+                error = for_code(outcome["error_code"])
+                if error.retriable:
+                    raise error(topic)
+                raise InputError(f"cannot create the topic {topic}: {outcome['error_message'] or error.message}")
+
+        with self.admin() as admin:
+            self.patiently(create)
             if not rehearse:
-                admin.wait_for_topics([topic])
+                self.patiently(lambda: admin.wait_for_topics([topic]))
 
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turns the client's errors into one line."""
+        silence = f"the Kafka broker at {self.servers} does not answer over {self.security.protocol}"
         try:
             yield
-        except KafkaTimeoutError as error:
-            raise InputError(self._silence) from error
+        except HungUpError as error:
+            raise InputError(f"{silence}: it hangs up, so check security.protocol and the login") from error
+        except (KafkaTimeoutError, KafkaConnectionError, NodeNotReadyError) as error:
+            raise InputError(silence) from error
         except KafkaError as error:
             raise InputError(f"Kafka at {self.servers}: {error}") from error
 
-    @property
-    def _silence(self) -> str:
-        return f"the Kafka broker at {self.servers} does not answer over {self.security.protocol}"
+    def _refusal(self, cause: str) -> InputError:
+        return InputError(f"cannot log in to Kafka at {self.servers}: {cause}")
 
     def _client(self, kind: Any, **settings: Any) -> Any:
-        security = self.security
-        for logger in map(logging.getLogger, ("kafka", "aiokafka") if security.password else ()):
+        for logger in map(logging.getLogger, ("kafka", "aiokafka") if self.security.password else ()):
             logger.setLevel(max(logging.INFO, logger.getEffectiveLevel()))  # their debug lines hold the password
-        with self.explained(), self._telling_refusals():
+        client = self.patiently(lambda: self._connect(kind, settings))
+        self._has_answered = True
+        return client
+
+    def _connect(self, kind: Any, settings: dict[str, Any]) -> Any:
+        server = self.answering_server()
+        security = self.security
+        with self._telling_refusals():
             return kind(
-                bootstrap_servers=self.servers.split(","),
+                bootstrap_servers=[server],
                 client_id="nextclick",
                 bootstrap_timeout_ms=CONNECT_SECONDS * 1000,
                 reconnect_backoff_max_ms=1000,
@@ -118,17 +176,18 @@ class Connection:
 
     @contextmanager
     def _telling_refusals(self) -> Iterator[None]:
-        """kafka-python reports a wrong password or certificate as a timeout, and only logs the cause."""
-        logger, log = logging.getLogger("kafka.net.manager"), BufferingHandler(capacity=10_000)
+        """kafka-python reports a wrong password as a timeout, and only logs the cause."""
+        logger = logging.getLogger("kafka.net.manager")
+        log = BufferingHandler(capacity=10_000)
         logger.addHandler(log)
         try:
             yield
         except KafkaTimeoutError:
             causes = "\n".join(str(value) for record in log.buffer for value in record.args or ())
-            if refusal := re.search(r"(Authentication failed|UnsupportedSaslMechanism|\[SSL).*", causes):
-                raise InputError(f"cannot log in to Kafka at {self.servers}: {refusal[0]}") from None
-            if "disconnected" in causes or "Handshake failed" in causes:
-                raise InputError(f"{self._silence}: it hangs up, so check security.protocol and the login") from None
+            if refusal := re.search(r"(Authentication failed|UnsupportedSaslMechanism).*", causes):
+                raise self._refusal(refusal[0]) from None
+            if "disconnected" in causes:
+                raise HungUpError from None
             raise
         finally:
             logger.removeHandler(log)

@@ -26,8 +26,9 @@ class Topic:
             return 0
         if partitions > 1:
             raise InputError(f"the topic {self.name} has {partitions} partitions, and a run's topics have one")
-        with self.connection.explained(), closing(self.connection.consumer()) as consumer:
-            return consumer.end_offsets([TopicPartition(self.name, 0)]).popitem()[1]
+        partition = TopicPartition(self.name, 0)
+        with closing(self.connection.consumer()) as consumer:
+            return self.connection.patiently(lambda: consumer.end_offsets([partition]))[partition]
 
     def read(self, start: int, end: int) -> Iterator[tuple[int, bytes]]:
         """The records at offsets in [start, end), waiting for those that are not there yet."""

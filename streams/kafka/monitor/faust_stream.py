@@ -3,17 +3,21 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Event
 from typing import Any
 
 import faust
 from aiokafka.errors import KafkaConnectionError
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
+from kafka.errors import KafkaTimeoutError
 
 from nextclick.errors import InputError
+from nextclick.streams.kafka.client.connection import Connection
 from nextclick.streams.kafka.client.security import Security
 from nextclick.streams.kafka.client.topic import Topic
 
+_RETRY_SECONDS = 0.5
 _RECORDS_HELD = 32  # Faust's default of 4,096 would be gigabytes of results
 
 
@@ -25,7 +29,7 @@ class _ConsumerThread(AIOKafkaConsumerThread):
                 return await super().on_start()
             except KafkaConnectionError:
                 await self._consumer.stop()
-                await asyncio.sleep(0.5)
+                await asyncio.sleep(_RETRY_SECONDS)
         return None
 
     async def on_thread_stop(self) -> None:
@@ -45,6 +49,10 @@ class _App(faust.App):
     async def on_first_start(self) -> None:
         """Faust would make folders for tables here, and there are no tables."""
 
+    def _init_fixups(self) -> list[Any]:
+        """Faust would load Django, or warn of its absence, wherever DJANGO_SETTINGS_MODULE is set."""
+        return []
+
 
 def follow(topic: Topic, handle: Callable[[int, bytes], bool], stop: Event) -> None:
     """Hands over each record once, with its offset, from the first until `handle` returns True or `stop` is set.
@@ -53,11 +61,20 @@ def follow(topic: Topic, handle: Callable[[int, bytes], bool], stop: Event) -> N
     """
     for library in ("faust", "mode", "aiokafka"):  # they log every retry while a broker is away
         logging.getLogger(library).addHandler(logging.NullHandler())
-    asyncio.run(_follow(topic, handle, stop))
+    if server := _wait_for_server(topic.connection, stop):
+        asyncio.run(_follow(topic, server, handle, stop))
 
 
-async def _follow(topic: Topic, handle: Callable[[int, bytes], bool], stop: Event) -> None:
-    app = _app(topic)
+def _wait_for_server(connection: Connection, stop: Event) -> str | None:
+    while not stop.is_set():
+        with suppress(KafkaTimeoutError):
+            return connection.answering_server()
+        stop.wait(_RETRY_SECONDS)
+    return None
+
+
+async def _follow(topic: Topic, server: str, handle: Callable[[int, bytes], bool], stop: Event) -> None:
+    app = _app(server, topic.connection.security)
     stream = app.topic(topic.name, value_serializer="raw", key_serializer="raw", acks=False).stream()
     consuming = asyncio.create_task(_consume(topic, stream, handle))
     # As a client Faust joins no consumer group: there is no rebalance to wait for, and no offset left behind.
@@ -87,13 +104,14 @@ async def _consume(topic: Topic, stream: Any, handle: Callable[[int, bytes], boo
                 return
 
 
-def _app(topic: Topic) -> Any:
+def _app(server: str, security: Security) -> Any:
     app = _App(
         "nextclick-monitor",
-        broker=[f"kafka://{server}" for server in topic.connection.servers.split(",")],
-        broker_credentials=_credentials(topic.connection.security),
+        broker=f"kafka://{server}",
+        broker_credentials=_credentials(security),
         broker_max_poll_records=_RECORDS_HELD,
         consumer_auto_offset_reset="earliest",
+        env={},  # or else BROKER_URL, APP_VERSION and the like would override these arguments
         loop=asyncio.get_running_loop(),
         stream_buffer_maxsize=_RECORDS_HELD,
         stream_wait_empty=False,

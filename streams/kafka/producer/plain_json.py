@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from nextclick.errors import InputError
+from nextclick.simulator.logs.options import ReadOptions
 from nextclick.simulator.logs.reader import Source, read_log
 from nextclick.simulator.options import Options, load_split, period_of, read_options_of, rules_of
 from nextclick.simulator.pacing import batches
@@ -16,6 +17,7 @@ from nextclick.streams.kafka.client.connection import Connection, abandon, requi
 
 _FORMAT_HEADER = [("nextclick-format", b"1")]
 _CLICKS_IN_FLIGHT = 2048
+_TEST_PERIOD_OPTIONS = ("test", "cut", "test_days", "protocol")
 
 
 class JsonClick(msgspec.Struct):
@@ -27,7 +29,8 @@ class JsonClick(msgspec.Struct):
 
 def clicks_to_export(source: Source, options: Options) -> Split:
     """The whole log, or its test period if the options name one."""
-    if any(options.get(name) is not None for name in ("test", "cut", "test_days", "protocol")):
+    _refuse_idle_options(options)
+    if any(options.get(name) is not None for name in _TEST_PERIOD_OPTIONS):
         split = load_split(source, options)
     else:
         log, until = read_log(source, read_options_of(options), gap=rules_of(options).gap), period_of(options).until
@@ -37,14 +40,28 @@ def clicks_to_export(source: Source, options: Options) -> Split:
     return split
 
 
+def _refuse_idle_options(options: Options) -> None:
+    given = {name for name, value in options.items() if value is not None}
+    if "gap" in given and not options.get("collapse_repeats"):
+        raise InputError("with --format json, --gap needs --collapse-repeats: session ids are sent as the log has them")
+    if "min_item_support" in given and (options.get("protocol") != "published" or "test" in given):
+        raise InputError("--min-item-support needs --protocol published, and no --test")
+    if idle := given - {*ReadOptions.__struct_fields__, *_TEST_PERIOD_OPTIONS, "until", "gap", "min_item_support"}:
+        flags = ", ".join("-k" if name == "k" else "--" + name.replace("_", "-") for name in sorted(idle))
+        raise InputError(f"--format json sends only clicks, with no rules for models or lists: leave out {flags}")
+
+
 def prepare_topic(connection: Connection, topic: str, partitions: int | None, replication_factor: int | None) -> None:
     require_topic_name(topic, "--topic")
     run, _, role = topic.rpartition(".")
     if role in ("clicks", "results") and all(connection.partitions_of(f"{run}.{end}") for end in ("clicks", "results")):
         raise InputError(f"the topic {topic} belongs to the run {run}: give --topic another name")
     connection.create_topic(topic, partitions, replication_factor)
-    if partitions not in (None, existing := connection.partitions_of(topic)):
-        raise InputError(f"the topic {topic} exists, with {existing} partitions: leave out --partitions")
+    replicas = connection.replicas_of(topic)
+    if partitions not in (None, len(replicas)):
+        raise InputError(f"the topic {topic} exists, with {len(replicas)} partitions: leave out --partitions")
+    if replication_factor not in (None, *replicas):
+        raise InputError(f"the topic {topic} exists, with another replication factor: leave out --replication-factor")
 
 
 def produce_json(

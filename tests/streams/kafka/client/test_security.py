@@ -1,4 +1,6 @@
 import logging
+import ssl
+import subprocess
 
 import pytest
 
@@ -7,8 +9,7 @@ from nextclick.streams.kafka.client.connection import Connection
 from nextclick.streams.kafka.client.security import Security
 from nextclick.streams.kafka.local_broker import free_ports
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
-from tests.kafka_fixtures import start_broker
-from tests.streams.support import self_signed
+from tests.kafka_fixtures import require_program, start_broker
 from tests.support import nextclick
 
 PASSWORD = "open-sesame"
@@ -20,12 +21,27 @@ def security_of(folder, *lines):
     return Security.read(folder / "client.properties")
 
 
+def certify(folder):
+    """A root and an intermediate CA with no key usage, as the usual recipes make them, and a broker's certificate."""
+    require_program("openssl")
+    (folder / "empty.cnf").touch()
+    authority = "-addext basicConstraints=critical,CA:true"
+    for name, options in [
+        ("root", authority),
+        ("intermediate", f"{authority} -CA root.pem -CAkey root.key"),
+        ("broker", "-addext subjectAltName=IP:127.0.0.1 -CA intermediate.pem -CAkey intermediate.key"),
+    ]:
+        request = f"req -config empty.cnf -x509 -newkey rsa:2048 -nodes -keyout {name}.key -out {name}.pem {options}"
+        subprocess.run(["openssl", *request.split(), "-subj", f"/CN={name}"], cwd=folder, check=True)
+
+
 @pytest.fixture(scope="module")
 def guarded(tmp_path_factory):
-    """The address of a listener with SASL over TLS, and its certificate."""
+    """The address of a listener with SASL over TLS, and the certificate of its root CA."""
     folder, (port,) = tmp_path_factory.mktemp("tls"), free_ports(1)
-    certificate, key = self_signed(folder)
-    (folder / "store").write_text(key.read_text() + certificate.read_text())
+    certify(folder)
+    parts = ("broker.key", "broker.pem", "intermediate.pem")
+    (folder / "store").write_text("".join((folder / part).read_text() for part in parts))
     settings = {
         "listeners": f"GUARDED://127.0.0.1:{port}",
         "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,GUARDED:SASL_SSL",
@@ -35,16 +51,15 @@ def guarded(tmp_path_factory):
         "ssl.keystore.location": str(folder / "store"),
     }
     with start_broker(**settings):
-        yield f"127.0.0.1:{port}", certificate
+        yield f"127.0.0.1:{port}", folder / "root.pem"
 
 
 def test_a_replay_logs_in_over_tls_and_leaves_the_password_nowhere(guarded, shop_csv, tmp_path, monkeypatch, caplog):
     address, certificate = guarded
     monkeypatch.setenv("NEXTCLICK_KAFKA_SASL_PASSWORD", PASSWORD)
-    security = security_of(
-        tmp_path, "security.protocol=SASL_SSL", "sasl.username=shop", f"ssl.ca.location={certificate}"
-    )
-    arguments = ["--kafka", address, "--kafka-config=client.properties", "--run=guarded", "--replication-factor=1"]
+    lines = ["security.protocol=SASL_SSL", "sasl.username=shop  ", f"ssl.ca.location={certificate}\t"]
+    security = security_of(tmp_path, f"bootstrap.servers=SASL_SSL://{address}", *lines)
+    arguments = ["--kafka-config=client.properties", "--run=guarded", "--replication-factor=1"]
     done = nextclick("replay", shop_csv, "-m", "pop", *arguments, "--out=run", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
 
@@ -69,6 +84,29 @@ def test_a_failed_login_is_explained(guarded, impatient, tmp_path, host, trusts,
     security = security_of(tmp_path, *lines, f"ssl.truststore.location={certificate}" * trusts)
     with pytest.raises(InputError, match=cause):
         Connection(address.replace("127.0.0.1", host), security).require_answer()
+
+
+@pytest.mark.parametrize("trusted", ["root.pem", "intermediate.pem"])
+def test_a_private_ca_that_librdkafka_or_java_accepts_is_accepted(guarded, tmp_path, monkeypatch, trusted):
+    create_context = ssl.create_default_context
+
+    def as_from_python_3_13(**options):
+        context = create_context(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_from_python_3_13)
+    address, root = guarded
+    lines = ["security.protocol=SASL_SSL", "sasl.username=shop", f"sasl.password={PASSWORD}"]
+    security = security_of(tmp_path, *lines, f"ssl.ca.location={root.with_name(trusted)}")
+    assert Connection(address, security).partitions_of("absent") == 0
+
+
+def test_a_protocol_that_is_not_the_listeners_is_explained(guarded, kafka_broker, impatient):
+    with pytest.raises(InputError, match="hangs up, so check"):
+        Connection(guarded[0]).require_answer()
+    with pytest.raises(InputError, match="hangs up, so check"):
+        Connection(kafka_broker, Security("SSL", tls=ssl.create_default_context())).require_answer()
 
 
 def test_a_java_clients_file_is_read(tmp_path):
@@ -99,11 +137,4 @@ def test_a_java_clients_file_is_read(tmp_path):
 def test_settings_that_cannot_work_are_refused_without_their_values(tmp_path, lines, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         security_of(tmp_path, *lines)
-    assert PASSWORD not in str(refusal.value)
-
-
-@pytest.mark.parametrize("servers", [f"shop:{PASSWORD}@127.0.0.1:9092", "127.0.0.1", "127.0.0.1:99999", ""])
-def test_an_address_is_host_and_port(servers):
-    with pytest.raises(InputError, match="is HOST:PORT") as refusal:
-        Connection(servers)
     assert PASSWORD not in str(refusal.value)

@@ -51,6 +51,38 @@ def test_a_runs_topic_is_refused(topics):
         prepare_topic(topics.connection, topics.clicks.name, None, None)
 
 
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"k": 5}, "leave out -k"),
+        ({"tick": "5m", "frozen": True, "test_days": 1}, "leave out --frozen, --tick"),
+        ({"keep": "3d", "score": "last"}, "leave out --keep, --score"),
+        ({"exclude": "seen", "fill": "none"}, "leave out --exclude, --fill"),
+        ({"gap": "5m"}, "--gap needs --collapse-repeats"),
+        ({"min_item_support": 2}, "needs --protocol published"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(shop, options, cause):
+    with pytest.raises(InputError, match=cause):
+        clicks_to_export(shop, options)
+
+
+def test_options_that_choose_the_clicks_are_taken(shop):
+    def size(**options):
+        return clicks_to_export(shop, options).size
+
+    assert size(collapse_repeats=True) < size(collapse_repeats=True, gap="1s")
+    assert size(protocol="published", min_item_support=30) < size(protocol="published")
+
+
+def test_a_topic_that_exists_cannot_be_given_another_shape(topics):
+    prepare_topic(topics.connection, topics.name, 2, 1)
+    with pytest.raises(InputError, match="with 2 partitions"):
+        prepare_topic(topics.connection, topics.name, 3, None)
+    with pytest.raises(InputError, match="leave out --replication-factor"):
+        prepare_topic(topics.connection, topics.name, None, 3)
+
+
 def test_options_of_the_other_format_are_refused(shop_csv, kafka_broker):
     done = nextclick("produce", shop_csv, "--kafka", kafka_broker, "--run=a", "--loop")
     assert (done.returncode, "only JSON takes" in done.stderr) == (2, True)
