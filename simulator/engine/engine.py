@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 
 from nextclick.recommenders.guard import Guarded
-from nextclick.recommenders.interface import NO_SESSIONS, Recommender, Sessions, Update
+from nextclick.recommenders.interface import NO_SESSIONS, RECENT_CLICKS, Recommender, Sessions, Update
 from nextclick.simulator.engine.grading import Grader
 from nextclick.simulator.engine.messages import Clicks, Progress, Step
 from nextclick.simulator.engine.serving import ListPolicy
@@ -37,8 +37,9 @@ class Engine:
         self._policy = ListPolicy(self.rules, known)
         self._grader = Grader(len(models), self.rules, self.next_seq)
         self._model_seconds = np.zeros(len(models))
-        self._sessions = self._resume_sessions(history, known)
+        self._sessions = SessionStore.at_cut(history, known)
         self._warm_up()
+        self._read_long_sessions()
 
     @property
     def progress(self) -> Progress:
@@ -154,23 +155,18 @@ class Engine:
             self._policy.compose(ranking.items, queries, len(self.item_ids), lists[:, index])
             self._model_seconds[index] += perf_counter() - started
 
-    def _resume_sessions(self, history: History, known: Update) -> SessionStore:
-        """Feeds in the end of the history, from the start of the oldest session that is open or must be forgotten."""
-        log, first, horizon = history.log, len(history.log), history.cut - (self._keep or self._gap)
-        if self.rules.protocol == "live":
-            first = int(known.sessions.ending_from(horizon).ids.min(initial=first))
-        store = SessionStore(self._gap, first, known.n_items)
-        store.add(log.visitor_ids.gather(log.visitors[first:]).to_list(), log.items[first:], log.times[first:])
-        store.learn_before(history.cut)
-        store.close_at(history.cut)
-        store.release_before(horizon)
-        return store
-
     def _warm_up(self) -> None:
         """Loads or compiles the kernels now, so that neither the timings nor the first click pay for it."""
         self.recommend(Sessions.of([[0], [0]], self._cut))
         self.recommend(Sessions.of([[0]], self._cut))
         self.idle_until(self._cut)
+
+    def _read_long_sessions(self) -> None:
+        """A recurrent model reads a whole session when first asked about it. Asking now spares its next click that."""
+        still_open = self._sessions.open_sessions()
+        long = still_open.take(still_open.lengths > RECENT_CLICKS)
+        if long.size:
+            self._answer(long, np.empty((long.size, len(self.models), self.rules.k), np.int32))
 
 
 def _items_up_to(items: np.ndarray, n_before: int) -> np.ndarray:
