@@ -93,7 +93,8 @@ def reproduce_study(
 
 
 def _splits(study: Study, log: Log, test: Log | None, protocol: Protocol, support: int) -> Iterator[Split]:
-    rules, windows = Rules.of(protocol, score=study.score), study.windows
+    rules = Rules.of(protocol, score=study.score, exclude="none")  # live too, to be comparable with the papers
+    windows = study.windows
     if test is not None or windows is None:
         yield split_log(log, rules, Period(min_item_support=support), test)
         return

@@ -44,7 +44,8 @@ def measure_staleness(
         raise InputError("staleness compares frozen models with live ones: it needs the live protocol, not frozen")
     durations, limit, given = _parse_ages(ages), _parse_share(max_loss), enter(models)
     entrants = [Entrant(entrant.name, entrant.spec) for entrant in given]
-    split = load_split(source, options, given)
+    learning_live: Options = {"protocol": "live", "frozen": False}  # whatever a bundle was trained under
+    split = load_split(source, options | learning_live, given)
     split.require_test_clicks()
     _require_history(split.history, durations[-1])
 

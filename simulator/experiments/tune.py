@@ -29,6 +29,8 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
     """No trial starts after this many milliseconds."""
     validation_days: float = 1
     seed: int = 0
+    max_session_clicks: int | None = None
+    """Longer sessions are left out of the validation days."""
 
     def __post_init__(self) -> None:
         require_metric(self.metric)
@@ -67,7 +69,7 @@ def tune_model(history: History, model: str, search: Search, resources: Resource
     space = {key: values for key, values in model_class(start.name).search_space.items() if key not in fixed}
     if not space:
         raise InputError(f"{model} has no parameter left to tune")
-    split = _validation_split(history, search.validation_days)
+    split = _validation_split(history, search)
     quiet, share_spent = replace(resources, progress=lambda stage, fraction: None), _budget(search)
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -101,11 +103,13 @@ def tune_model(history: History, model: str, search: Search, resources: Resource
     )
 
 
-def _validation_split(history: History, days: float) -> Split:
+def _validation_split(history: History, search: Search) -> Split:
+    days = search.validation_days
     cut = int(history.log.times[-1]) - round(days * DAY)
     if cut <= history.log.times[0]:
         raise InputError(f"the history is no longer than --validation-days {days:g}: nothing is left to fit on")
-    return split_log(history.log, history.rules, Period(cut=cut, min_item_support=1))
+    period = Period(cut=cut, min_item_support=1, max_session_clicks=search.max_session_clicks)
+    return split_log(history.log, history.rules, period)
 
 
 def _budget(search: Search) -> Callable[[int], float]:

@@ -1,7 +1,7 @@
 """A staleness experiment as a page."""
 
 from nextclick.simulator.reports.ageing import AgeResult, Retraining, Staleness
-from nextclick.simulator.reports.leaderboard import estimate_cell
+from nextclick.simulator.reports.leaderboard import estimate_cell, reload_notes
 from nextclick.simulator.reports.metrics import heading, shown_pair
 from nextclick.simulator.reports.pages.blocks import Axis, Callout, Cell, Chart, Page, Section, Table
 from nextclick.simulator.reports.report_page import estimate_series, repeat_facts, scope
@@ -16,19 +16,21 @@ _EXPLANATION = (
 def staleness_page(staleness: Staleness) -> Page:
     run = staleness.live_run
     sections = [
-        Section("", [advice(staleness), *_charts(staleness), age_table(staleness)]),
+        Section("", [advice(staleness, anonymous=True), *_charts(staleness), age_table(staleness)]),
         Section("Repeating this", [repeat_facts("The live replay", run)]),
     ]
-    return Page("Staleness report", scope(run), sections, run.notes)
+    return Page("Staleness report", scope(run), sections, [*reload_notes(run), *run.notes])
 
 
-def advice(staleness: Staleness) -> Callout:
+def advice(staleness: Staleness, anonymous: bool = False) -> Callout:
     goal = f"To lose at most {100 * staleness.max_loss:g}% of the live {heading(staleness.metric, staleness.k)}:"
     sentences = []
     for name, ageing in staleness.models.items():
         sentences.append(_advice(name, ageing.retraining, staleness.max_loss))
         if ageing.has_weights:
             sentences.append(f"Even live, {name} keeps the weights of the cut, so training more often may gain more.")
+    if long_sessions := staleness.live_run.verdict.long_sessions:
+        sentences += long_sessions.sentences(anonymous)
     return Callout(goal, sentences)
 
 

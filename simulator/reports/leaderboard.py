@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from nextclick.simulator.logs.wording import counted
 from nextclick.simulator.reports.intervals import Estimate
 from nextclick.simulator.reports.metrics import ACCURACY, EVERY_METRIC, Metric, heading
 from nextclick.simulator.reports.pages.blocks import Callout, Cell, Table
@@ -57,6 +58,11 @@ def verdict_callout(verdict: Verdict, anonymous: bool = False) -> Callout:
 def partial_notes(summary: Summary) -> list[str]:
     stopped = f"PARTIAL: stopped after {summary.replayed_clicks:,} of {summary.planned_clicks:,} clicks."
     return [stopped] if summary.partial else []
+
+
+def reload_notes(summary: Summary) -> list[str]:
+    ungraded = f"Not graded: {counted(summary.reloads, 'reload')} (a click on the item just clicked)."
+    return [ungraded] if summary.reloads else []
 
 
 def _ranked(models: Mapping[str, ModelSummary], metric: Metric) -> list[tuple[Cell, ModelSummary]]:

@@ -1,4 +1,4 @@
-"""Sessions so long that they sway a run's figures, as those of a crawler or a page that reloads in a loop do."""
+"""Sessions so long that they sway a run's figures, as those of a crawler or a redirect loop do."""
 
 from collections.abc import Callable
 
@@ -44,11 +44,11 @@ class LongSessions(msgspec.Struct, frozen=True, kw_only=True):
             max_session_clicks=limit,
         )
 
-    def sentences(self) -> list[str]:
+    def sentences(self, anonymous: bool = False) -> list[str]:
         subject = "One session has" if self.count == 1 else f"{self.count} sessions have"
         return [
             f"{subject} {self.share:.1%} of the graded lists, which sways the figures and widens the intervals.",
-            self.naming(),
+            *([] if anonymous else [self.naming()]),
             f"If that is a crawler or a loop, leave it out with --max-session-clicks {self.max_session_clicks}.",
         ]
 

@@ -10,6 +10,7 @@ from nextclick.simulator.reports.leaderboard import (
     estimate_cell,
     leaderboard,
     partial_notes,
+    reload_notes,
     verdict_callout,
 )
 from nextclick.simulator.reports.metrics import heading, shown_pair
@@ -72,7 +73,7 @@ def _notes(report: Report) -> list[str]:
     subjects: dict[str, list[str]] = {}
     for name, run in runs.items():
         rules = [f"{run.rules.describe()}."] if differ_in_rules else []
-        for note in (*partial_notes(run), *rules, *run.notes):
+        for note in (*partial_notes(run), *rules, *reload_notes(run), *run.notes):
             subjects.setdefault(note, []).append(name)
     notes = [note if len(names) == len(runs) else f"{', '.join(names)}: {note}" for note, names in subjects.items()]
     return [*(note for comparison in report.comparisons for note in _pairing_notes(comparison)), *notes]

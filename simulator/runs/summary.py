@@ -85,6 +85,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     history_clicks: int
     replayed_clicks: int
     planned_clicks: int
+    reloads: int = 0
+    """Clicks on the item just clicked, which graded no list. With `--exclude none` they are graded, and this is 0."""
     sessions: int
     """Those with a graded list."""
     tail_clicks: int
@@ -128,6 +130,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
             history_clicks=plan.first_seq,
             replayed_clicks=replayed,
             planned_clicks=plan.clicks,
+            reloads=standings.progress.reloads,
             sessions=outcomes.sample.n_sessions,
             tail_clicks=int(np.quantile(catalogue.history_clicks, _TAIL_SHARE)),
             unseen_target_share=standings.unseen_targets / max(1, len(outcomes.seqs)),

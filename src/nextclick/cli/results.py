@@ -10,7 +10,7 @@ from rich.text import Text
 from nextclick.cli.terminal import print_json, show_lines, stdout, table_of
 from nextclick.errors import EXIT_INTERRUPTED
 from nextclick.simulator.interrupts import stop_requests
-from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, verdict_callout
+from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, reload_notes, verdict_callout
 from nextclick.simulator.reports.pages.blocks import Block, Callout, Cell, Table
 from nextclick.simulator.reports.report_page import scope
 from nextclick.simulator.runs.folder import REPORT_FILE
@@ -33,6 +33,7 @@ def show_summary(summary: Summary, as_json: bool) -> None:
         *partial_notes(summary),
         scope(summary),
         f"Rules: {summary.rules.describe()}.",
+        *reload_notes(summary),
         f"{summary.unseen_target_share:.1%} of the targets are items that the history does not have.",
     )
     if len(summary.models) > 1 or summary.verdict.reasons:

@@ -3,9 +3,12 @@ import pytest
 
 from nextclick.errors import InputError
 from nextclick.recommenders.spec import ModelSpec
+from nextclick.simulator.entrants import enter
 from nextclick.simulator.experiments.reproduce import reproduce_study
 from nextclick.simulator.experiments.studies import all_studies
 from nextclick.simulator.fitting import Resources
+from nextclick.simulator.options import load_split
+from nextclick.simulator.replay import evaluate
 from nextclick.simulator.times import parse_time
 
 
@@ -34,6 +37,12 @@ def test_the_slides_baselines_run_on_the_raw_format(raw_rsc15):
     pop, itemknn = result.models["pop"], result.models["itemknn"]
     assert pop.difference["hr"] == pop.ours["hr"] - 0.005
     assert pop.live["hr"] < itemknn.live["hr"] != itemknn.ours["hr"]
+
+
+def test_the_live_column_may_list_the_item_just_clicked_as_the_papers_do(raw_rsc15):
+    split = load_split(raw_rsc15, {"exclude": "none"})
+    expected = evaluate(split, enter(["spop"]), Resources(threads=1)).models["spop"].mrr
+    assert reproduced("slides-1", raw_rsc15, "spop").models["spop"].live["mrr"] == expected
 
 
 def test_the_slides_networks_run_on_the_raw_format(raw_rsc15):

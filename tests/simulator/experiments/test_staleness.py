@@ -29,6 +29,12 @@ def trained(log, model, age, folder):
     return folder
 
 
+def test_a_bundle_gives_its_list_rules_but_is_never_frozen_when_live(shop_csv, tmp_path):
+    train_bundle(shop_csv, "sr", tmp_path, {"cut": CUT, "k": 8, "exclude": "seen", "frozen": True}, ONE_THREAD)
+    run = measure_staleness(shop_csv, [tmp_path], {"cut": CUT}, ONE_THREAD, "0", "90%").live_run
+    assert run.models[str(tmp_path)].mrr == replayed(shop_csv, "sr", k=8, exclude="seen").mrr
+
+
 @pytest.mark.parametrize("model", ["stan", "sr", "gru4rec:epochs=1"])
 def test_each_age_equals_a_separate_frozen_replay_of_a_model_trained_to_that_age(shop_csv, tmp_path, model):
     result = measure_staleness(shop_csv, [model], {"cut": CUT}, ONE_THREAD, "1d,2d", "90%")

@@ -33,6 +33,13 @@ def test_clicks_after_the_cut_change_nothing(shop):
     assert figures(tuned(scrambled, trials=4)) == figures(tuned(shop, trials=4))
 
 
+def test_long_sessions_can_be_left_out_of_the_validation_days(shop):
+    tuning = tuned(shop, trials=1, max_session_clicks=3)
+    period = {"cut": tuning.validation_start, "until": tuning.validation_end, "max_session_clicks": 3}
+    again = evaluate(load_split(shop, period), enter([tuning.model]), Resources()).models[tuning.model]
+    assert again.mrr == tuning.trials[0].mrr != tuned(shop, trials=1).trials[0].mrr
+
+
 def test_a_spent_budget_leaves_the_model_as_given(shop):
     assert [trial.model for trial in tuned(shop, budget=0).trials] == ["stan:k=30"]
 

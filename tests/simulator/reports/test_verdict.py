@@ -3,12 +3,16 @@ import polars as pl
 import pytest
 
 from nextclick.simulator.entrants import enter
+from nextclick.simulator.experiments.staleness import measure_staleness
 from nextclick.simulator.fitting import Resources
 from nextclick.simulator.logs.log import Log
+from nextclick.simulator.options import load_split
 from nextclick.simulator.pacing import batches
 from nextclick.simulator.replay import evaluate, open_run
+from nextclick.simulator.reports.ageing_page import advice, staleness_page
 from nextclick.simulator.reports.intervals import Sample
 from nextclick.simulator.reports.long_sessions import LongSessions
+from nextclick.simulator.reports.pages.text import markdown
 from nextclick.simulator.reports.report import build_report
 from nextclick.simulator.reports.verdict import Circumstances, judge
 from nextclick.simulator.rules import Rules
@@ -40,6 +44,17 @@ def test_a_looping_session_is_named_with_its_cure_but_not_in_the_page_that_is_se
     assert build_report([tmp_path]).comparisons[0].verdict == verdict
     page = (tmp_path / "report.html").read_text()
     assert share in page
+    assert LOOPER not in page
+
+    cured = evaluate(load_split(looping_shop, {"max_session_clicks": limit}), enter(["sr", "pop"]), Resources(1))
+    assert (cured.verdict.long_sessions, cured.graded) == (None, len(graded) - its_lists)
+
+
+def test_staleness_names_a_looping_session_too(looping_shop):
+    result = measure_staleness(looping_shop, ["pop"], {}, Resources(1), "0", "90%")
+    assert LOOPER in " ".join(advice(result).sentences)
+    page = markdown(staleness_page(result))
+    assert "--max-session-clicks" in page
     assert LOOPER not in page
 
 

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from nextclick.cli.results import show_summary
 from nextclick.errors import InputError
 from nextclick.recommenders.simple import SimpleRecommender
 from nextclick.simulator.entrants import enter
@@ -78,6 +79,16 @@ def test_score_last_grades_one_list_per_session():
     )
     result = scores(split, Ascending())
     assert (result.predictions, result.mrr) == (2, (1 / 2 + 1 / 4) / 2)
+
+
+@pytest.mark.parametrize(("exclude", "reloads", "graded"), [("last", 2, 2), ("seen", 2, 2), ("none", 0, 4)])
+def test_reloads_are_counted_where_they_are_not_graded(tmp_path, capsys, exclude, reloads, graded):
+    split = split_at(9000, *CATALOGUE, *session(5, 5, 5, 1, 5), exclude=exclude)
+    summary = evaluate(split, enter(["pop"]), Resources(), tmp_path)
+    assert (json.loads((tmp_path / "summary.json").read_text())["reloads"], summary.graded) == (reloads, graded)
+    show_summary(summary, as_json=False)
+    for text in (capsys.readouterr().out, (tmp_path / "report.html").read_text()):
+        assert ("Not graded: 2 reloads" in text) == bool(reloads)
 
 
 def test_predictions_carry_the_users_own_ids(tmp_path):

@@ -31,7 +31,14 @@ def tune(
     from nextclick.simulator.times import parse_duration
 
     limit = None if budget is None else parse_duration(budget)
-    search = Search(metric=metric, trials=trials, budget=limit, validation_days=validation_days, seed=seed)
+    search = Search(
+        metric=metric,
+        trials=trials,
+        budget=limit,
+        validation_days=validation_days,
+        seed=seed,
+        max_session_clicks=options["max_session_clicks"],
+    )
     with working(threads, device) as resources:
         tuning = tune_model(load_split(log, options).history, model, search, resources)
     if as_json:
