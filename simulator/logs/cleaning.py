@@ -7,14 +7,17 @@ import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
-from nextclick.simulator.logs import spreading
-from nextclick.simulator.logs.events import MAX_EVENT_TYPES, choose_events
-from nextclick.simulator.logs.labels import Labels, read_labels
+from nextclick.simulator.logs.columns import names_sessions
+from nextclick.simulator.logs.events import select_events
+from nextclick.simulator.logs.labels import NULL_MARKERS, PLACEHOLDERS, Labels, read_labels
+from nextclick.simulator.logs.layouts import Columns
+from nextclick.simulator.logs.offsets import apply_offsets, read_offsets
 from nextclick.simulator.logs.options import ReadOptions
-from nextclick.simulator.logs.report import Damage, ReadReport
+from nextclick.simulator.logs.report import DroppedRows, ReadReport
 from nextclick.simulator.logs.rows import Rows
-from nextclick.simulator.logs.tables.table import BROKEN
-from nextclick.simulator.logs.timestamps import read_times
+from nextclick.simulator.logs.tables.table import BROKEN, POSITION
+from nextclick.simulator.logs.timestamps import read_times, time_advice
+from nextclick.simulator.logs.visitors import knows_far_more, split_shared_sessions
 from nextclick.simulator.logs.wording import quoted
 from nextclick.simulator.times import DAY
 
@@ -31,49 +34,76 @@ class Cleaned(NamedTuple):
     items: Labels
     times: np.ndarray
     kept: np.ndarray
+    events: Labels | None
+    positions: np.ndarray | None
+    """Each item's place in its list, where a row lists several under one time."""
 
 
 def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadReport]:
-    frame, part = rows.frame, rows.parts[0]
+    """Damage is looked for among the chosen events only, and missing ids among the rows that are not damaged."""
+    frame = rows.frame
+    part = rows.parts[0]
     with ThreadPoolExecutor() as pool:
-        labels = pool.map(read_labels, [frame["session"], frame["item"]])
-        times, time_format = read_times(frame["time"], options.time_format, frame.get_column("date", default=None))
-        sessions, items = labels
-    faults = {
-        BAD_FIELDS: frame[BROKEN].to_numpy(),
-        "no session": sessions.rows_with([""]),
-        "no item": items.rows_with([""]),
-        BAD_TIME: times.is_null().to_numpy(),
-    }
-    milliseconds, remarks = times.fill_null(0).to_numpy(), rows.remarks
-    if part.columns.offset:
-        offsets = spreading.read_offsets(frame["offset"])
-        faults[f"no number in {quoted(part.columns.offset)}"] = offsets.is_null().to_numpy()
-        milliseconds = spreading.spread_over_day(milliseconds, offsets.fill_null(0).to_numpy(), sessions)
-        remarks = [*remarks, spreading.NOTE]
-    elif _all_at_midnight(milliseconds):
-        remarks = [*remarks, DATES_ONLY]
+        labels = {role: pool.submit(read_labels, frame[role]) for role in ("session", "item", "event") if role in frame}
+        read, time_format = read_times(frame["time"], options.time_format, frame.get_column("date", default=None))
+    items = labels["item"].result()
+    events = labels["event"].result() if "event" in labels else None
+    sessions, columns = _best_sessions(labels["session"].result(), frame, part.columns, options)
 
-    kept, events, other_events = np.ones(len(frame), bool), list[str](), dict[str, int]()
-    if part.columns.event and not options.keeps_all_events:
-        # Other events often have no item, which is no damage. But a damaged row's event type means nothing.
-        intact = ~(faults[BAD_FIELDS] | faults[BAD_TIME])
-        kept, events, other_events = _select_events(read_labels(frame["event"]), intact, part.columns.event, options)
-    damaged = _drop_damaged(rows, faults, kept)
+    faults = {BAD_FIELDS: frame[BROKEN].to_numpy(), BAD_TIME: read.is_null().to_numpy()}
+    selection = select_events(events, ~(faults[BAD_FIELDS] | faults[BAD_TIME]), columns.event, options)
+    kept = selection.rows
+    times, time_remarks, no_offset = _exact_times(read.fill_null(0).to_numpy(), frame, sessions)
+    if no_offset is None:
+        columns = columns._replace(offset=None)
+    else:
+        faults[f"no number in {quoted(columns.offset)}"] = no_offset
+    damaged = _drop_damaged(rows, faults, kept, time_format)
+    incomplete = _drop_incomplete(rows, sessions, items, kept, columns)
+
+    remarks = [*rows.remarks, *time_remarks]
+    if "visitor" in frame and names_sessions(columns.session):
+        sessions, notes = split_shared_sessions(sessions, frame["visitor"], kept)
+        remarks += notes
+    positions = frame[POSITION].fill_null(0).to_numpy() if POSITION in frame else None
+    if positions is not None and (last := positions[kept].max(initial=0)):
+        remarks.append(f"Its views list up to {last + 1:,} items each: every item is taken as a click, in list order.")
     report = ReadReport(
         source=source,
         files=len(rows.parts),
         format=part.table.format,
         layout=part.layout,
-        columns=part.columns._replace(date=None).by_role(),
+        columns=columns._replace(date=None).by_role(),
         time_format=time_format,
         rows=len(frame),
         damaged=damaged,
-        events=events,
-        other_events=other_events,
+        incomplete=incomplete,
+        events=selection.kept,
+        other_events=selection.left_out,
         remarks=remarks,
     )
-    return Cleaned(sessions, items, milliseconds, kept), report
+    return Cleaned(sessions, items, times, kept, events, positions), report
+
+
+def _best_sessions(
+    sessions: Labels, frame: pl.DataFrame, columns: Columns, options: ReadOptions
+) -> tuple[Labels, Columns]:
+    """The visitor column stands in for a session column that is mostly empty, unless the user named that."""
+    if columns.visitor and options.session_col is None and knows_far_more(frame["visitor"], sessions):
+        return read_labels(frame["visitor"]), columns._replace(session=columns.visitor, visitor=None)
+    return sessions, columns
+
+
+def _exact_times(
+    times: np.ndarray, frame: pl.DataFrame, sessions: Labels
+) -> tuple[np.ndarray, list[str], np.ndarray | None]:
+    """The times with any offsets applied, what to say of them, and if offsets were used, the rows that have none."""
+    if "offset" in frame and (offsets := read_offsets(frame["offset"])).count():
+        applied = apply_offsets(times, offsets.fill_null(0).to_numpy(), sessions)
+        if applied is not None:
+            times, note = applied
+            return times, [note], offsets.is_null().to_numpy()
+    return times, [DATES_ONLY] if _all_at_midnight(times) else [], None
 
 
 def _all_at_midnight(times: np.ndarray) -> bool:
@@ -81,29 +111,59 @@ def _all_at_midnight(times: np.ndarray) -> bool:
     return not (times[:100] % DAY).any() and not (times % DAY).any()
 
 
-def _select_events(
-    events: Labels, intact: np.ndarray, column: str, options: ReadOptions
-) -> tuple[np.ndarray, list[str], dict[str, int]]:
-    """A mask of the rows that are not other events, the types kept, and a count of each other type."""
-    counts = np.bincount(events.numbers[intact], minlength=len(events.texts))
-    tally = pl.DataFrame({"event": events.texts, "rows": counts}).filter(pl.col("rows") > 0)
-    found = dict(tally.sort("rows", "event", descending=[True, False]).head(MAX_EVENT_TYPES + 1).rows())
-    chosen = choose_events(list(found), column, options) if found else []
-    return events.rows_with(chosen) | ~intact, chosen, {event: n for event, n in found.items() if event not in chosen}
-
-
-def _drop_damaged(rows: Rows, faults: dict[str, np.ndarray], kept: np.ndarray) -> list[Damage]:
+def _drop_damaged(rows: Rows, faults: dict[str, np.ndarray], kept: np.ndarray, time_format: str) -> list[DroppedRows]:
     """Takes each faulty row out of `kept`, under the first reason that applies to it."""
-    damaged, hint = [], ""
+    damaged = []
+    advice = ""
     for reason, faulty in faults.items():
         if len(found := np.flatnonzero(faulty & kept)):
-            kept[found] = False
-            damaged.append(Damage(reason, len(found), rows.locate(int(found[0]))))
-            if reason == BAD_TIME and (value := rows.frame["time"].cast(pl.String)[int(found[0])]):
-                hint = f"; if {quoted(value)} is a good time, pass --time-format"
-    if (total := sum(damage.rows for damage in damaged)) > MAX_DAMAGED_SHARE * len(kept):
+            damaged.append(_drop(rows, found, kept, reason))
+            if reason == BAD_TIME and (value := rows.frame["time"].gather(found[:1]).cast(pl.String).item()):
+                advice = f"; {time_advice(value, time_format, is_rare=2 * len(found) < len(kept))}"
+    if (total := sum(dropped.rows for dropped in damaged)) > MAX_DAMAGED_SHARE * len(kept):
         raise InputError(
             f"{total:,} of {len(kept):,} rows are unusable, and at most {MAX_DAMAGED_SHARE:.0%} may be dropped: "
-            f"{', '.join(map(str, damaged))}{hint}"
+            f"{', '.join(map(str, damaged))}{advice}"
         )
     return damaged
+
+
+def _drop_incomplete(
+    rows: Rows, sessions: Labels, items: Labels, kept: np.ndarray, columns: Columns
+) -> list[DroppedRows]:
+    """Takes the rows with no session or no item out of `kept`. Front pages and visitors without consent make many."""
+    incomplete = []
+    for role, ids, markers in (("session", sessions, NULL_MARKERS), ("item", items, _item_markers(items))):
+        if len(found := np.flatnonzero(ids.rows_with(markers) & kept)):
+            written = [f"'{text}'" for text in ids.texts_of(found) if text]
+            reason = f"no {role}" + (f", written as {', '.join(written)}" if written else "")
+            incomplete.append(_drop(rows, found, kept, reason))
+            if not kept.any():
+                raise InputError(
+                    f"none of its clicks has {'an' if role == 'item' else 'a'} {role} in "
+                    f"{quoted(getattr(columns, role))}: if another column has them, name it with --{role}-col"
+                )
+    return incomplete
+
+
+def _item_markers(items: Labels) -> tuple[str, ...]:
+    """The null markers, and a placeholder if it would be the top item.
+
+    Ids that are given out by popularity make `0` the top item, so that one has to lead by far.
+    """
+    if not items.texts.is_in(PLACEHOLDERS).any():
+        return NULL_MARKERS
+    counts = np.bincount(items.numbers, minlength=len(items.texts))
+    counts[items.texts.is_in(NULL_MARKERS).to_numpy()] = 0
+    if np.count_nonzero(counts) < 10:
+        return NULL_MARKERS
+    second, first = np.argpartition(counts, -2)[-2:]
+    top = items.texts[int(first)]
+    lead = 5 if top == "0" else 1
+    is_marker = top in PLACEHOLDERS and counts[first] >= 10 and counts[first] > lead * counts[second]
+    return (*NULL_MARKERS, top) if is_marker else NULL_MARKERS
+
+
+def _drop(rows: Rows, found: np.ndarray, kept: np.ndarray, reason: str) -> DroppedRows:
+    kept[found] = False
+    return DroppedRows(reason, len(found), rows.locate(int(found[0])))

@@ -2,58 +2,81 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from nextclick.errors import InputError
-from nextclick.simulator.logs.layouts import DATE_NAMES, LAYOUTS, USUAL_NAMES, Columns
+from nextclick.simulator.logs.layouts import (
+    EXTRA_NAMES,
+    LAYOUTS,
+    OTHER_EVENTS,
+    SESSION_NAMES,
+    USUAL_NAMES,
+    VIEW_EVENTS,
+    Columns,
+)
 from nextclick.simulator.logs.options import ReadOptions
 from nextclick.simulator.logs.wording import listing
 
+REQUIRED_ROLES = ("session", "item", "time")
 
-def choose_columns(names: list[str], options: ReadOptions) -> tuple[Columns, str | None]:
-    """The user's choices, then a known layout's, then the usual names; and the layout's name."""
+
+def choose_columns(
+    names: list[str], options: ReadOptions, likely_event: str | None = None
+) -> tuple[Columns, str | None]:
+    """The user's choices, then a known layout's, then the usual names; and the layout's name.
+
+    `likely_event` is the event column if no name says which that is.
+    """
     chosen = {role: _named(names, role, name) for role, name in _asked(options).items()}
     if len(set(chosen.values())) < len(chosen):
         raise InputError(f"{' and '.join(f'--{role}-col' for role in chosen)} must name different columns")
     layout, known = _known_layout(names)
-    if chosen.get("time", known.get("time")) != known.get("time"):
-        known.pop("offset", None)
     chosen |= {role: name for role, name in known.items() if role not in chosen and name not in chosen.values()}
-    for role in USUAL_NAMES:
-        if role not in chosen and (name := _usual(names, role, taken=list(chosen.values()))):
+    for role in USUAL_NAMES | EXTRA_NAMES:
+        if role not in chosen and (name := _usual(names, role, chosen)):
             chosen[role] = name
-    if options.events and "event" not in chosen and not options.keeps_all_events:
-        raise InputError(f"--events needs an event column: name one of {listing(names)} with --event-col")
-    if missing := [role for role in ("session", "item", "time") if role not in chosen]:
-        flags = " and ".join(f"--{role}-col" for role in missing)
-        raise InputError(f"no {' or '.join(missing)} column was recognised among {listing(names)}: pass {flags}")
-    if dates := [name for name in _matches(names, DATE_NAMES) if name not in chosen.values()]:
-        chosen["date"] = dates[0]
-    if twice := [name for name in chosen.values() if names.count(name) > 1]:
-        raise InputError(f"two columns are called {twice[0]!r}: rename one")
+    if likely_event in names and likely_event not in chosen.values():
+        chosen.setdefault("event", likely_event)
+    _check_choice(names, chosen, options)
     return Columns(**chosen), layout
+
+
+def column_of_events(values: Mapping[str, Collection[str]]) -> str | None:
+    """The first column whose values name both a view and another kind of event."""
+    for name, found in values.items():
+        if len(found) <= 30 and first_matches(found, VIEW_EVENTS) and first_matches(found, OTHER_EVENTS):
+            return name
+    return None
+
+
+def names_sessions(name: str) -> bool:
+    """Whether a session column is named for sessions, and not for the visitors who have them."""
+    return "sess" in plain(name) or bool(first_matches([name.rpartition(".")[2]], SESSION_NAMES))
 
 
 def count_roles(names: list[str], options: ReadOptions) -> int:
     """How much these names look like a log's header."""
-    plain_names, asked = set(map(plain, names)), _asked(options)
+    plain_names = set(map(plain, names))
+    asked = _asked(options)
     return sum(
         not plain_names.isdisjoint([plain(asked[role])] if role in asked else " ".join(groups).split())
         for role, groups in USUAL_NAMES.items()
     )
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """`Session ID`, `session_id` and `session_id:token` are one name."""
     return re.sub(r":(token|float)$|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def first_matches(names: Sequence[str], groups: Sequence[str]) -> list[str]:
+def first_matches(names: Collection[str], groups: Sequence[str]) -> list[str]:
     """The names in the first group that has any."""
     return next((found for group in groups if (found := _matches(names, group))), [])
 
 
-def _matches(names: Sequence[str], group: str) -> list[str]:
+def _matches(names: Iterable[str], group: str) -> list[str]:
     wanted = group.split()
     return [name for name in names if plain(name) in wanted]
 
@@ -66,20 +89,49 @@ def _asked(options: ReadOptions) -> dict[str, str]:
 def _named(names: list[str], role: str, name: str) -> str:
     found = [name] if name in names else [other for other in names if plain(other) == plain(name)]
     if len(found) != 1:
-        raise InputError(f"--{role}-col {name!r} is not one of its columns, which are {listing(names)}")
+        inside = [other for other in names if other.startswith(f"{name}.")]
+        choices = f"it holds {listing(inside)}" if inside else f"which are {listing(names)}"
+        raise InputError(f"--{role}-col {name!r} is not one of its columns, {'but ' if inside else ''}{choices}")
     return found[0]
 
 
 def _known_layout(names: list[str]) -> tuple[str | None, dict[str, str]]:
     for layout in LAYOUTS:
-        found = {role: _matches(names, plain(name)) for role, name in layout.columns.by_role().items()}
-        if all(len(matches) == 1 for matches in found.values()):
-            return layout.name, {role: matches[0] for role, matches in found.items()}
+        marks = layout.marks.split() or layout.columns.values()
+        if all(len(_matches(names, plain(mark))) == 1 for mark in marks):
+            found = {role: first_matches(names, [*map(plain, own.split())]) for role, own in layout.columns.items()}
+            return layout.name, {role: matches[0] for role, matches in found.items() if len(matches) == 1}
     return None, {}
 
 
-def _usual(names: list[str], role: str, taken: list[str]) -> str | None:
-    found = first_matches([name for name in dict.fromkeys(names) if name not in taken], USUAL_NAMES[role])
-    if len(found) > 1:
+def _usual(names: list[str], role: str, chosen: dict[str, str]) -> str | None:
+    """A whole name counts first, and then the end of a nested one, such as `properties.sku`."""
+    groups = (USUAL_NAMES | EXTRA_NAMES)[role]
+    free = [name for name in dict.fromkeys(names) if name not in chosen.values()]
+    found = first_matches(free, groups)
+    if not found:
+        if role not in REQUIRED_ROLES:  # `device.type` is no event type: it does not lie beside the time
+            free = [name for name in free if name.rpartition(".")[0] == chosen.get("time", "").rpartition(".")[0]]
+        found = _nested_matches(free, groups)
+    if len(found) > 1 and role in USUAL_NAMES:
         raise InputError(f"the {role} column could be any of {listing(found)}: choose with --{role}-col")
     return found[0] if found else None
+
+
+def _nested_matches(names: list[str], groups: Sequence[str]) -> list[str]:
+    endings = {name: [name[dot.end() :] for dot in re.finditer(r"\.", name)] for name in names}
+    for group in groups:
+        if found := [name for name in names if _matches(endings[name], group)]:
+            return found
+    return []
+
+
+def _check_choice(names: list[str], chosen: dict[str, str], options: ReadOptions) -> None:
+    if missing := [role for role in REQUIRED_ROLES if role not in chosen]:
+        flags = " and ".join(f"--{role}-col" for role in missing)
+        cure = f"pass {flags}" if len(names) >= len(REQUIRED_ROLES) else "a log needs a session, an item and a time"
+        raise InputError(f"no {' or '.join(missing)} column was recognised among {listing(names)}: {cure}")
+    if options.events and "event" not in chosen and not options.keeps_all_events:
+        raise InputError(f"--events needs an event column: name one of {listing(names)} with --event-col")
+    if twice := [name for role, name in chosen.items() if role in USUAL_NAMES and names.count(name) > 1]:
+        raise InputError(f"two columns are called {twice[0]!r}: rename one")

@@ -5,7 +5,6 @@ import numpy as np
 
 from nextclick.recommenders.interface import Sessions
 from nextclick.simulator.logs.cut import default_cut
-from nextclick.simulator.logs.log import Log
 from nextclick.simulator.logs.options import ReadOptions
 from nextclick.simulator.logs.reader import Source, read_with_report
 from nextclick.simulator.logs.report import ReadReport
@@ -54,10 +53,9 @@ class Inspection(msgspec.Struct, frozen=True, kw_only=True):
 
 def inspect_log(source: Source, options: Options) -> Inspection:
     allow_only(options, (*ReadOptions.__struct_fields__, "gap", "test_days"))
-    gap, test_days = rules_of(options).gap, period_of(options).test_days
-    log, report = (
-        (source, None) if isinstance(source, Log) else read_with_report(source, read_options_of(options), gap=gap)
-    )
+    gap = rules_of(options).gap
+    test_days = period_of(options).test_days
+    log, report = read_with_report(source, read_options_of(options), gap=gap)
     sessions = group_sessions(log, gap)
     cut, cut_reason = default_cut(log, 1 if test_days is None else test_days)
     history = log.index_at(cut)

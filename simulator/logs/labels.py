@@ -12,22 +12,43 @@ from nextclick.simulator.logs.wording import quoted
 
 MAX_ID_BYTES = 2048
 
+NULL_MARKERS = (
+    *("", r"\N", r"\\N", "NULL", "Null", "null", "(null)", "<null>", "nil", "None", "(none)", "undefined"),
+    *("NaN", "nan", "<NA>", "N/A", "n/a", "#N/A", "(not set)", "<Other>", "__HIVE_DEFAULT_PARTITION__"),
+)
+"""What databases, trackers and programming languages write for a missing value."""
+
+PLACEHOLDERS = (
+    *("0", "-1", "-", "NA", "none", "unknown", "Unknown", "UNKNOWN", "anonymous", "Anonymous", "guest", "Guest"),
+    "00000000-0000-0000-0000-000000000000",
+)
+"""Values that stand for a missing id in some logs, and are a real id in others."""
+
+_WHOLE_NUMBER = r"^-?(0|[1-9]\d*)(\.0+)?$"
+_ROUNDED_NUMBER = r"^-?\d([.,]\d+)?[eE]\+[1-9]\d+$"
+
 
 class Labels(NamedTuple):
     numbers: np.ndarray  # int32[n]
-    texts: pl.Series  # String, distinct; "" stands for a missing value
+    texts: pl.Series  # String, distinct; "" stands for a null
 
-    def rows_with(self, texts: list[str]) -> np.ndarray:
+    def rows_with(self, texts: list[str] | tuple[str, ...]) -> np.ndarray:
         """A mask of the rows that have one of these texts."""
-        wanted = self.texts.is_in(texts).to_numpy()
+        wanted = self.texts.is_in(list(texts)).to_numpy()
         return wanted[self.numbers] if wanted.any() else np.zeros(len(self.numbers), bool)
+
+    def texts_of(self, rows: np.ndarray) -> list[str]:
+        """The distinct texts of these rows."""
+        return self.texts.gather(np.unique(self.numbers[rows])).sort().to_list()
 
 
 def read_labels(column: pl.Series) -> Labels:
     """Values as typed, less the spaces around them. Only the distinct ones are tidied."""
     numbers, distinct = encode(_exact(column))
     texts = distinct.cast(pl.String).rechunk()
-    tidy = texts.fill_null("").str.strip_chars()
+    tidy = texts.fill_null("")
+    if not distinct.dtype.is_integer():
+        tidy = _without_decimals(tidy.str.strip_chars())
     if tidy.equals(texts):
         return Labels(numbers, texts)
     merged, texts = encode(tidy)
@@ -35,19 +56,38 @@ def read_labels(column: pl.Series) -> Labels:
 
 
 def check_ids(ids: pl.Series, role: str) -> None:
+    """Refuses ids that are too long, or that lost their meaning on the way here."""
     if len(long := ids.filter(ids.str.len_bytes() > MAX_ID_BYTES)):
         raise InputError(f"the {role} id {quoted(long[0])} is longer than the limit of {MAX_ID_BYTES:,} bytes")
-    if UNDECODABLE in ids.str.join("").item():
+    text = ids.str.join("").item()  # a search of all at once spares nearly every log the slower ones
+    if UNDECODABLE in text:
         garbled = ids.filter(ids.str.contains(UNDECODABLE, literal=True))[0]
         raise InputError(f"the {role} id {quoted(garbled)} is not UTF-8 text: save the log as UTF-8")
+    if "+" in text and len(rounded := ids.filter(ids.str.contains(_ROUNDED_NUMBER))):
+        raise InputError(
+            f"a spreadsheet has rounded {role} ids such as {quoted(rounded[0])}: export them again in full, as text"
+        )
+    if "[" in text and 2 * len(lists := ids.filter(ids.str.contains(r"^\[.*[, ].*\]$"))) > len(ids):
+        raise InputError(
+            f"its {role} ids are lists written as text, such as {quoted(lists[0])}: "
+            "export a row for each click, or keep the lists as lists in JSON Lines or Parquet"
+        )
+
+
+def _without_decimals(texts: pl.Series) -> pl.Series:
+    """`7.0` is `7` in a column of whole numbers: pandas writes them so in each file that has a gap."""
+    if not texts.str.ends_with(".0").any() and not texts.head(100).str.ends_with(".00").any():
+        return texts
+    is_number = texts.str.contains(_WHOLE_NUMBER)
+    if not (is_number | texts.is_in(NULL_MARKERS + PLACEHOLDERS)).all():
+        return texts
+    return texts.str.replace(r"\.0+$", "")
 
 
 def _exact(column: pl.Series) -> pl.Series:
     """As text or whole numbers. pandas turns a column of whole numbers into floats when one is missing."""
     if column.dtype.is_nested() or column.dtype == pl.Object:
-        raise InputError(
-            f"the {column.name} column holds {column.dtype}, not text or numbers: pass --{column.name}-col"
-        )
+        raise InputError(f"the {column.name} column holds {column.dtype}, not text or numbers")
     if column.dtype.is_float():
         column = column.fill_nan(None)
         exact_below = 2**53 if column.dtype == pl.Float64 else 2**24
@@ -56,5 +96,8 @@ def _exact(column: pl.Series) -> pl.Series:
         if (column == column.floor()).all():
             return column.cast(pl.Int64)
     if column.dtype == pl.Binary:
-        return column.bin.encode("hex")
+        try:
+            return column.cast(pl.String)
+        except pl.exceptions.ComputeError:  # the ids are bytes, such as a UUID's sixteen
+            return column.bin.encode("hex")
     return column if column.dtype.is_integer() else column.cast(pl.String)

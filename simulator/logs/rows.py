@@ -1,5 +1,6 @@
 """The rows of a source, with a column for each role and values as they were found."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
-from nextclick.simulator.logs.columns import choose_columns, plain
+from nextclick.simulator.logs.columns import choose_columns, column_of_events, plain
 from nextclick.simulator.logs.layouts import Columns
 from nextclick.simulator.logs.options import ReadOptions
-from nextclick.simulator.logs.tables.files import find_files, open_file
+from nextclick.simulator.logs.tables.files import find_files, folder_columns, open_file
 from nextclick.simulator.logs.tables.frames import FrameTable, PandasTable
 from nextclick.simulator.logs.tables.table import PLACE, Table
 from nextclick.simulator.logs.wording import counted, listing
@@ -46,13 +47,17 @@ class Rows(NamedTuple):
 
 def read_rows(source: RawSource, options: ReadOptions) -> Rows:
     if not isinstance(source, str | Path):
-        return _join([_read_part("the frame", _open_frame(source), options)], [])
+        frame = _open_frame(source)
+        return _join([_read_part("the frame", frame, {}, options, column_of_events(frame.first_values()))], [])
     files, skipped = find_files(source)
-    parts = []
+    parts: list[tuple[Part, pl.DataFrame]] = []
+    likely_event = None
     for file in files:
         with naming(None if file == Path(source) else str(file)):
             if table := open_file(file, options):
-                parts.append(_read_part(str(file), table, options))
+                if not any(part.size for part, _ in parts):
+                    likely_event = column_of_events(_folder_values(files) | table.first_values())
+                parts.append(_read_part(str(file), table, folder_columns(file), options, likely_event))
     remark = f"Skipped {counted(len(skipped), 'other file')}: {listing([file.name for file in skipped])}."
     return _join(parts, [remark] if skipped else [])
 
@@ -77,9 +82,26 @@ def _open_frame(frame: RawSource) -> Table:
     raise InputError(f"a log is a path, or a Polars or pandas frame, not {type(frame).__name__}")
 
 
-def _read_part(name: str, table: Table, options: ReadOptions) -> tuple[Part, pl.DataFrame]:
-    columns, layout = choose_columns(table.names, options)
-    frame = table.read(columns.by_role())
+def _folder_values(files: list[Path]) -> dict[str, set[str]]:
+    values = defaultdict(set)
+    for file in files:
+        for name, value in folder_columns(file).items():
+            values[name].add(value)
+    return values
+
+
+def _read_part(
+    name: str, table: Table, constants: dict[str, str], options: ReadOptions, likely_event: str | None
+) -> tuple[Part, pl.DataFrame]:
+    """`constants` are further columns with one value each. The table's own columns go first."""
+    own = set(map(plain, table.names))
+    constants = {column: value for column, value in constants.items() if plain(column) not in own}
+    columns, layout = choose_columns([*table.names, *constants], options, likely_event)
+    roles = columns.by_role()
+    frame = table.read({role: column for role, column in roles.items() if column not in constants})
+    frame = frame.with_columns(
+        **{role: pl.lit(constants[column]) for role, column in roles.items() if column in constants}
+    )
     return Part(name, table, columns, layout, len(frame)), frame
 
 
@@ -88,11 +110,14 @@ def _join(parts: list[tuple[Part, pl.DataFrame]], remarks: list[str]) -> Rows:
     parts = [(part, frame) for part, frame in parts if part.size]
     if not parts:
         raise InputError("it has no rows")
-    kinds = {
-        (frame["time"].dtype.is_temporal(), *frame.columns, *map(plain, part.columns.by_role().values())): part.name
-        for part, frame in parts
-    }
+    kinds = {_kind_of(part, frame): part.name for part, frame in parts}
     if len(kinds) > 1:
         one, other, *_ = kinds.values()
         raise InputError(f"{one} and {other} have different columns: pick the files of one log with a glob")
-    return Rows(pl.concat([frame for _, frame in parts], how="vertical_relaxed"), [part for part, _ in parts], remarks)
+    return Rows(pl.concat([frame for _, frame in parts], how="diagonal_relaxed"), [part for part, _ in parts], remarks)
+
+
+def _kind_of(part: Part, frame: pl.DataFrame) -> tuple[object, ...]:
+    """What the files of one log have in common. Some of them may lack the visitor."""
+    roles = part.columns._replace(visitor=None).by_role()
+    return frame["time"].dtype.is_temporal(), *roles, *map(plain, roles.values())

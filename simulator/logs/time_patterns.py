@@ -17,10 +17,13 @@ CLOCKS = {
     r"\d\d?:\d\d:\d\d,\d{3}": "%H:%M:%S,%3f",
     r"\d\d?:\d\d:\d\d(?:\.\d+)?": "%H:%M:%S%.f",
     r"\d\d?:\d\d": "%H:%M",
+    r"\d{9}": "%H%M%S%3f",
     r"\d{6}": "%H%M%S",
+    r"\d{4}": "%H%M",
+    r"\d\d": "%H",
 }
 # Zone names such as EST or IST are left out: several places share each.
-ZONES = {"Z": "Z", " UTC": " UTC", " GMT": " GMT", r" ?[-+]\d\d(?::?\d\d)?|z": "%#z"}
+ZONES = {"Z": "Z", " Z": " Z", " UTC": " UTC", " GMT": " GMT", r" ?[-+]\d\d(?::?\d\d)?|z": "%#z"}
 
 Reading = tuple[str, ...]
 """Patterns that may be mixed in one column because they cannot disagree, likeliest first."""

@@ -10,16 +10,23 @@ import polars as pl
 from nextclick.errors import InputError
 from nextclick.simulator.logs.time_patterns import Reading, readings_of
 from nextclick.simulator.logs.wording import quoted
-from nextclick.simulator.times import parse_time
+from nextclick.simulator.times import DAY, parse_time
 
 EARLIEST = parse_time("1990-01-01")
 LATEST = parse_time("2100-01-01")
 """Between these two, a number's size tells its unit."""
 
 UNITS = {"s": ("seconds", 1e3), "ms": ("milliseconds", 1.0), "us": ("microseconds", 1e-3), "ns": ("nanoseconds", 1e-6)}
+SPREADSHEET = "spreadsheet"
+"""The format of days counted from the end of 1899, in which 1970 begins on day 25,569."""
+
+COMPACT_HOUR = r"(199|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])"
+"""`YYYYMMDDHH`, which has the size of a count of seconds that ends after 2032."""
+
 SAMPLE_SIZE = 101
 RETRY_SAMPLE_SIZE = 10_000
 ASK = "pass --time-format with a pattern such as '%d/%m/%Y %H:%M:%S', or a unit (s, ms, us or ns)"
+CLOCK_ALONE = r"\d\d?:\d\d[^-/]*"
 
 Parser = Callable[[pl.Expr], pl.Expr]
 
@@ -35,25 +42,47 @@ def read_times(column: pl.Series, time_format: str | None, dates: pl.Series | No
         raise InputError(f"its times are {column.dtype}, which is too coarse for seconds: store them as 64-bit numbers")
     if column.dtype in (pl.Datetime, pl.Date):
         return Times(_plausible(column.dt.epoch("ms")), "dates and times")
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
         raise InputError(f"the time column holds {column.dtype}, not times: pass --time-col")
     if not column.dtype.is_numeric():
         column = column.cast(pl.String)
     sample = _sample(column)
     if not sample:
         return Times(pl.repeat(None, len(column), dtype=pl.Int64, eager=True), "empty")
-    if dates is not None and _mostly(sample, r"\d\d?:\d\d[^-/]*"):
+    if dates is not None and _mostly(sample, CLOCK_ALONE):
         return read_times(dates.cast(pl.String).str.strip_chars() + " " + column.str.strip_chars(), time_format)
+    if time_format == SPREADSHEET:
+        return _read_day_numbers(column)
     if time_format in UNITS:
         return _read_numbers(column, sample, time_format)
     if time_format is not None:
-        return _read_text(column, sample, ((_chrono_pattern(time_format),),))
-    if unit := _unit_of(sample):
+        return _read_text(column, ((_chrono_pattern(time_format),),))
+    if not _mostly(sample, COMPACT_HOUR, share=0.95) and (unit := _unit_of(sample)):
         return _read_numbers(column, sample, unit)
     readings, _ = Counter(map(readings_of, sample)).most_common(1)[0]
     if not readings:
-        raise InputError(f"the format of times such as {quoted(sample[len(sample) // 2])} is not recognised: {ASK}")
-    return _read_text(column, sample, readings)
+        example = sample[len(sample) // 2]
+        raise InputError(f"the format of times such as {quoted(example)} is not recognised: {_cure_for(example)}")
+    return _read_text(column, readings)
+
+
+def time_advice(value: str, time_format: str, is_rare: bool) -> str:
+    """What to do about a time that could not be read. Another format would only lose the rows that fit this one."""
+    if is_rare:
+        return f"{quoted(value)} is not like the other times ({time_format}): write all alike, or remove such rows"
+    return f"if {quoted(value)} is a good time, pass --time-format"
+
+
+def _cure_for(time: str) -> str:
+    if re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", time):
+        return f"pass --time-format {SPREADSHEET} if they are a spreadsheet's day numbers, or a unit (s, ms, us or ns)"
+    if re.fullmatch(CLOCK_ALONE, time):
+        return "they have no date, so export them with it, or add a column called date"
+    if re.search(r":\d\d(\.\d+)? (?!UTC|GMT|[AP]M)([A-Z]{3,5}\b|\w+/\w+)", time):
+        return "zone names cannot be applied, so export them in UTC or with offsets"
+    if not re.search(r"\d", time):
+        return "they are no times, so name the column that has them with --time-col"
+    return ASK
 
 
 def _sample(column: pl.Series) -> list[str]:
@@ -62,8 +91,8 @@ def _sample(column: pl.Series) -> list[str]:
     return [value for value in values if value]
 
 
-def _mostly(sample: list[str], shape: str) -> bool:
-    return 2 * sum(bool(re.fullmatch(shape, value)) for value in sample) > len(sample)
+def _mostly(sample: list[str], shape: str, share: float = 0.5) -> bool:
+    return sum(bool(re.fullmatch(shape, value)) for value in sample) > share * len(sample)
 
 
 def _unit_of(sample: list[str]) -> str | None:
@@ -75,9 +104,11 @@ def _unit_of(sample: list[str]) -> str | None:
 
 
 def _read_numbers(column: pl.Series, sample: list[str], unit: str) -> Times:
-    if _mostly(sample, r"\d([.,]\d{1,5})?E\+\d\d"):
+    if _mostly(sample, r"\d([.,]\d{1,5})?[Ee]\+\d\d"):
         raise InputError(f"a spreadsheet has rounded times such as {quoted(sample[0])}: export them again in full")
     name, length = UNITS[unit]
+    if unit == "ms" and column.dtype == pl.Int64:
+        return Times(_plausible(column), f"{name} since 1970")
 
     def number(value: pl.Expr) -> pl.Expr:
         # A float64 is exact to half a microsecond here. Adding that much keeps .277 s from becoming 276 ms.
@@ -89,8 +120,16 @@ def _read_numbers(column: pl.Series, sample: list[str], unit: str) -> Times:
     return Times(_plausible(_parse(column, [number, with_decimal_comma])), f"{name} since 1970")
 
 
-def _read_text(column: pl.Series, sample: list[str], readings: tuple[Reading, ...]) -> Times:
+def _read_day_numbers(column: pl.Series) -> Times:
+    days = column.cast(pl.String).str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    times = ((days - 25_569) * DAY).round().cast(pl.Int64, strict=False)
+    return Times(_plausible(times), "a spreadsheet's day numbers")
+
+
+def _read_text(column: pl.Series, readings: tuple[Reading, ...]) -> Times:
     def parser(pattern: str) -> Parser:
+        if "%H" in pattern and "%M" not in pattern:  # Polars takes no hour without a minute
+            return lambda text: parser(f"{pattern} %M")(text + " 00")
         return lambda text: text.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
 
     column = column.cast(pl.String)

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, zip_longest
 
 import polars as pl
 
@@ -22,8 +22,15 @@ class DelimitedTable:
     def __init__(self, text: Text, head: list[str], options: ReadOptions) -> None:
         self._text = text
         header = find_header(head, options)
-        self.names, self._separator, self._skipped = header.names, header.separator, header.lines_before_rows
+        self.names = header.names
+        self._separator = header.separator
+        self._skipped = header.lines_before_rows
+        self._first_lines = head[self._skipped :]
         self.format = SEPARATORS[header.separator] + (" without a header" if header.is_implied else "")
+
+    def first_values(self) -> dict[str, set[str]]:
+        rows = (split_line(line, self._separator) for line in self._first_lines)
+        return dict(zip(self.names, map(set, zip_longest(*rows, fillvalue="")), strict=False))
 
     def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
         fields = {role: self.names.index(name) for role, name in columns.items()}
@@ -47,6 +54,7 @@ class DelimitedTable:
             **{role: pl.nth(index) for role, index in fields.items()},
         )
         table = rows.collect().with_row_index(PLACE, self._skipped + 1)
+        self._text.check_length(len(table))
         if table[_BLANK].any():
             table = table.with_columns(pl.col(_BLANK) & (pl.col(_FIRST).str.strip_chars().fill_null("") == ""))
         return table.drop(_FIRST)
@@ -63,7 +71,9 @@ class DelimitedTable:
     def _rows(self, used: list[int]) -> Iterator[tuple[object, ...]]:
         """For each record: its place, the three flags, and the fields that are used."""
         lines = self._text.lines().slice(self._skipped).select(pl.col("line") + "\n").collect().to_series()
-        records, width = csv.reader(lines, delimiter=self._separator, strict=True), len(self.names)
+        self._text.check_length(self._skipped + len(lines))
+        records = csv.reader(lines, delimiter=self._separator, strict=True)
+        width = len(self.names)
         while (done := records.line_num) < len(lines):
             try:
                 fields = next(records)

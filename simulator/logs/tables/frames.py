@@ -1,12 +1,12 @@
 """Tables whose columns have types: Parquet files, and Polars and pandas frames."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from nextclick.simulator.logs.layouts import NESTED_CLICKS
-from nextclick.simulator.logs.tables.table import BROKEN, PLACE
+from nextclick.errors import InputError
+from nextclick.simulator.logs.tables.table import BROKEN, FIRST_ROWS, PLACE, POSITION
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +18,11 @@ class FrameTable:
     def __init__(self, frame: pl.LazyFrame, format: str) -> None:
         self.format = format
         self._frame = frame
-        self.names = _flatten(frame).collect_schema().names()
+        self.names = list(_fields_of(frame))
+
+    def first_values(self) -> dict[str, set[str]]:
+        texts = self._frame.select(pl.selectors.string(include_categorical=True) | pl.selectors.enum())
+        return {column.name: set(column.drop_nulls()) for column in texts.head(FIRST_ROWS).collect()}
 
     def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
         return pick_columns(self._frame.with_row_index(PLACE, 1).with_columns(pl.lit(False).alias(BROKEN)), columns)
@@ -35,6 +39,10 @@ class PandasTable:
         self._frame = frame.reset_index(indexes) if indexes else frame
         self.names = [str(name) for name in self._frame.columns]
 
+    def first_values(self) -> dict[str, set[str]]:
+        columns = self._frame.head(FIRST_ROWS).items()
+        return {str(name): {value for value in column if isinstance(value, str)} for name, column in columns}
+
     def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
         used = {name: _from_pandas(self._frame.iloc[:, self.names.index(name)]) for name in columns.values()}
         return FrameTable(pl.LazyFrame(used), self.format).read(columns)
@@ -42,17 +50,43 @@ class PandasTable:
 
 def pick_columns(rows: pl.LazyFrame, columns: Mapping[str, str]) -> pl.DataFrame:
     """What `Table.read` returns, from rows that have `PLACE` and `BROKEN` and may be nested."""
-    picked = (pl.selectors.by_name(name).alias(role) for role, name in columns.items())
-    return _flatten(rows).select(*picked, PLACE, BROKEN).collect()
+    fields = _fields_of(rows)
+    picked = rows.select(PLACE, BROKEN, **{role: fields[name] for role, name in columns.items()}).collect()
+    while lists := [role for role, dtype in picked.schema.items() if isinstance(dtype, pl.List | pl.Array)]:
+        picked = _expand(picked, lists)
+    return picked
 
 
-def _flatten(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """A row for each click in a nested list of them, and a column `a.b` for each field b of an object a."""
-    if isinstance(nested := frame.collect_schema().get(NESTED_CLICKS), pl.List) and nested.inner == pl.Struct:
-        frame = frame.filter(pl.col(NESTED_CLICKS).list.len().ne_missing(0)).explode(NESTED_CLICKS)
-    while objects := [name for name, dtype in frame.collect_schema().items() if dtype == pl.Struct]:
-        frame = frame.unnest(pl.selectors.by_name(objects), separator=".")
-    return frame
+def _expand(rows: pl.DataFrame, lists: list[str]) -> pl.DataFrame:
+    """A row for each element of these lists, which run side by side. An empty list of items is a row with no item."""
+    rows = rows.with_columns(pl.col(role).arr.to_list() for role in lists if rows[role].dtype == pl.Array)
+    lengths = [pl.col(role).list.len() for role in lists]
+    uneven = rows.filter(pl.any_horizontal(length.ne_missing(lengths[0]) for length in lengths))
+    if len(uneven):
+        raise InputError(
+            f"its lists of {' and '.join(f'{role}s' for role in lists)} differ in length at row {uneven[PLACE][0]}"
+        )
+    if "time" in lists:
+        return rows.filter(lengths[0].ne_missing(0)).explode(lists)
+    return rows.with_columns(pl.int_ranges(lengths[0]).alias(POSITION)).explode(*lists, POSITION, empty_as_null=True)
+
+
+def _fields_of(frame: pl.LazyFrame) -> dict[str, pl.Expr]:
+    """How to select each column, with `a.b` for the field b of an object a, or of each object in a list a."""
+    schema = frame.collect_schema()
+    columns = (_fields(name, pl.nth(index), dtype) for index, (name, dtype) in enumerate(schema.items()))
+    return {name: field for fields in columns for name, field in fields}
+
+
+def _fields(name: str, value: pl.Expr, dtype: Any) -> Iterator[tuple[str, pl.Expr]]:
+    if isinstance(dtype, pl.Struct):
+        for index, field in enumerate(dtype.fields):
+            yield from _fields(f"{name}.{field.name}", value.struct[index], field.dtype)
+    elif isinstance(dtype, pl.List) and dtype.inner.is_nested():
+        for inner_name, element in _fields(name, pl.element(), dtype.inner):
+            yield inner_name, value.list.eval(element)
+    else:
+        yield name, value
 
 
 def _from_pandas(column: "pd.Series") -> pl.Series:
@@ -63,4 +97,6 @@ def _from_pandas(column: "pd.Series") -> pl.Series:
         return pl.Series(column.to_numpy("datetime64[ms]"))
     if column.dtype.kind == "f" or (column.dtype.kind in "iu" and not column.hasnans):
         return pl.Series(column.to_numpy())
+    if len(column) and not isinstance(first := column.iloc[0], str | bytes) and hasattr(first, "__len__"):
+        return pl.Series([list(cell) if hasattr(cell, "__len__") else None for cell in column], strict=False)
     return pl.Series(column.astype("string").to_numpy(object, na_value=None).tolist(), dtype=pl.String)

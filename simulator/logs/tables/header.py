@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from nextclick.errors import InputError
@@ -29,6 +30,11 @@ def find_header(head: list[str], options: ReadOptions) -> Header:
     fields = split_line(head[line], separator)
     if not fields:
         raise InputError("its first lines are not rows of a table")
+    if len(fields) == 1 and (other := _other_separator(fields[0])):
+        raise InputError(
+            f"its fields are separated by {other!r}, and only commas, tabs, semicolons and bars are read: "
+            "replace it with one of those"
+        )
     if len(fields) > MAX_COLUMNS:
         raise InputError(f"it has {len(fields):,} columns, and the limit is {MAX_COLUMNS:,}")
     if _is_data(fields):
@@ -54,6 +60,12 @@ def split_line(line: str, separator: str) -> list[str]:
         return [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     except csv.Error:
         return []
+
+
+def _other_separator(line: str) -> str | None:
+    """The commonest run of signs or spaces that could part three fields, the longest first."""
+    runs = Counter(re.findall(r"[^\w.\"'/-]+", line))
+    return max((run for run in runs if runs[run] >= 2), key=lambda run: (len(run), runs[run]), default=None)
 
 
 def _is_data(fields: list[str]) -> bool:

@@ -1,5 +1,7 @@
 """Small logs as text, and ways to look at what was read."""
 
+import polars as pl
+
 HEADER = "session,item,time\n"
 NOON = 1_396_872_000
 """2014-04-07T12:00:00Z in seconds."""
@@ -27,8 +29,18 @@ OTTO = (
 )
 
 
-def good_rows(count, ending=""):
-    return "".join(f"s{row // 4},i{row % 7},{NOON + row}{ending}\n" for row in range(count))
+def good_rows(count, ending="", first=0):
+    return "".join(f"s{row // 4},i{row % 7},{NOON + row}{ending}\n" for row in range(first, first + count))
+
+
+def clicks(count=120):
+    """`good_rows` as a frame: sessions of four clicks, a second apart, on seven items."""
+    return pl.read_csv((HEADER + good_rows(count)).encode())
+
+
+def rows_of(frame):
+    """What reading such a frame should give."""
+    return [(str(session), str(item), time * 1000) for session, item, time in frame.rows()]
 
 
 def with_times(*times):

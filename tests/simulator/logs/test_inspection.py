@@ -51,3 +51,7 @@ def test_the_command_refuses_in_one_line(marked_up):
     result = nextclick("inspect", marked_up)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert "pass --item-col" in result.stderr
+
+
+def test_repeats_are_collapsed_in_a_log_that_has_been_read():
+    assert inspect_log(LOG, {"collapse_repeats": True}).clicks == 5

@@ -81,15 +81,17 @@ def test_a_diginetica_sessions_start_depends_on_its_id_alone(read):
     [
         ("formats/diginetica.csv", "Diginetica", 1999),
         ("formats/rees46.csv", "REES46", 1485),
+        ("formats/ga4-export.parquet", "GA4", 18_107),
         ("formats/otto.jsonl", "OTTO", 800),
         ("formats/globo-hourly", "Globo", 144),
-        ("rsc15-sample/train.tsv.gz", None, 70_278),
+        ("rsc15-sample/train.tsv.gz", None, 70_277),
     ],
 )
 def test_public_files_are_read_as_distributed(shared_data, path, layout, clicks):
     log, report = read_with_report(shared_data / path)
     assert (report.layout, len(log)) == (layout, clicks)
-    assert report.rows == clicks + sum(report.other_events.values()) + sum(damage.rows for damage in report.damaged)
+    dropped = sum(dropped.rows for dropped in report.damaged + report.incomplete) + report.duplicates
+    assert report.rows == clicks + sum(report.other_events.values()) + dropped
 
 
 def test_the_cut_off_end_of_a_real_file_is_reported(shared_data):

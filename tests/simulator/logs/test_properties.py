@@ -13,7 +13,7 @@ from nextclick.simulator.logs import numbering
 from tests.simulator.logs.samples import DIGINETICA, HEADER, NOON, OTTO, REES46, good_rows, rows, with_times
 
 ids = st.text('07aé,;\t"\\ \n{', min_size=1, max_size=4).filter(lambda id: id == id.strip())
-clicks = st.lists(st.tuples(ids, ids, st.integers(NOON * 1000, NOON * 1000 + 3)), min_size=1, max_size=12)
+clicks = st.lists(st.tuples(ids, ids, st.integers(NOON * 1000, NOON * 1000 + 3)), min_size=1, max_size=12, unique=True)
 spellings = st.sampled_from(
     [
         str,

@@ -122,7 +122,9 @@ def test_pandas_ids_of_any_type_are_read(dtype):
     assert len(log) == (201 if dtype == "int32" else 200)
 
 
-@pytest.mark.parametrize(("item", "cause"), [(9200000033418653.0, "too large to be exact"), ([1], "pass --item-col")])
+@pytest.mark.parametrize(
+    ("item", "cause"), [(9200000033418653.0, "too large to be exact"), ("[1, 2]", "lists written as text")]
+)
 def test_ids_that_a_frame_cannot_hold_are_refused(item, cause):
     with pytest.raises(InputError, match=cause):
         read_log(pl.DataFrame({"session": [1], "item": [item], "time": [NOON]}))

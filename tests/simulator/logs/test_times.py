@@ -40,6 +40,8 @@ def test_tied_times_keep_input_order(read):
         " 1396867869277 ",
         "2014-04-07 10:51:09.277",
         "2014-04-07 10:51:09,277",
+        "2014-04-07 10:51:09.277 Z",
+        "20140407105109277",
         "2014-04-07 10:51:09.277654 UTC",
         "2014-04-07 05:51:09.2770-05",
         "2014-04-07 16:21:09.277 +0530",
@@ -120,13 +122,14 @@ def test_times_counted_from_zero_need_a_unit(read):
     ("time", "time_format", "cause"),
     [
         ("1.39687E+12", None, "a spreadsheet has rounded"),
-        ("2014-04-07 10:51:09 EST", None, "not recognised"),
+        ("2014-04-07 10:51:09 EST", None, "export them in UTC or with offsets"),
         ("07/04/14 10:51", None, "not recognised"),
         ("2014-04-07 10:51:09 EST", "%Y-%m-%d %H:%M:%S %Z", "cannot apply zone names"),
         ("1396867869277", "s", "outside 1990-2099"),
         ("1396867869", "seconds", "not a time format"),
         ("2014-04-07", "%Q", "--time-format"),
-        ("2014-04-07 10", "%Y-%m-%d %H", "--time-format"),
+        ("45355.5", None, "pass --time-format spreadsheet"),
+        ("10:51:09", None, "they have no date"),
     ],
 )
 def test_times_that_would_be_misread_are_refused(read, time, time_format, cause):
@@ -159,3 +162,40 @@ def test_typed_time_columns_are_read(times):
 def test_times_that_went_through_float32_are_refused():
     with pytest.raises(InputError, match="Float32"):
         read_log(pl.DataFrame({"session": [1], "item": [1], "time": pl.Series([1396860670.0], dtype=pl.Float32)}))
+
+
+@pytest.mark.parametrize(
+    ("time", "time_format"),
+    [("2014040722", None), ("201404072200", None), ("2014-04-07 22", None), ("14040722", "%y%m%d%H")],
+)
+def test_hours_are_read_as_written(read, time, time_format):
+    assert instants(read(with_times(time), time_format=time_format)) == ["2014-04-07T22:00:00Z"]
+
+
+def test_hours_stored_as_numbers_are_not_taken_for_seconds():
+    log = read_log(pl.DataFrame({"session": 1, "item": [1, 2], "time": [2024030400, 2024031323]}))
+    assert instants(log) == ["2024-03-04T00:00:00Z", "2024-03-13T23:00:00Z"]
+
+
+def test_a_spreadsheets_day_numbers_are_read_on_request(read):
+    log = read(with_times("45355.0009837963", "45355,5"), time_format="spreadsheet")
+    assert instants(log) == ["2024-03-04T00:01:25Z", "2024-03-04T12:00:00Z"]
+
+
+def with_offsets(times):
+    """Three clicks in each session, whose offsets put them in the order Y, Z, X."""
+    offsets = {"X": 900, "Y": 100, "Z": 500}
+    lines = (f"{id},{item},{offset},{time}\n" for id, time in enumerate(times) for item, offset in offsets.items())
+    return "sessionId,itemId,timeframe,Time\n" + "".join(lines)
+
+
+@pytest.mark.parametrize("times", [[1709568000.0, 1709654400.0], [NOON + 7, NOON + 19]], ids=["dates", "starts"])
+def test_offsets_order_the_clicks_of_a_session_that_has_one_time(read, times):
+    log = read(with_offsets(times))
+    assert items(log) == list("YZXYZX")
+    assert log.times[1] - log.times[0] == 400
+
+
+def test_offsets_are_not_added_to_times_that_hold_them_already(read):
+    log = read(f"session,item,timeframe,time\n1,A,0,{NOON}\n1,B,5000,{NOON + 5}\n")
+    assert log.times.tolist() == [NOON * 1000, NOON * 1000 + 5000]
