@@ -9,6 +9,7 @@ MODELS = {
     "vsknn": "nextclick.recommenders.knn.vsknn:Vsknn",
     "stan": "nextclick.recommenders.knn.stan:Stan",
     "vstan": "nextclick.recommenders.knn.vstan:Vstan",
+    "slist": "nextclick.recommenders.linear.slist:Slist",
     "bprmf": "nextclick.recommenders.neural.bprmf:BPRMF",
     "gru4rec": "nextclick.recommenders.neural.gru4rec.model:GRU4Rec",
     "bert4rec": "nextclick.recommenders.neural.bert4rec.model:BERT4Rec",
