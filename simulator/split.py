@@ -14,7 +14,7 @@ from nextclick.simulator.logs.log import Log
 from nextclick.simulator.logs.merge import merge_logs
 from nextclick.simulator.rules import Rules
 from nextclick.simulator.sessions import last_targets, session_numbers
-from nextclick.simulator.times import MAX_DAYS, format_time
+from nextclick.simulator.times import MAX_DAYS, format_duration, format_time
 
 
 class Period(msgspec.Struct, frozen=True, kw_only=True):
@@ -73,8 +73,11 @@ class Split:
             raise InputError(f"the test period is empty: no click is left to replay from {format_time(self.cut)} on")
         if not self._last_targets.any():
             clicks = "two clicks" if self.rules.grades_reloads else "clicks on two items"
+            ending = (
+                f"; a pause over --gap ({format_duration(self.rules.gap)}) ends a session" if self.rules.gap else ""
+            )
             raise InputError(
-                f"the test period has nothing to grade: no session has {clicks} from {format_time(self.cut)} on"
+                f"the test period has nothing to grade: no session has {clicks} from {format_time(self.cut)} on{ending}"
             )
 
     @cached_property

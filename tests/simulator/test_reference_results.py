@@ -59,7 +59,8 @@ def test_other_models_and_metrics_match_session_rec(shared_data, model, figures)
     [({"fill": "none"}, 0.6714, 0.3452), ({"fill": "none", "frozen": True}, 0.6183, 0.3284), ({}, 0.6718, 0.3453)],
 )
 def test_the_live_protocol_matches_its_literal_reading(shared_data, options, hr, mrr):
-    log, _ = merge_logs(*(read_log(shared_data / "rsc15-sample" / name) for name in ("train.tsv.gz", "test.tsv.gz")))
+    files = [shared_data / "rsc15-sample" / name for name in ("train.tsv.gz", "test.tsv.gz")]
+    log, _ = merge_logs(*(read_log(file, gap=None) for file in files))  # which keeps the one duplicate row
     model = "stan:k=200,sample_size=700,lambda_spw=3.3,lambda_snh=2,lambda_inh=1.4"
     ours = result(log, model, cut="2014-04-06T00:00:00Z", exclude="none", **options)
     assert ours.predictions == 23_026

@@ -22,7 +22,7 @@ from nextclick.simulator.options import Options, load_split
 from nextclick.simulator.reports.ageing import Staleness
 from nextclick.simulator.reports.ageing_page import advice, staleness_page
 from nextclick.simulator.reports.export import export, export_paths
-from nextclick.simulator.reports.leaderboard import partial_notes
+from nextclick.simulator.reports.leaderboard import partial_notes, reload_notes
 from nextclick.simulator.reports.metrics import DECIDING, EVERY_METRIC, Metric
 from nextclick.simulator.reports.report import Report, build_report
 from nextclick.simulator.reports.report_page import report_page
@@ -82,7 +82,14 @@ def replay(
             {"model": name, "lists": model.predictions, **{metric: getattr(model, metric) for metric in EVERY_METRIC}}
             for name, model in summary.models.items()
         ]
-    notes = (*partial_notes(summary), summary.verdict.headline, f"Rules: {summary.rules.describe()}.", *summary.notes)
+    notes = (
+        *partial_notes(summary),
+        summary.verdict.headline,
+        *summary.verdict.reasons,
+        f"Rules: {summary.rules.describe()}.",
+        *reload_notes(summary),
+        *summary.notes,
+    )
     return ReplayResult(pl.DataFrame(rows), summary, notes, folder, owner)
 
 
@@ -109,7 +116,8 @@ def report(
     paths = export_paths(Path(out), "report") if out else []
     result = build_report([run.folder if isinstance(run, ReplayResult) else run for run in runs], metric)
     export(paths, report_page(result), result.table())
-    return Result(result.table(), result, tuple(comparison.verdict.headline for comparison in result.comparisons))
+    verdicts = [comparison.verdict for comparison in result.comparisons]
+    return Result(result.table(), result, tuple(line for its in verdicts for line in (its.headline, *its.reasons)))
 
 
 @refused_after_fork
@@ -150,7 +158,14 @@ def tune(
     from nextclick.simulator.experiments.tune import Search, tune_model  # Optuna is slow to import
 
     limit = None if budget is None else parse_duration(budget)
-    search = Search(metric=metric, trials=trials, budget=limit, validation_days=validation_days, seed=seed)
+    search = Search(
+        metric=metric,
+        trials=trials,
+        budget=limit,
+        validation_days=validation_days,
+        seed=seed,
+        max_session_clicks=options.get("max_session_clicks"),
+    )
     tuning = tune_model(load_split(log, options).history, model, search, Resources.of(threads, device))
     table = pl.DataFrame(msgspec.to_builtins(tuning.trials)).sort(metric, descending=True, maintain_order=True)
     return Result(table, tuning, (f"Graded on {tuning.validation_start} to {tuning.validation_end}.",))

@@ -63,7 +63,11 @@ READING = _group(
     session_col=(str, "NAME", "The column of session or visitor ids."),
     item_col=(str, "NAME", "The column of item ids."),
     time_col=(str, "NAME", "The column of times."),
-    time_format=(str, "FORMAT", "A pattern such as '%d/%m/%Y %H:%M', or a number's unit: s, ms, us or ns."),
+    time_format=(
+        str,
+        "FORMAT",
+        "A pattern such as '%d/%m/%Y %H:%M', a number's unit (s, ms, us or ns), or spreadsheet.",
+    ),
     event_col=(str, "NAME", "The column of event types."),
     events=(str, "TYPES", "The event types to keep, with commas, or all; by default views."),
     collapse_repeats=(bool, None, "Drop a click on the item that its session has just clicked."),
