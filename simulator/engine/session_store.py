@@ -86,6 +86,14 @@ class SessionStore:
         index = self._last_click.get(visitor, NO_CLICK) - self._timeline.first
         return index >= 0 and now - self._timeline.records["time"].item(index) <= self._gap
 
+    def open_items(self, visitor: str, now: int) -> list[int]:
+        """The latest items of the session that a click by this visitor would continue, oldest first."""
+        if not self.is_open(visitor, now):
+            return []
+        last = self._timeline.records[self._last_click[visitor] - self._timeline.first]
+        start = self._clicks.spans["start"][last["row"]]
+        return self._clicks.values["item"][start : start + last["length"]][-RECENT_CLICKS:].tolist()
+
     def open_sessions(self) -> Sessions:
         """In order of their last click."""
         return self._walk(self._first_open, FOREVER, FOREVER)[1]

@@ -53,6 +53,14 @@ def test_the_sessions_open_at_the_cut_are_whole():
     assert store.open_count == 2
 
 
+def test_a_visitors_open_items_are_the_latest_until_the_session_ends():
+    split = split_at(300, *(("bot", item, item) for item in range(302)))
+    store, last_time = store_for(split), int(split.log.times[299])
+    assert store.open_items("bot", last_time + HOUR) == list(range(100, 300))
+    assert store.open_items("bot", last_time + HOUR + 1) == []
+    assert store.open_items("stranger", last_time) == []
+
+
 def test_a_kept_click_takes_under_45_bytes_and_only_open_sessions_take_a_row():
     log = synthetic_shop(clicks=200_000, items=500, days=20)
     split = split_log(log, Rules(keep=7 * DAY), Period(cut=OPENING + 8 * DAY))
