@@ -6,6 +6,7 @@
 #   OPTIONS  for reading and splitting the log, such as --test-days 2
 #   MODELS   with spaces between them
 #   SPEED    such as 60x, or max
+#   DOMAIN   a name under which a proxy of yours serves the dashboard
 name: nextclick
 
 x-role: &role
@@ -20,6 +21,7 @@ x-role: &role
     OPTIONS: ${OPTIONS:-}
     MODELS: ${MODELS:-stan gru4rec}
     SPEED: ${SPEED:-60x}
+    DOMAIN: ${DOMAIN:-monitor}
     KAFKA: kafka:9092
     MONITOR_HOST: 0.0.0.0
     MONITOR_PORT: "9464"
@@ -113,7 +115,7 @@ services:
       - -euc
       - >-
         exec nextclick monitor --kafka $$KAFKA --run $$RUN --out $$RUN/results
-        --host $$MONITOR_HOST --port $$MONITOR_PORT --linger 30d
+        --host $$MONITOR_HOST --port $$MONITOR_PORT --allow-host $$DOMAIN --linger 30d
     ports:
       - 127.0.0.1:9464:9464
     healthcheck:

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from nextclick.errors import InputError
 from nextclick.simulator.entrants import Model, enter
 from nextclick.simulator.fitting import Resources
 from nextclick.simulator.logs.reader import Source
@@ -24,9 +25,16 @@ class Launch:
     out: Path | None = None
     speed: str | float = "max"
     port: int | None = None
-    host: str = LOOPBACK
+    host: str | None = None
+    allow_host: Sequence[str] = ()
     kafka: Deployment | None = None
     command: str = ""
+
+    def __post_init__(self) -> None:
+        if self.port is None and self.host not in (None, LOOPBACK):
+            raise InputError("--host needs --port")
+        if self.port is None and self.allow_host:
+            raise InputError("--allow-host needs --port")
 
 
 @contextmanager
@@ -47,7 +55,7 @@ def replayed(
         if launch.port is not None:
             from nextclick.streams.monitoring.server import RunServer
 
-            server = stack.enter_context(RunServer(launch.host, launch.port))
+            server = stack.enter_context(RunServer(launch.host or LOOPBACK, launch.port, launch.allow_host))
         resources.progress("Reading the log", 0)
         split = load_split(source, options, entrants)
         resources.progress("Reading the log", 1)

@@ -1,6 +1,7 @@
 """What each path answers."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from http import HTTPStatus
 from importlib.metadata import version
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from prometheus_client import Metric, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from nextclick.streams.access import Access
 from nextclick.streams.http.batcher import Batcher
 from nextclick.streams.http.messages import REFUSAL_REASONS, Click, Health, Prefix, Problem, Refusal
 from nextclick.streams.http.openapi import describe_api
@@ -18,6 +20,7 @@ from nextclick.streams.http.service import Answer, Service
 from nextclick.streams.monitoring.metrics import CONTENT_TYPE, ScoreboardCollector, exposition
 
 _JSON = b"Content-Type: application/json\r\n"
+_PREFLIGHT = b"Access-Control-Allow-Headers: Content-Type\r\nAccess-Control-Max-Age: 600\r\n"
 _QUERIES: dict[bytes, msgspec.json.Decoder] = {
     b"/v1/click": msgspec.json.Decoder(Click),
     b"/v1/recommend": msgspec.json.Decoder(Prefix),
@@ -31,10 +34,12 @@ class Reply(NamedTuple):
 
 
 class Endpoints(Collector):
-    def __init__(self, service: Service, batcher: Batcher) -> None:
+    def __init__(self, service: Service, batcher: Batcher, access: Access) -> None:
         self.draining = False
         self._service = service
         self._batcher = batcher
+        self._access = access
+        self._objection = lru_cache(maxsize=64)(self._find_objection)  # clients send the same headers each time
         self._refusals = dict.fromkeys(REFUSAL_REASONS, 0)
         self._overloaded = Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "queue", "the server is overloaded")
         health = Health(service.models, service.rules.k, service.clock.name, version("nextclick"))
@@ -48,9 +53,16 @@ class Endpoints(Collector):
 
     def handle(self, request: Request, respond: Callable[[Reply], None]) -> None:
         """Calls `respond` once, now or when the engine has answered."""
+        if objection := self._objection(request.host, request.origin):
+            respond(self.refuse(Refusal(HTTPStatus.FORBIDDEN, "foreign", objection)))
+            return
+        if request.origin:
+            respond = partial(_respond_to_page, respond, request.origin)
         path = request.target.partition(b"?")[0]
         if path in _QUERIES and request.method == b"POST":
             self._query(_QUERIES[path], request.body, respond)
+        elif path in _QUERIES and request.method == b"OPTIONS" and request.origin:
+            respond(Reply(HTTPStatus.OK, b"", _PREFLIGHT))
         elif path in self._pages and request.method in (b"GET", b"HEAD"):
             respond(self._pages[path]())
         elif path in _QUERIES or path in self._pages:
@@ -69,6 +81,9 @@ class Endpoints(Collector):
             refused.add_metric([reason], count)
         yield refused
         yield GaugeMetricFamily("nextclick_queue_length", "Requests waiting for the engine.", len(self._batcher))
+
+    def _find_objection(self, host: bytes, origin: bytes) -> str | None:
+        return self._access.objection(host.decode("latin-1"), origin.decode("latin-1"))
 
     def _query(self, decoder: msgspec.json.Decoder, body: bytes, respond: Callable[[Reply], None]) -> None:
         def deliver(answer: Answer) -> None:
@@ -90,6 +105,11 @@ class Endpoints(Collector):
     def _metrics(self) -> Reply:
         body = exposition(ScoreboardCollector(self._service.scoreboard), self, ProcessCollector(registry=None))
         return Reply(HTTPStatus.OK, body, f"Content-Type: {CONTENT_TYPE}\r\n".encode())
+
+
+def _respond_to_page(respond: Callable[[Reply], None], origin: bytes, reply: Reply) -> None:
+    """A browser hands the answer to an allowed page only if the answer names it."""
+    respond(reply._replace(headers=b"%bAccess-Control-Allow-Origin: %b\r\nVary: Origin\r\n" % (reply.headers, origin)))
 
 
 def _document(document: object, status: HTTPStatus = HTTPStatus.OK, headers: bytes = b"") -> Reply:

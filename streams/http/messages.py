@@ -56,7 +56,17 @@ class Problem(Struct):
 
 
 Reason = Literal[
-    "malformed", "size", "model", "time", "new_items", "sessions", "recent_clicks", "queue", "connections", "failure"
+    "malformed",
+    "size",
+    "foreign",
+    "model",
+    "time",
+    "new_items",
+    "sessions",
+    "recent_clicks",
+    "queue",
+    "connections",
+    "failure",
 ]
 REFUSAL_REASONS = get_args(Reason)
 

@@ -11,6 +11,7 @@ from nextclick.streams.http.messages import Click, Health, ItemList, Prefix, Pro
 _REFERENCE = "#/components/schemas/{name}"
 _REFUSALS = {
     "400": "The body does not fit the schema.",
+    "403": "The Host or the Origin is not allowed.",
     "413": f"The body is over {MAX_BODY_BYTES:,} bytes.",
     "422": "An unknown model, a time that the event clock cannot take, or one new item too many.",
     "503": "The queue, the open sessions or the recent clicks are at their limit. Try again later.",

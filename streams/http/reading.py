@@ -1,5 +1,6 @@
 """From a connection's bytes to whole requests. llhttp does the parsing; this holds it to the limits."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from http import HTTPStatus
@@ -10,10 +11,15 @@ import httptools
 from nextclick.streams.http.limits import MAX_BODY_BYTES, MAX_HEAD_BYTES
 from nextclick.streams.http.messages import Refusal
 
+_KEPT_HEADERS = {b"host", b"origin", b"content-length", b"transfer-encoding"}
+_ABSOLUTE_FORM = re.compile(rb"https?://([^/?]*)(.*)", re.IGNORECASE)
+
 
 class Request(NamedTuple):
     method: bytes
-    target: bytes
+    target: bytes  # the path and query
+    host: bytes  # empty if none was sent, as is the origin
+    origin: bytes
     body: bytes
     keep_alive: bool
 
@@ -27,7 +33,8 @@ class RequestReader:
         self.is_mid_request = False
         self._on_expectation = on_expectation
         self._parser = httptools.HttpRequestParser(self)
-        self._target = self._framing = b""
+        self._target = b""
+        self._headers: dict[bytes, bytes] = {}  # only those that matter here
         self._body = bytearray()
         self._received = 0  # bytes of the unfinished request
 
@@ -50,17 +57,18 @@ class RequestReader:
 
     def on_message_begin(self) -> None:
         self.is_mid_request = True
-        self._target = self._framing = b""
+        self._target = b""
+        self._headers = {}
 
     def on_url(self, part: bytes) -> None:
         self._target += part
 
     def on_header(self, name: bytes, value: bytes) -> None:
         name = name.lower()
-        if name == b"content-length":
-            _check_body_size(int(value))
-        if name in (b"content-length", b"transfer-encoding"):
-            self._framing = b"%b: %b\r\n" % (name, value)
+        if name in _KEPT_HEADERS:
+            self._headers[name] = value
+            if name == b"content-length":
+                _check_body_size(int(value))
         elif name == b"expect" and value.lower() == b"100-continue":
             self._on_expectation()
 
@@ -70,12 +78,18 @@ class RequestReader:
 
     def on_message_complete(self) -> None:
         parser = self._parser
-        if not parser.should_upgrade():
-            self.requests.append(
-                Request(parser.get_method(), self._target, bytes(self._body), parser.should_keep_alive())
-            )
-            self.is_mid_request, self._received = False, 0
-            self._body.clear()
+        if parser.should_upgrade():
+            return
+        target = self._target
+        host = self._headers.get(b"host", b"")
+        origin = self._headers.get(b"origin", b"")
+        if target[:1] != b"/" and (absolute := _ABSOLUTE_FORM.fullmatch(target)):
+            host, target = absolute.groups()  # its host overrules the header: RFC 9112, section 3.2.2
+        request = Request(parser.get_method(), target, host, origin, bytes(self._body), parser.should_keep_alive())
+        self.requests.append(request)
+        self.is_mid_request = False
+        self._received = 0
+        self._body.clear()
 
     def _without_upgrade(self) -> bytes:
         """The parser skips the body of a request that offers HTTP/2, as Java's do: start over on a plain head."""
@@ -83,7 +97,8 @@ class RequestReader:
         if method == b"CONNECT":
             raise Refusal(HTTPStatus.BAD_REQUEST, "malformed", "this is not a proxy")
         self._parser = httptools.HttpRequestParser(self)
-        return b"%b %b HTTP/1.1\r\n%b\r\n" % (method, self._target, self._framing)
+        headers = b"".join(b"%b: %b\r\n" % header for header in self._headers.items())
+        return b"%b %b HTTP/1.1\r\n%b\r\n" % (method, self._target, headers)
 
 
 def _check_body_size(size: int) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from threading import Event
 from time import monotonic
 
+from nextclick.streams.access import Access
 from nextclick.streams.http.batcher import Batcher
 from nextclick.streams.http.connection import Connection
 from nextclick.streams.http.endpoints import Endpoints
@@ -17,16 +18,20 @@ _BACKLOG = 4096
 _HEARTBEAT_SECONDS = 0.2
 
 
-def run_server(service: Service, listener: socket.socket, stop: Event, on_ready: Callable[[], None]) -> None:
+def run_server(
+    service: Service, listener: socket.socket, access: Access, stop: Event, on_ready: Callable[[], None]
+) -> None:
     """Serves until `stop` is set or a model fails, whose error is then raised."""
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # its connections inherit this
     with ready_for_traffic():
-        asyncio.run(_serve(service, listener, stop, on_ready))
+        asyncio.run(_serve(service, listener, access, stop, on_ready))
 
 
-async def _serve(service: Service, listener: socket.socket, stop: Event, on_ready: Callable[[], None]) -> None:
+async def _serve(
+    service: Service, listener: socket.socket, access: Access, stop: Event, on_ready: Callable[[], None]
+) -> None:
     batcher = Batcher(service)
-    endpoints = Endpoints(service, batcher)
+    endpoints = Endpoints(service, batcher, access)
     connections: set[Connection] = set()
     loop = asyncio.get_running_loop()
     server = await loop.create_server(lambda: Connection(endpoints, connections), sock=listener, backlog=_BACKLOG)

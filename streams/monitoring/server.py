@@ -1,14 +1,16 @@
 """Serves a run's metrics and live page from a thread of its own."""
 
 import asyncio
-from ipaddress import ip_address
+from collections.abc import Sequence
 from threading import Thread
 from typing import Self
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client.registry import Collector
 
 from nextclick.simulator.runs.run import Run
+from nextclick.streams.access import Access
 from nextclick.streams.listening import listen, url_of
 from nextclick.streams.monitoring.dashboard.recorder import Recorder
 from nextclick.streams.monitoring.dashboard.routes import Dashboard
@@ -19,7 +21,8 @@ from nextclick.streams.monitoring.metrics import CONTENT_TYPE, ScoreboardCollect
 class RunServer:
     """A context manager. Until it is given a run, and while `withheld`, `/metrics` answers 503."""
 
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, allow_host: Sequence[str] = ()) -> None:
+        self._access = Access(host, allow_host)
         self._listener = listen(host, port)
         self.url = url_of(self._listener)
         self.withheld = False
@@ -29,9 +32,9 @@ class RunServer:
         self._recorder: Recorder | None = None
         self._loop = asyncio.new_event_loop()
         self._thread = Thread(target=self._loop.run_forever, name="nextclick-http", daemon=True)
-        app = web.Application()
+        app = web.Application(middlewares=[self._guard])
         app.router.add_get("/metrics", self._metrics)
-        Dashboard(app, self._view, is_private=ip_address(self._listener.getsockname()[0]).is_loopback)
+        Dashboard(app, self._view)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
 
     def describe(self) -> str:
@@ -56,6 +59,12 @@ class RunServer:
     async def _start(self) -> None:
         await self._runner.setup()
         await web.SockSite(self._runner, self._listener).start()
+
+    @web.middleware
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if objection := self._access.objection(request.headers.get("Host", ""), request.headers.get("Origin", "")):
+            raise web.HTTPForbidden(text=f"Refused: {objection}.\n")
+        return await handler(request)
 
     def _view(self) -> View:
         return view_of(self._recorder, self.withheld) if self._recorder else View()

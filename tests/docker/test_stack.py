@@ -105,13 +105,19 @@ def test_the_services_run_and_prometheus_feeds_every_panel_and_agrees_with_the_s
         target["expr"].replace("$window", window) for panel in dashboard["panels"] for target in panel["targets"]
     ]
     with ExitStack() as exits:
-        stack = Stack(tmp_path, kafka_broker, exits, RUN=run_name, MODELS="stan pop", SPEED="300x")
+        stack = Stack(
+            tmp_path, kafka_broker, exits, RUN=run_name, MODELS="stan pop", SPEED="300x", DOMAIN="board.example"
+        )
         stack.start_prometheus()
         train = stack.start("train")
         assert train.wait() == 0, train.last_lines()
         monitor, producer, first = map(stack.start, ["monitor", "producer", "worker-0"])
         eventually(lambda: metrics_at(stack.monitor_port))
         assert [stack.is_healthy(name) for name in ("monitor", "worker-0", "worker-1")] == [True, True, False]
+        for path in ("/", "/metrics"):
+            url = f"http://127.0.0.1:{stack.monitor_port}{path}"
+            served = [bool(text_at(url, Host=host)) for host in ("monitor:9464", "board.example", "other.example")]
+            assert served == [True, True, False]
         second = stack.start("worker-1")
 
         eventually(lambda: stack.is_healthy("worker-1"))

@@ -37,10 +37,10 @@ def eventually(question, seconds=120):
     return answer
 
 
-def text_at(url):
-    """Empty while nothing answers there."""
+def text_at(url, **headers):
+    """Empty while nothing answers there, or if the request is refused."""
     try:
-        with urllib.request.urlopen(url, timeout=10) as response:
+        with urllib.request.urlopen(urllib.request.Request(url, headers=headers), timeout=10) as response:
             return response.read().decode()
     except OSError:
         return ""

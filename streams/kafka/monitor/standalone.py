@@ -1,6 +1,6 @@
 """The monitor as a role of its own, which knows nothing but the run's topics."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,12 +19,13 @@ def monitored(
     folder: Path,
     host: str,
     port: int,
+    allow_host: Sequence[str],
     progress: Callable[[str, float], None],
     announce: Callable[[str], None],
 ) -> Iterator[Summary]:
     """Follows a run to its end and gives its summary. Its page and metrics are served until the block ends."""
     require_claimable(folder)
-    with RunServer(host, port) as server:
+    with RunServer(host, port, allow_host) as server:
         announce(server.describe())
         header = topics.header(announce)
         catalogue, cards = topics.catalogue(header), topics.models(header, announce)

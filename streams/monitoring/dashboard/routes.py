@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from ipaddress import ip_address
 from pathlib import Path
 
 import msgspec
@@ -26,10 +25,8 @@ _HEADERS = {
 class Dashboard:
     """A view is made only while a page is open, and once for all of them."""
 
-    def __init__(self, app: web.Application, view: Callable[[], View], is_private: bool) -> None:
-        """A private one answers only to an IP address or `localhost`."""
+    def __init__(self, app: web.Application, view: Callable[[], View]) -> None:
         self._view = view
-        self._is_private = is_private
         self._viewers = 0
         self._closing = asyncio.Event()
         self._made_at, self._event, self._is_final = -UPDATE_SECONDS, b"", False
@@ -41,11 +38,9 @@ class Dashboard:
         app.on_shutdown.append(self._close)
 
     async def _file(self, request: web.Request) -> web.FileResponse:
-        self._require_own_name(request)
         return web.FileResponse(self._files[request.path], headers=_HEADERS)
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
-        self._require_own_name(request)
         if self._viewers >= MAX_VIEWERS:
             raise web.HTTPServiceUnavailable(text=f"The dashboard is open in {MAX_VIEWERS} places already.\n")
         response = web.StreamResponse(headers=_HEADERS | {"Content-Type": "text/event-stream"})
@@ -79,13 +74,3 @@ class Dashboard:
     async def _close(self, app: web.Application) -> None:
         self._made_at = -UPDATE_SECONDS
         self._closing.set()
-
-    def _require_own_name(self, request: web.Request) -> None:
-        """Otherwise any web site could point its own name at 127.0.0.1, and read the sessions that the page shows."""
-        try:
-            if self._is_private and request.url.host != "localhost":
-                ip_address(request.url.host or "")
-        except ValueError:
-            raise web.HTTPForbidden(
-                text="Open this page as localhost or by IP address, or serve it with --host.\n"
-            ) from None

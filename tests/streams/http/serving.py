@@ -8,6 +8,7 @@ from threading import Event, Thread
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from nextclick.streams.access import Access
 from nextclick.streams.http.limits import Limits
 from nextclick.streams.http.loading import load_service
 from nextclick.streams.http.messages import Click, Refusal
@@ -61,10 +62,11 @@ class Client:
 
 
 @contextmanager
-def serving(service):
+def serving(service, **allowed):
     with listen(LOOPBACK, 0) as listener:
         client = Client(listener)
-        thread = Thread(target=run_server, args=(service, listener, client.stop, lambda: None))
+        access = Access(LOOPBACK, **allowed)
+        thread = Thread(target=run_server, args=(service, listener, access, client.stop, lambda: None))
         thread.start()
         try:
             yield client
@@ -73,9 +75,9 @@ def serving(service):
             thread.join()
 
 
-def raw_click(session="s", item="1", headers=""):
+def raw_click(session="s", item="1", headers="", target="/v1/click", host="localhost"):
     body = json.dumps({"session": session, "item": item})
-    return f"POST /v1/click HTTP/1.1\r\nHost: x\r\n{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+    return f"POST {target} HTTP/1.1\r\nHost: {host}\r\n{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
 def read_response(connection):

@@ -67,3 +67,17 @@ def test_a_busy_port_is_reported_before_any_bundle_is_read(tmp_path):
         finished = nextclick("serve", tmp_path / "missing", "--port", taken.getsockname()[1])
     assert (finished.returncode, finished.stderr.count("\n")) == (2, 1)
     assert "cannot listen" in finished.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["serve", "missing", "--max-jump=1d"], "--max-jump needs --clock event"),
+        (["replay", "missing.csv", "-m", "pop", "--linger=5s"], "--linger needs --port"),
+        (["replay", "missing.csv", "-m", "pop", "--host=127.0.0.1"], "--host needs --port"),
+        (["replay", "missing.csv", "-m", "pop", "--allow-host=shop.example"], "--allow-host needs --port"),
+    ],
+)
+def test_an_option_of_a_server_that_would_do_nothing_is_refused(tmp_path, arguments, cause):
+    finished = nextclick(*arguments, cwd=tmp_path)
+    assert (finished.returncode, cause in finished.stderr) == (2, True)

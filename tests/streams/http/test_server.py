@@ -111,6 +111,41 @@ def test_a_client_that_expects_100_is_asked_for_its_body(server):
         assert read_response(connection).status == 200
 
 
+def response_to(client, request):
+    with client.connect() as connection:
+        connection.sendall(request)
+        return read_response(connection)
+
+
+@pytest.mark.parametrize("target", ["http://127.0.0.1:8000/v1/click", "HTTP://localhost/v1/click?from=proxy"])
+def test_a_request_in_absolute_form_is_served_whatever_its_host_header(server, target):
+    response = response_to(server, raw_click(target=target, host="proxy.example"))
+    assert len(json.loads(response.body)["items"]) == 20
+
+
+def test_a_click_from_a_foreign_page_or_under_a_foreign_name_is_refused_and_not_learned(bundle):
+    foreign = [
+        raw_click(headers="Origin: https://other.example\r\n"),
+        raw_click(headers="Origin: https://other.example\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n"),
+        raw_click(host="other.example:8000"),
+        raw_click(target="http://other.example/v1/click"),
+    ]
+    with serving(service_of(bundle, clock="wall")) as client:
+        assert [response_to(client, request).status for request in foreign] == [403] * 4
+        metrics = client.metrics()
+    assert (metrics["nextclick_queries_total", str(bundle)], metrics["nextclick_refused_total", "foreign"]) == (0, 4)
+
+
+def test_an_allowed_page_may_post_json_under_an_allowed_name_and_read_the_answer(bundle):
+    page = "https://shop.example"
+    with serving(service_of(bundle, clock="wall"), hosts=["recs.example"], origins=[page]) as client:
+        preflight = response_to(client, f"OPTIONS /v1/click HTTP/1.1\r\nOrigin: {page}\r\n\r\n".encode())
+        posted = response_to(client, raw_click(host="recs.example", headers=f"Origin: {page}\r\n"))
+    assert preflight.getheader("Access-Control-Allow-Headers") == "Content-Type"
+    for response in (preflight, posted):
+        assert (response.status, response.getheader("Access-Control-Allow-Origin")) == (200, page)
+
+
 def test_head_gets_no_body(server):
     with server.connect() as connection:
         connection.sendall(b"HEAD /health HTTP/1.1\r\nConnection: close\r\n\r\n")

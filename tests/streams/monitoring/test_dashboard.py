@@ -141,8 +141,14 @@ def test_the_sample_shows_the_lists_that_were_served_and_their_ranks(run_and_ste
             assert served["rank"] == dict(zip(served["items"], range(1, 21), strict=True)).get(visit["target"], 0)
 
 
-def test_a_page_on_loopback_is_not_served_under_another_name():
-    with RunServer(LOOPBACK, 0) as server:
-        assert first_event(server.url, Host="localhost:8000")["status"] == "preparing"
-        with pytest.raises(HTTPError, match="403"):
-            first_event(server.url, Host="shop.example")
+@pytest.mark.parametrize("path", ["/", "/events", "/metrics"])
+@pytest.mark.parametrize("headers", [{"Host": "other.example"}, {"Origin": "https://other.example"}])
+def test_nothing_is_served_under_a_foreign_name_or_to_a_foreign_page(path, headers):
+    with RunServer(LOOPBACK, 0) as server, pytest.raises(HTTPError, match="403"):
+        urlopen(Request(server.url + path, headers=headers))
+
+
+@pytest.mark.parametrize("host", ["localhost:8000", "monitor:9464", "board.shop.example"])
+def test_the_page_is_served_under_local_and_allowed_names(host):
+    with RunServer(LOOPBACK, 0, ["board.shop.example"]) as server:
+        assert first_event(server.url, Host=host)["status"] == "preparing"

@@ -1,4 +1,5 @@
-from nextclick.cli.options import AsJson, Host, Linger, Port, RunFolder, Speed, Threads
+from nextclick.cli.listening_options import AllowHost, Host, Linger, Port
+from nextclick.cli.options import AsJson, RunFolder, Speed, Threads
 from nextclick.cli.terminal import announce, typed_command, working
 
 MODELS = ["pop", "sr", "vsknn", "stan", "gru4rec:epochs=3"]
@@ -8,7 +9,8 @@ def demo(
     out: RunFolder = None,
     speed: Speed = "4000x",
     port: Port = 0,
-    host: Host = "127.0.0.1",
+    host: Host = None,
+    allow_host: AllowHost = None,
     linger: Linger = "5s",
     threads: Threads = None,
     as_json: AsJson = False,
@@ -20,8 +22,9 @@ def demo(
     from nextclick.simulator.times import parse_duration
     from nextclick.streams.launch import Launch, replayed
 
-    folder, lingering = out or new_run_folder(), parse_duration(linger)
-    launch = Launch(out=folder, speed=speed, port=port, host=host, command=typed_command())
+    folder = out or new_run_folder()
+    lingering = parse_duration(linger or "0")
+    launch = Launch(out=folder, speed=speed, port=port, host=host, allow_host=allow_host or (), command=typed_command())
     with working(threads) as resources, replayed(synthetic_shop(), MODELS, {}, launch, resources, announce) as summary:
         show_results(summary, folder, as_json)
         end_run(summary, lingering)

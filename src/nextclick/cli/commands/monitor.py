@@ -1,5 +1,6 @@
 from nextclick.cli.kafka_options import NamedRun, Servers, connect
-from nextclick.cli.options import AsJson, Host, KafkaConfig, Linger, Port, RunFolder
+from nextclick.cli.listening_options import AllowHost, Host, Linger, Port
+from nextclick.cli.options import AsJson, KafkaConfig, RunFolder
 from nextclick.cli.terminal import announce, working
 
 
@@ -8,8 +9,9 @@ def monitor(
     run: NamedRun,
     out: RunFolder = None,
     port: Port = 0,
-    host: Host = "127.0.0.1",
-    linger: Linger = "0",
+    host: Host = None,
+    allow_host: AllowHost = None,
+    linger: Linger = None,
     kafka_config: KafkaConfig = None,
     as_json: AsJson = False,
 ) -> None:
@@ -19,9 +21,16 @@ def monitor(
     from nextclick.simulator.times import parse_duration
     from nextclick.streams.kafka.monitor.standalone import monitored
     from nextclick.streams.kafka.protocol.run_topics import RunTopics
+    from nextclick.streams.listening import LOOPBACK
 
-    folder, lingering = out or new_run_folder(), parse_duration(linger)
+    folder = out or new_run_folder()
+    lingering = parse_duration(linger or "0")
     topics = RunTopics(connect(kafka, kafka_config), run)
-    with working() as resources, monitored(topics, folder, host, port or 0, resources.progress, announce) as summary:
+    with (
+        working() as resources,
+        monitored(
+            topics, folder, host or LOOPBACK, port or 0, allow_host or (), resources.progress, announce
+        ) as summary,
+    ):
         show_results(summary, folder, as_json)
         end_run(summary, lingering)

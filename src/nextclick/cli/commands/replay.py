@@ -1,16 +1,14 @@
 from typing import Any
 
+from nextclick.cli.listening_options import AllowHost, Host, Linger, Port
 from nextclick.cli.options import (
     EVERY_GROUP,
     AsJson,
     Broker,
     Device,
-    Host,
     KafkaConfig,
-    Linger,
     LogPath,
     Models,
-    Port,
     ReplicationFactor,
     RunFolder,
     RunName,
@@ -20,6 +18,7 @@ from nextclick.cli.options import (
     with_options,
 )
 from nextclick.cli.terminal import announce, typed_command, working
+from nextclick.errors import InputError
 
 
 @with_options(*EVERY_GROUP)
@@ -30,8 +29,9 @@ def replay(
     out: RunFolder = None,
     speed: Speed = "max",
     port: Port = None,
-    host: Host = "127.0.0.1",
-    linger: Linger = "0",
+    host: Host = None,
+    allow_host: AllowHost = None,
+    linger: Linger = None,
     threads: Threads = None,
     device: Device = "auto",
     as_json: AsJson = False,
@@ -48,9 +48,21 @@ def replay(
     from nextclick.streams.kafka.deployment import Deployment
     from nextclick.streams.launch import Launch, replayed
 
-    folder, lingering = out or new_run_folder(), parse_duration(linger)
+    for flag, value in {"--host": host, "--linger": linger}.items():
+        if port is None and value is not None:
+            raise InputError(f"{flag} needs --port")
+    folder = out or new_run_folder()
+    lingering = parse_duration(linger or "0")
     deployment = Deployment.of(kafka, workers, kafka_config, replication_factor, run)
-    launch = Launch(out=folder, speed=speed, port=port, host=host, kafka=deployment, command=typed_command())
+    launch = Launch(
+        out=folder,
+        speed=speed,
+        port=port,
+        host=host,
+        allow_host=allow_host or (),
+        kafka=deployment,
+        command=typed_command(),
+    )
     with working(threads, device) as resources, replayed(log, models, options, launch, resources, announce) as summary:
         show_results(summary, folder, as_json)
         end_run(summary, lingering)

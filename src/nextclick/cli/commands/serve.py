@@ -3,14 +3,20 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from nextclick.cli.options import LEARNING, LISTS, SPLITTING, Device, Host, Threads, only, with_options
+from nextclick.cli.listening_options import AllowHost, Host
+from nextclick.cli.options import LEARNING, LISTS, SPLITTING, Device, Threads, only, with_options
 from nextclick.cli.terminal import announce, print_json, working
+from nextclick.errors import InputError
 
 Bundles = Annotated[
     list[Path], Argument(metavar="BUNDLE...", help="From train. All are graded; the first answers by default.")
 ]
 Clock = Annotated[
     Literal["wall", "event"], Option(help="wall stamps each click on arrival; event takes the time from the request.")
+]
+AllowOrigin = Annotated[
+    list[str] | None,
+    Option(metavar="ORIGIN", help="Let the web pages of this site call it, such as https://shop.example; repeatable."),
 ]
 _LIMIT: dict[str, Any] = {"rich_help_panel": "Limits"}
 
@@ -20,7 +26,9 @@ def serve(
     bundles: Bundles,
     options: Any,
     port: Annotated[int, Option(help="0 takes any free one.")] = 8000,
-    host: Host = "127.0.0.1",
+    host: Host = None,
+    allow_host: AllowHost = None,
+    allow_origin: AllowOrigin = None,
     clock: Clock = "wall",
     threads: Threads = None,
     device: Device = "auto",
@@ -38,11 +46,16 @@ def serve(
     """Answer next-item queries over HTTP. The rules that a bundle was trained under are the defaults."""
     from nextclick.simulator.interrupts import stop_requests
     from nextclick.simulator.times import parse_duration
+    from nextclick.streams.access import Access
     from nextclick.streams.http.limits import Limits
     from nextclick.streams.http.loading import load_service
     from nextclick.streams.http.server import run_server
-    from nextclick.streams.listening import listen, url_of
+    from nextclick.streams.listening import LOOPBACK, listen, url_of
 
+    if max_jump is not None and clock != "event":
+        raise InputError("--max-jump needs --clock event")
+    host = host or LOOPBACK
+    access = Access(host, allow_host or (), allow_origin or ())
     limits = Limits.of(
         queue=max_queue,
         sessions=max_sessions,
@@ -61,4 +74,4 @@ def serve(
                 print_json({"url": url, "models": service.models, "clock": clock, "rules": service.rules})
 
         with stop_requests() as stop:
-            run_server(service, listener, stop, report_ready)
+            run_server(service, listener, access, stop, report_ready)
