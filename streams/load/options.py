@@ -13,6 +13,7 @@ from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.load.traffic.shapes import LogTiming, Rate, Shape
 
 DEFAULT_RATE = 100
+DEFAULT_CONNECTIONS = 2048
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +54,7 @@ class Load:
     duration: str | timedelta | None = None
     deadline: str | timedelta = "100ms"
     timeout: str | timedelta = "5s"
-    connections: int = 2048
+    connections: int | None = None
 
     def __post_init__(self) -> None:
         names = ("rate", "ramp_to", "spike_to", "find_max", "speed", "traffic")
@@ -62,8 +63,12 @@ class Load:
             raise InputError(f"{' and '.join(_flag(name) for name in names if name in given)} do not go together")
         if not 0 < self.deadline_seconds <= self.timeout_seconds:
             raise InputError("--deadline is longer than zero, and at most --timeout")
-        if not 1 <= self.connections <= 10_000:
+        if not 1 <= self.most_connections <= 10_000:
             raise InputError(f"--connections is from 1 to 10,000, not {self.connections}")
+
+    @property
+    def most_connections(self) -> int:
+        return DEFAULT_CONNECTIONS if self.connections is None else self.connections
 
     @property
     def deadline_seconds(self) -> float:

@@ -1,13 +1,17 @@
 """`--find-max`: doubles or halves the rate until the verdict changes, then bisects."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from nextclick.streams.load.results.trial import Trial, Verdict
+import msgspec
+
+from nextclick.streams.load.results.requirements import Requirement
+from nextclick.streams.load.results.trial import Check, Trial, Verdict
 
 MAX_TRIALS = 16
 _PRECISION = 1.1
+_ABOVE_FLOOR = 1.05  # the last answers come after the run's end, so throughput is a little under the rate
 
 
 class Search(NamedTuple):
@@ -32,3 +36,17 @@ def find_max(run: Callable[[int, int], Trial], rate: int, most: int) -> Search:
     is_blameless = failed != math.inf and trials[int(failed)].verdict == "generator_behind"
     verdict: Verdict = "generator_behind" if is_blameless else "passed" if passed else "failed"
     return Search(list(trials.values()), trials[passed or int(failed)], passed or None, verdict)
+
+
+def first_rate(rate: float, floors: Sequence[Requirement]) -> int:
+    """No rate under a floor on throughput can meet it."""
+    return max(1, int(rate), *(math.ceil(floor.limit * _ABOVE_FLOOR) for floor in floors))
+
+
+def held_to_floors(search: Search, floors: Sequence[Requirement]) -> Search:
+    """Floors on throughput judge only the rate that was found: a trial that misses one needs more load, not less."""
+    checks = [Check.of(floor, search.best) for floor in floors]
+    best = msgspec.structs.replace(search.best, requirements=[*search.best.requirements, *checks])
+    if search.verdict == "passed" and not all(check.met for check in checks):
+        return Search(search.trials, best, None, "failed")
+    return search._replace(best=best)

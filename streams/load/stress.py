@@ -16,9 +16,9 @@ from nextclick.simulator.stored import require_vacant
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.load.options import Load, Target
 from nextclick.streams.load.results.report import write_results
-from nextclick.streams.load.results.requirements import Requirement
+from nextclick.streams.load.results.requirements import Requirement, requirements_of
 from nextclick.streams.load.results.trial import StressResult, Trial, judge
-from nextclick.streams.load.search import MAX_TRIALS, Search, find_max
+from nextclick.streams.load.search import MAX_TRIALS, Search, find_max, first_rate, held_to_floors
 from nextclick.streams.load.targets.list_path import ListPath
 from nextclick.streams.load.targets.over_http import Endpoint
 from nextclick.streams.load.targets.own_server import OwnServer
@@ -26,10 +26,8 @@ from nextclick.streams.load.targets.runner import Runner
 from nextclick.streams.load.targets.service import UsersService
 from nextclick.streams.load.targets.template import RequestTemplate
 from nextclick.streams.load.traffic.pool import SessionPool
-from nextclick.streams.load.traffic.shapes import MAX_REQUESTS, Rate, Shape
+from nextclick.streams.load.traffic.shapes import MAX_REQUESTS, Rate, Shape, require_feasible
 from nextclick.streams.load.traffic.workload import plan_workload
-
-_SEARCH_REQUIREMENT = "in_time>=99%"
 
 
 def stress_test(
@@ -43,10 +41,14 @@ def stress_test(
     announce: Callable[[str], None] = lambda message: None,
 ) -> StressResult:
     """Puts the target under load made of the log's test period. With `out`, writes the result and a report there."""
-    options, resources, shape = options or {}, resources or Resources(), load.shape()
+    options = options or {}
+    resources = resources or Resources()
+    shape = load.shape()
     deadline, timeout = load.deadline_seconds, load.timeout_seconds
-    require = require or ([_SEARCH_REQUIREMENT] if load.find_max else [])
-    requirements = [Requirement.parse(text, timeout) for text in require]
+    _refuse_idle_options(target, load, options)
+    requirements = requirements_of(require, timeout, load.find_max)
+    floors = [each for each in requirements if load.find_max and each.metric == "throughput"]
+    requirements = [each for each in requirements if each not in floors]
     if out:
         require_vacant(out)
     deployment = target.deployment()
@@ -74,7 +76,7 @@ def stress_test(
         return judge(shape.describe(), workload, runner.run(workload, resources), requirements, deadline, timeout)
 
     if load.find_max and isinstance(shape, Rate):
-        search = _search(run, shape, announce)
+        search = _search(run, shape, floors, announce)
     else:
         trial = run(shape)
         search = Search([], trial, None, trial.verdict)
@@ -87,28 +89,45 @@ def stress_test(
         max_rate=search.max_rate,
         trials=search.trials,
         notes=split.log.notes,
+        tick_ms=None if service or split.rules.frozen else split.rules.tick,
     )
     if out:
         write_results(out, result)
     return result
 
 
-def _search(run: Callable[[Shape, int], Trial], first: Rate, announce: Callable[[str], None]) -> Search:
+def _search(
+    run: Callable[[Shape, int], Trial], first: Rate, floors: Sequence[Requirement], announce: Callable[[str], None]
+) -> Search:
     def attempt(number: int, rate: int) -> Trial:
         trial = run(replace(first, per_second=rate), number)
         announce(f"{trial.load}: {trial.verdict.replace('_', ' ')}, p99 {trial.latency_ms['p99']:,.1f} ms")
         return trial
 
-    return find_max(attempt, max(1, int(first.per_second)), most=int(MAX_REQUESTS / first.seconds))
+    rate = first_rate(first.per_second, floors)
+    require_feasible(rate * first.seconds)
+    return held_to_floors(find_max(attempt, rate, most=int(MAX_REQUESTS / first.seconds)), floors)
+
+
+def _refuse_idle_options(target: Target, load: Load, options: Options) -> None:
+    """Those that this kind of target would ignore."""
+    if options.get("score") is not None:
+        raise InputError("a load test takes no --score: it grades every click")
+    if target.kafka is not None and load.connections is not None:
+        raise InputError("--connections does not go with --kafka, which opens no HTTP connection")
+    if target.url is None:
+        return
+    for name in ("tick", "frozen", "keep", "fill"):
+        if options.get(name) is not None:
+            raise InputError(f"--{name} needs -m: a service at --url follows its own rules")
+    if options.get("exclude") == "seen":
+        raise InputError("--exclude seen needs -m: with --url, last and none only say whether reloads are graded")
 
 
 def _users_service(target: Target, load: Load, options: Options) -> UsersService:
-    for name in ("tick", "frozen", "keep", "exclude", "fill"):
-        if options.get(name) is not None:
-            raise InputError(f"--{name} needs -m: a service at --url follows its own rules")
     template = RequestTemplate(target.url or "", target.body, target.header)
     list_path = ListPath("$" if target.list_path is None else target.list_path)
-    return UsersService(Endpoint(template, list_path, rules_of(options).k, load.timeout_seconds, load.connections))
+    return UsersService(Endpoint(template, list_path, rules_of(options).k, load.timeout_seconds, load.most_connections))
 
 
 def _model_runner(
@@ -120,7 +139,7 @@ def _model_runner(
     announce: Callable[[str], None],
 ) -> Runner:
     if deployment is None:
-        return OwnServer(fit_bundle(split.history, entrant, resources), load.timeout_seconds, load.connections)
+        return OwnServer(fit_bundle(split.history, entrant, resources), load.timeout_seconds, load.most_connections)
     from nextclick.streams.load.targets.pipeline import Pipeline  # kafka-python is slow to import
 
     return Pipeline(split.history, entrant, deployment, load.timeout_seconds, announce)

@@ -17,6 +17,10 @@ class Outcomes:
         self.ranks = np.zeros(size, np.int16)
         """The target's place in the list, from 1; 0 for a miss."""
         self.error_causes: Counter[str] = Counter()
+        self.empty_lists = 0
+        """Answers whose list held no item."""
+        self.retried = 0
+        """Requests that were sent again, as the target had closed their connection while it lay idle."""
         self.held_for_session = 0
         """Requests that were due before their session's previous click had been answered."""
         self.held_for_connection = 0

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nextclick.errors import InputError
@@ -10,6 +11,7 @@ from nextclick.streams.load.results.measures import PERCENTILES, Measures
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SYNTAX = re.compile(r"([\w.@-]+)\s*([<>]=?)\s*(\d+(?:\.\d*)?|\.\d+)\s*(\S*)")
 _SHARES = ("errors", "in_time", "hr", "mrr")
+_LOWER_IS_BETTER = {*PERCENTILES, "errors"}
 _UNITS: dict[str, dict[str, float]] = {  # how many of each make one of the figure's own
     **dict.fromkeys(PERCENTILES, {"us": 1000, "ms": 1, "s": 0.001}),  # noqa: RUF024
     **dict.fromkeys(_SHARES, {"": 1, "%": 100}),  # noqa: RUF024
@@ -37,6 +39,8 @@ class Requirement:
         if unit not in _UNITS[metric]:
             units = " or ".join(unit or "no unit" for unit in _UNITS[metric])
             raise InputError(f"the requirement {text!r} needs another unit: {metric} takes {units}")
+        if comparison.startswith("<") != (metric in _LOWER_IS_BETTER):
+            raise InputError(f"the requirement {text!r} would pass a worse result and fail a better one: turn it round")
         limit = float(number) / _UNITS[metric][unit]
         if metric in _SHARES and (limit > 1 or (limit == 1 and not unit)):
             raise InputError(f"in the requirement {text!r}, {metric} is a share: write 0.01 or 1%, up to 100%")
@@ -51,3 +55,16 @@ class Requirement:
 
     def is_met(self, measures: Measures) -> bool:
         return _COMPARISONS[self.comparison](self.measured(measures), self.limit)
+
+
+def requirements_of(texts: Sequence[str], timeout: float, is_search: bool) -> list[Requirement]:
+    """The user's, and one more where those would pass a target that does not answer."""
+    requirements = [Requirement.parse(text, timeout) for text in texts]
+    metrics = {requirement.metric for requirement in requirements}
+    if is_search:
+        metrics.discard("throughput")  # a floor on it does not say when a rate is too high
+    if not metrics:
+        requirements.append(Requirement.parse("in_time>=99%", timeout))
+    elif not metrics & {"errors", "in_time"}:
+        requirements.append(Requirement.parse("errors<=1%", timeout))
+    return requirements

@@ -23,6 +23,10 @@ class Check(msgspec.Struct, frozen=True):
     measured: float
     met: bool
 
+    @classmethod
+    def of(cls, requirement: Requirement, measures: Measures) -> "Check":
+        return cls(requirement.text, requirement.metric, requirement.measured(measures), requirement.is_met(measures))
+
 
 class Trial(Measures, frozen=True, kw_only=True):
     load: str
@@ -34,6 +38,11 @@ class Trial(Measures, frozen=True, kw_only=True):
     held_for_connection: int
     windows: list[Measures]
     latency_histogram: str
+    empty_lists: float = 0.0
+    """The share of the lists that came which held no item."""
+    retried: int = 0
+    ticks: int = 0
+    """How many boundaries the clicks' times crossed."""
 
 
 class StressResult(Trial, frozen=True, kw_only=True):
@@ -49,6 +58,8 @@ class StressResult(Trial, frozen=True, kw_only=True):
     trials: list[Trial]
     """Those of a search, in the order run."""
     notes: tuple[str, ...]
+    tick_ms: int | None = None
+    """How often the model learns, in the clicks' time. None for a frozen one, and for a service."""
 
 
 def judge(
@@ -61,10 +72,14 @@ def judge(
 ) -> Trial:
     """The generator is behind if it was often late, or if a requirement failed only by what it added."""
     gauge = Gauge(workload, outcomes, deadline, timeout)
-    measures, lag = gauge.whole(), float(np.quantile(outcomes.lags, 0.99))
-    checks = [Check(each.text, each.metric, each.measured(measures), each.is_met(measures)) for each in requirements]
+    measures = gauge.whole()
+    lag = float(np.quantile(outcomes.lags, 0.99))
+    n_lists = int(np.isfinite(outcomes.latencies).sum())
+    checks = [Check.of(requirement, measures) for requirement in requirements]
     verdict: Verdict = "passed"
-    if lag > _LAG_PER_DEADLINE * deadline:
+    if outcomes.empty_lists >= n_lists:  # not one item was offered, which no lag explains
+        verdict = "failed"
+    elif lag > _LAG_PER_DEADLINE * deadline:
         verdict = "generator_behind"
     elif not all(check.met for check in checks):
         at_best = gauge.whole(without_lag=True)
@@ -80,4 +95,7 @@ def judge(
         held_for_connection=outcomes.held_for_connection,
         windows=gauge.windows(),
         latency_histogram=gauge.histogram(),
+        empty_lists=min(1.0, outcomes.empty_lists / max(1, n_lists)),
+        retried=outcomes.retried,
+        ticks=workload.ticks,
     )

@@ -1,5 +1,6 @@
 """A result in words and cells, for the terminal and the report alike."""
 
+from nextclick.simulator.times import SECOND, format_duration
 from nextclick.streams.load.results.measures import PERCENTILES, Measures
 from nextclick.streams.load.results.trial import Check, StressResult
 
@@ -12,15 +13,26 @@ def headline(result: StressResult) -> str:
         if result.max_rate:
             return f"At least {result.max_rate:,.0f} requests/s: above that, the load generator fell behind."
         return "INCONCLUSIVE: the load generator fell behind its own schedule, so the target is not judged."
+    if result.errors == 1:
+        return "FAILED: no request got a list."
+    if result.empty_lists == 1:
+        return "FAILED: every list was empty."
+    unmet = ", ".join(check.requirement for check in result.requirements if not check.met)
     if result.trials:
-        if result.max_rate is None:
-            return f"FAILED: no rate down to {result.offered_rate:,.0f} requests/s meets the requirements."
-        return f"The highest rate that met the requirements is {result.max_rate:,.0f} requests/s."
-    if result.verdict == "failed":
-        return "FAILED: " + ", ".join(check.requirement for check in result.requirements if not check.met)
-    if result.requirements:
-        return "Every requirement is met."
-    return f"{result.in_time:.2%} of the requests got a list within {result.deadline_ms:,.0f} ms."
+        return _search_headline(result, unmet)
+    return f"FAILED: {unmet}" if unmet else "Every requirement is met."
+
+
+def _search_headline(result: StressResult, unmet: str) -> str:
+    rate = f"{result.offered_rate:,.0f} requests/s"
+    passed = [trial.verdict == "passed" for trial in result.trials]
+    if not any(passed):
+        return f"FAILED: no rate down to {rate} meets the requirements."
+    if unmet:
+        return f"FAILED: {unmet} is not met at {rate}, the highest rate that met the other requirements."
+    if all(passed):
+        return f"At least {rate}: the search ended before any trial failed."
+    return f"The highest rate that met the requirements is {rate}."
 
 
 def setting(result: StressResult) -> str:
@@ -40,6 +52,7 @@ def figures(result: StressResult) -> dict[str, str]:
         "Latency, ms": ", ".join(f"{name} {_milliseconds(value)}" for name, value in result.latency_ms.items()),
         f"HR@{result.k} in time": accuracy(result.hr, result.hr_of_answered),
         f"MRR@{result.k} in time": accuracy(result.mrr, result.mrr_of_answered),
+        **({"Learning": _learning(result.ticks, result.tick_ms)} if result.tick_ms else {}),
         "Generator lag": f"p99 {_milliseconds(result.generator_lag_p99_ms)} ms, which the latencies include",
     }
 
@@ -48,6 +61,12 @@ def remarks(result: StressResult) -> list[str]:
     sentences = [_outcome_of(check) for check in result.requirements]
     if result.errors:
         sentences.append(f"A request that got no list counts as a miss that took {result.timeout_ms:,.0f} ms.")
+    if result.empty_lists > _WORTH_A_MENTION:
+        sentences.append(f"{result.empty_lists:.1%} of the lists were empty.")
+    if result.retried:
+        sentences.append(f"{result.retried:,} requests were sent again, as the target had closed their connection.")
+    if result.tick_ms and result.ticks == 1 and result.seconds * SECOND < result.tick_ms:
+        sentences.append("The run is shorter than a tick: after a whole one, the model may take longer to learn.")
     if result.held_for_session > _WORTH_A_MENTION * result.requests:
         sentences.append(f"{result.held_for_session:,} requests waited for the answer to their session's last click.")
     if result.held_for_connection > _WORTH_A_MENTION * result.requests:
@@ -64,6 +83,10 @@ def breakdown(result: StressResult) -> tuple[list[str], list[list[str]]]:
         trials = sorted(result.trials, key=lambda trial: trial.offered_rate)
         return ["Trial", *headings], [[_VERDICTS[trial.verdict], *_cells(trial)] for trial in trials]
     return ["From", *headings], [[f"{window.start:,.4g} s", *_cells(window)] for window in result.windows]
+
+
+def _learning(ticks: int, tick: int) -> str:
+    return f"{ticks:,} tick{'s' * (ticks != 1)} of {format_duration(tick)}, which the latencies include"
 
 
 def _cells(measures: Measures) -> list[str]:

@@ -7,7 +7,6 @@ import asyncio
 import os
 import ssl
 from collections import deque
-from collections.abc import Callable
 from time import monotonic
 from typing import Protocol, cast
 
@@ -33,11 +32,14 @@ class ConnectionPool:
     def __init__(self, template: RequestTemplate, size: int, requests: Requests) -> None:
         self.held = 0
         """How many requests found the pool at its full size and busy."""
+        self.retried = 0
+        """How many were sent again, as the target had closed their connection while it lay idle."""
         self._address = template.host, template.port
         self._tls = ssl.create_default_context() if template.uses_tls else None
         self._size = size
         self._requests = requests
         self._waiting: deque[int] = deque()
+        self._retries: deque[tuple[int, bytes]] = deque()  # for new connections: other idle ones may be closed too
         self._open: set[_Connection] = set()
         self._idle: dict[_Connection, None] = {}  # a stack, so that few connections stay in use
         self._opening: set[asyncio.Task[None]] = set()
@@ -57,7 +59,10 @@ class ConnectionPool:
                 self._idle.popitem()[0].send(request, requests.render(request))
             else:
                 break
-        for _ in range(min(len(waiting), self._size - len(self._open), _OPENING_AT_ONCE) - len(self._opening)):
+        while self._retries and requests.is_overdue(self._retries[0][0]):
+            requests.failed(self._retries.popleft()[0], TIMED_OUT)
+        wanted = len(waiting) + len(self._retries)
+        for _ in range(min(wanted, self._size - len(self._open), _OPENING_AT_ONCE) - len(self._opening)):
             task = asyncio.create_task(self._connect())
             self._opening.add(task)
             task.add_done_callback(self._opened)
@@ -71,46 +76,66 @@ class ConnectionPool:
 
     def close(self) -> None:
         self._waiting.clear()
+        self._retries.clear()
         for connection in self._open:
             connection.abandon("abandoned")
+
+    def on_connected(self, connection: "_Connection") -> None:
+        self._open.add(connection)
+        if self._retries:
+            connection.send(*self._retries.popleft())
+        else:
+            self.on_idle(connection)
+
+    def on_idle(self, connection: "_Connection") -> None:
+        self._idle[connection] = None
+        self.dispatch()
+
+    def on_closed(self, connection: "_Connection") -> None:
+        self._open.discard(connection)
+        self._idle.pop(connection, None)
+        self.dispatch()
+
+    def retry(self, request: int, message: bytes) -> None:
+        self._retries.append((request, message))
+        self.retried += 1
 
     async def _connect(self) -> None:
         try:
             loop = asyncio.get_running_loop()
-            await loop.create_connection(lambda: _Connection(self._requests, self._note), *self._address, ssl=self._tls)
+            await loop.create_connection(lambda: _Connection(self._requests, self), *self._address, ssl=self._tls)
         except OSError as error:
-            if self._waiting:
+            if self._retries:
+                self._requests.failed(self._retries.popleft()[0], _cause_of(error))
+            elif self._waiting:
                 self._requests.failed(self._waiting.popleft(), _cause_of(error))
 
     def _opened(self, task: asyncio.Task[None]) -> None:
         self._opening.discard(task)
         self.dispatch()
 
-    def _note(self, connection: "_Connection", is_usable: bool) -> None:
-        if is_usable:
-            self._open.add(connection)
-            self._idle[connection] = None
-        else:
-            self._open.discard(connection)
-            self._idle.pop(connection, None)
-        self.dispatch()
-
 
 class _Connection(asyncio.Protocol):
     """The `on_` methods are the parser's callbacks."""
 
-    def __init__(self, requests: Requests, on_free: Callable[["_Connection", bool], None]) -> None:
+    def __init__(self, requests: Requests, pool: ConnectionPool) -> None:
         self.request: int | None = None
         self.sent = 0.0
-        self._requests, self._on_free = requests, on_free
+        self._requests = requests
+        self._pool = pool
+        self._message = b""
         self._parser = httptools.HttpResponseParser(self)
         self._body = bytearray()
         self._received = self._status = 0
         self._keeps_alive = False
+        self._has_been_idle = False
         self._abandoned_for = ""
 
     def send(self, request: int, message: bytes) -> None:
-        self.request, self.sent, self._received, self._status = request, monotonic(), 0, 0
+        self.request = request
+        self.sent = monotonic()
+        self._message = message
+        self._received = self._status = 0
         self._body.clear()
         self._transport.write(message)
 
@@ -120,7 +145,8 @@ class _Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        self._on_free(self, True)
+        self._pool.on_connected(self)
+        self._has_been_idle = self.request is None
 
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
@@ -132,9 +158,12 @@ class _Connection(asyncio.Protocol):
             return self.abandon("answered with over 1 MiB")
         if self._status >= 200 and self.request is not None:
             self._finish(self.request)
-            if not self._keeps_alive:
+            if self._keeps_alive:
+                self._has_been_idle = True
+                self._pool.on_idle(self)
+            else:
                 self._transport.abort()
-            self._on_free(self, self._keeps_alive)
+                self._pool.on_closed(self)
         return None
 
     def connection_lost(self, error: Exception | None) -> None:
@@ -142,9 +171,12 @@ class _Connection(asyncio.Protocol):
             if self._body and not self._abandoned_for:  # the end of the connection may mark the end of a body
                 self._status = self._parser.get_status_code()
                 self._finish(self.request)
+            elif self._has_been_idle and not self._received and not self._abandoned_for:
+                # A server may close an idle connection just as a request sets out: RFC 9112, section 9.5.
+                self._pool.retry(self.request, self._message)
             else:
                 self._requests.failed(self.request, self._abandoned_for or "lost their connection")
-        self._on_free(self, False)
+        self._pool.on_closed(self)
 
     def on_body(self, part: bytes) -> None:
         self._body += part

@@ -43,6 +43,7 @@ class Sender:
     def run(self, stop: Event) -> Outcomes:
         asyncio.run(self._send_all(stop))
         self.outcomes.held_for_connection = self._pool.held
+        self.outcomes.retried = self._pool.retried
         return self.outcomes
 
     def render(self, request: int) -> bytes:
@@ -63,6 +64,8 @@ class Sender:
             self.last_bad_answer = body
             return self.failed(request, f"got HTTP {status}" if status >= 300 else NO_LIST)
         self.outcomes.latencies[request] = latency
+        if not listed:
+            self.outcomes.empty_lists += 1
         if self._targets[request] != NO_ITEM:
             ids, target = list(map(str, listed[: endpoint.k])), self._workload.item_ids[self._targets[request]]
             self.outcomes.ranks[request] = ids.index(target) + 1 if target in ids else 0

@@ -112,5 +112,6 @@ class _Exchange:
             rows, lists = step.asked - self._split.first_seq, step.lists[:, 0]
             hits = (self._item_numbers[lists] == self._workload.targets[rows, None]) & (lists != NO_ITEM)
             self._outcomes.latencies[rows] = now - due[rows]
+            self._outcomes.empty_lists += int((lists[:, 0] == NO_ITEM).sum())
             self._outcomes.ranks[rows] = (hits.argmax(axis=1) + 1) * hits.any(axis=1)
         return sum(len(step.asked) for step in steps)

@@ -14,6 +14,8 @@ from nextclick.streams.load.traffic.on_log_time import first_test_time, schedule
 from nextclick.streams.load.traffic.pool import SessionPool
 from nextclick.streams.load.traffic.shapes import Rate, Shape
 
+_BOUNDARY_AT = 0.8  # of the requests: late, so that there is much to learn, with time left for the queue to show
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -23,11 +25,12 @@ class Workload:
     sessions: np.ndarray  # int64[n]
     items: np.ndarray  # int32[n], numbered as in the log
     times: np.ndarray  # int64[n]: what each click claims as its time
-    targets: np.ndarray  # int32[n]: the session's next item; NO_ITEM after its last click, and in a copy
+    targets: np.ndarray  # int32[n]: the session's next item; NO_ITEM after its last click, in a copy, and if not graded
     seconds: float
     item_ids: list[str]
     open_at_cut: dict[int, str]
     first_id: int
+    ticks: int = 0  # how many boundaries the times cross
 
     @property
     def size(self) -> int:
@@ -49,11 +52,27 @@ def plan_workload(split: Split, pool: SessionPool, shape: Shape, deadline: float
     items = pool.whole.clicks["item"]
     graded = np.flatnonzero(sessions < pool.test.size)
     graded = graded[places[graded] + 1 < pool.test.ends[sessions[graded]]]
+    if not split.rules.grades_reloads:
+        graded = graded[items[places[graded] + 1] != items[places[graded]]]
     if not len(graded):
         raise InputError(f"no click that can be graded is sent under {shape.describe()}: give a longer --duration")
     targets = np.full(len(due), NO_ITEM, np.int32)
     targets[graded] = items[places[graded] + 1]
-    item_ids, first_id = split.log.item_ids.to_list(), 10**15 + secrets.randbelow(7 * 10**15)
-    return Workload(
-        due, sessions, items[places], times.astype(np.int64), targets, seconds, item_ids, pool.open_at_cut, first_id
-    )
+    times = times.astype(np.int64)
+    if not split.rules.frozen:
+        times += _delay_for_learning(times - split.cut, split.rules.tick)
+    ticks = int(np.count_nonzero(np.diff((times - split.cut) // split.rules.tick)))
+    item_ids = split.log.item_ids.to_list()
+    first_id = 10**15 + secrets.randbelow(7 * 10**15)
+    return Workload(due, sessions, items[places], times, targets, seconds, item_ids, pool.open_at_cut, first_id, ticks)
+
+
+def _delay_for_learning(since_cut: np.ndarray, tick: int) -> int:
+    """How much later the clicks must claim to be for a boundary to fall well inside the run, if none does.
+
+    Models pause to learn at each boundary, and the latencies of a run without one would leave that out.
+    """
+    middle, planned, late = np.quantile(since_cut, [0.5, _BOUNDARY_AT, 0.9], method="higher").tolist()
+    if middle // tick < late // tick:
+        return 0
+    return -planned % tick

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import contextmanager
+from itertools import count
 from threading import Thread
 
 from aiohttp import web
@@ -72,6 +73,37 @@ def fixed_bytes_service(reply):
             self.transport.close()
 
     return _running(lambda: Fixed)
+
+
+def one_answer_service(received):
+    """Keeps a connection open after its first answer, and closes it on the next request, as at an idle timeout."""
+
+    class OneAnswer(asyncio.Protocol):
+        has_answered = False
+
+        def connection_made(self, transport):
+            self.transport = transport
+
+        def data_received(self, data):
+            if self.has_answered:
+                self.transport.close()
+                return
+            self.has_answered = True
+            received.append(data)
+            self.transport.write(b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n[1]")
+
+    return _running(lambda: OneAnswer)
+
+
+def failing_after_probe(failure, every=1):
+    """Answers the trial request well, and then fails one request in `every`."""
+    arrivals = count()
+
+    async def answer(request):
+        number = next(arrivals)
+        return failure(request) if number and number % every == 0 else await second_is_right(request)
+
+    return service(answer)
 
 
 async def second_is_right(request):

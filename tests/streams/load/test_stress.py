@@ -9,10 +9,13 @@ from nextclick.simulator.options import load_split
 from nextclick.simulator.replay import evaluate
 from nextclick.simulator.times import format_time
 from nextclick.streams.load.options import Load, Target
+from nextclick.streams.load.results.outcomes import Outcomes
+from nextclick.streams.load.results.wording import figures, headline
 from nextclick.streams.load.stress import stress_test
+from nextclick.streams.load.targets.service import UsersService
 from tests.streams.load.services import CUT, PATIENT, QUERY, second_is_right, service, stress_url, unique_walks
 from tests.streams.support import ONE_THREAD
-from tests.support import nextclick
+from tests.support import log_of, nextclick
 
 
 def assert_scores_as_a_replay(log, target, options):
@@ -31,6 +34,39 @@ def test_the_pipeline_scores_a_learning_model_as_a_replay_does(shop, kafka_broke
     assert_scores_as_a_replay(shop, Target(model="stan", kafka=kafka_broker), {})
 
 
+def test_a_model_learns_during_a_run_that_is_shorter_than_a_tick():
+    """Nothing in the history follows a test item, so only what is learned during the run can be a hit."""
+    past = [("past", "A", 0), ("past", "B", 1)]
+    clicks = [(n, item, 4000 + 2 * n + at) for n in range(300) for at, item in enumerate("XY")]
+    options = {"cut": format_time(CUT), "fill": "none"}
+    load = Load(rate=200, duration="2s", **PATIENT)
+    result = stress_test(log_of(*past, *clicks), Target(model="sr"), load, (), options, ONE_THREAD)
+    hit_rates = [window.hr for window in result.windows if window.graded]
+    assert (hit_rates[0], hit_rates[-1], result.ticks) == (0, 1, 1)
+    assert figures(result)["Learning"].startswith("1 tick of 1m")
+
+
+@pytest.mark.parametrize(
+    ("capacity", "line"),
+    [
+        (1000, "The highest rate that met the requirements is 9"),
+        (160, "The highest rate that met the requirements is 158 "),
+        (120, "FAILED: throughput>150 is not met at 11"),
+    ],
+)
+def test_a_search_with_a_floor_on_throughput_finds_the_ceiling_and_holds_it_to_the_floor(monkeypatch, capacity, line):
+    def run(self, workload, resources):
+        outcomes = Outcomes(workload.size)
+        outcomes.latencies[:] = 0.001 if workload.size / workload.seconds <= capacity else 1
+        return outcomes
+
+    monkeypatch.setattr(UsersService, "run", run)
+    with service(second_is_right) as url:
+        result = stress_url(url + QUERY, ["throughput>150"], find_max=True, rate=None, duration="1s", deadline="100ms")
+    assert headline(result).startswith(line)
+    assert (result.verdict, result.max_rate is None) == (("failed", True) if capacity < 150 else ("passed", False))
+
+
 def test_a_pipeline_that_cannot_work_is_refused_before_fitting(shop, kafka_broker):
     resources = Resources(progress=lambda stage, fraction: "Fitting" in stage and pytest.fail(stage))
     with pytest.raises(InputError, match="only 1 broker"):
@@ -41,7 +77,7 @@ def test_a_search_on_kafka_fits_once_and_gives_each_trial_new_topics(shop, kafka
     stages, said = [], []
     resources = Resources(1, progress=lambda *stage: stages.append(stage))
     target, load = Target(model="pop", kafka=kafka_broker), Load(find_max=True, rate=2, duration="1s", **PATIENT)
-    result = stress_test(shop, target, load, ["throughput>1000"], {}, resources, announce=said.append)
+    result = stress_test(shop, target, load, ["hr>100%"], {}, resources, announce=said.append)
     assert ([trial.errors for trial in result.trials], stages.count(("Fitting pop", 1))) == ([0, 0], 1)
     assert len({line for line in said if "topics" in line}) == 2
 
@@ -55,6 +91,7 @@ def test_a_search_on_kafka_fits_once_and_gives_each_trial_new_topics(shop, kafka
         ({"model": "pop", "workers": 2}, {}, "--workers needs --kafka"),
         ({"model": "pop"}, {"rate": 10, "traffic": "2x"}, "--rate and --traffic do not go together"),
         ({"model": "pop"}, {"ramp_to": 10, "find_max": True}, "do not go together"),
+        ({"model": "pop", "kafka": "local"}, {"connections": 8}, "--connections does not go with --kafka"),
         ({"model": "pop"}, {"rate": 0}, "--rate is from"),
         ({"model": "pop"}, {"rate": float("nan")}, "--rate is from"),
         ({"model": "pop"}, {"speed": "max"}, "--speed is from"),
@@ -99,6 +136,11 @@ def test_met_requirements_exit_with_0_and_json_is_the_stored_result(run_command,
 def test_a_failed_requirement_exits_with_1_and_is_named(run_command):
     finished = run_command("--deadline=60s", "--require=hr>0.9", "--require=mrr>0.9")
     assert (finished.returncode, "FAILED: mrr>0.9\n" in finished.stdout) == (1, True)
+
+
+def test_options_for_a_model_are_refused_with_a_service(run_command):
+    finished = run_command("--threads=2")
+    assert (finished.returncode, "need -m" in finished.stderr) == (2, True)
 
 
 def test_a_misspelt_metric_exits_with_2(run_command):

@@ -19,6 +19,7 @@ from nextclick.cli.options import (
     with_options,
 )
 from nextclick.cli.terminal import announce, working
+from nextclick.errors import InputError
 
 
 def _service(metavar: str, text: str) -> Any:
@@ -36,7 +37,9 @@ def stress(
     model: Annotated[
         str | None, Option("--model", "-m", metavar="MODEL", help="Start a server for this model.")
     ] = None,
-    require: Annotated[list[str] | None, Option(metavar="RULE", help="Such as 'p99<50ms'; repeatable.")] = None,
+    require: Annotated[
+        list[str] | None, Option(metavar="RULE", help="Such as 'p99<50ms'; repeatable. By default 'in_time>=99%'.")
+    ] = None,
     deadline: Annotated[str, Option(metavar="DURATION", help="A later answer is a miss.")] = "100ms",
     timeout: Annotated[str, Option(metavar="DURATION", help="Give a request up after this long.")] = "5s",
     out: RunFolder = None,
@@ -50,7 +53,7 @@ def stress(
     traffic: Annotated[str | None, _load("FACTOR", "Follow the log's own timing, with more sessions: 10x.")] = None,
     find_max: Annotated[bool, _load(None, "Search for the highest rate that passes.", "--find-max")] = False,
     duration: Annotated[str | None, _load("DURATION", "By default 30s, or 10s for each trial of a search.")] = None,
-    connections: Annotated[int, _load("N", "The most HTTP connections to open.")] = 2048,
+    connections: Annotated[int | None, _load("N", "The most HTTP connections to open; by default 2,048.")] = None,
     url: Annotated[str | None, _service("TEMPLATE", "May hold {session}, {item}, {items} and {time}.")] = None,
     body: Annotated[str | None, _service("TEMPLATE", "JSON to POST, with the same placeholders.")] = None,
     header: Annotated[list[str] | None, _service("'NAME: VALUE'", "Repeatable.")] = None,
@@ -68,6 +71,8 @@ def stress(
     from nextclick.streams.load.options import Load, Target
     from nextclick.streams.load.stress import stress_test
 
+    if url is not None and (threads is not None or device != "auto"):
+        raise InputError("--threads and --device need -m: with --url, no model runs here")
     target = Target(
         model=model,
         url=url,

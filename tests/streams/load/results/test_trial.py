@@ -69,6 +69,8 @@ def test_requirements_compare_in_their_units(requirement, met):
         ("errors<1", "is a share"),
         ("hr>60", "is a share"),
         ("p99<5s", "longer --timeout"),
+        ("p99>50ms", "turn it round"),
+        ("hr<=0.6", "turn it round"),
         ("p99", "not a requirement"),
         ("hr>nan", "not a requirement"),
     ],

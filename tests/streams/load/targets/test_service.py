@@ -1,17 +1,33 @@
 import asyncio
+import re
 import ssl
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import count
 
 import pytest
 from aiohttp import web
 
 from nextclick.errors import InputError
+from nextclick.simulator.times import format_time
 from nextclick.streams.listening import LOOPBACK, listen, url_of
+from nextclick.streams.load.options import Load, Target
+from nextclick.streams.load.results.wording import headline
+from nextclick.streams.load.stress import stress_test
 from nextclick.streams.load.targets.over_http import Sender
-from tests.streams.load.services import QUERY, fixed_bytes_service, second_is_right, service, stress_url
+from tests.streams.load.services import (
+    CUT,
+    PATIENT,
+    QUERY,
+    failing_after_probe,
+    fixed_bytes_service,
+    one_answer_service,
+    second_is_right,
+    service,
+    stress_url,
+)
 from tests.streams.support import self_signed
+from tests.support import log_of
 
 
 @pytest.mark.parametrize(("k", "hr", "mrr"), [(2, 1, 0.5), (1, 0, 0)])
@@ -93,7 +109,8 @@ def test_failures_are_counted_by_cause_and_as_misses():
             case 3:
                 return {"error": "with a 200"}
             case 4:
-                request.transport.abort()
+                request.transport.write(b"HTTP/1.1 2")
+                request.transport.close()
             case 5:
                 await asyncio.Event().wait()
         return await second_is_right(request)
@@ -103,6 +120,55 @@ def test_failures_are_counted_by_cause_and_as_misses():
     causes = {"got HTTP 503": 2, "got no list of ids": 1, "lost their connection": 1, "timed out": 1}
     assert (result.error_causes, result.errors, result.hr_of_answered) == (causes, 5 / 40, 1)
     assert result.hr < 1
+
+
+def test_a_request_that_meets_a_closed_idle_connection_is_sent_again_unchanged():
+    received = []
+    with one_answer_service(received) as url:
+        result = stress_url(url + "/?items={items}", rate=None, speed=10_000, connections=1)
+    assert (result.errors, result.retried, len(received)) == (0, result.requests - 1, result.requests + 1)
+    prefixes = [re.search(rb"items=(\S+)", request)[1].split(b",") for request in received]
+    assert all(len(set(prefix)) == len(prefix) for prefix in prefixes)
+
+
+def test_a_request_is_sent_again_only_once():
+    sent = Counter()
+
+    async def answer(request):
+        sent[request.query_string] += 1
+        if len(sent) % 2 == 0:
+            request.transport.abort()
+        return [1]
+
+    with service(answer) as url:
+        result = stress_url(url + QUERY, connections=1, rate=40)
+    assert (max(sent.values()), result.error_causes, result.verdict) == (2, {"lost their connection": 4}, "failed")
+
+
+@pytest.mark.parametrize(
+    ("failure", "every", "require", "line"),
+    [
+        (lambda request: web.Response(status=500), 1, [], "FAILED: no request got a list."),
+        (lambda request: web.Response(status=500), 1, ["errors<=100%"], "FAILED: no request got a list."),
+        (lambda request: [], 1, [], "FAILED: every list was empty."),
+        (lambda request: web.Response(status=500), 4, [], "FAILED: in_time>=99%"),
+        (lambda request: web.Response(status=500), 4, ["p50<50s", "hr>0.1"], "FAILED: errors<=1%"),
+        (lambda request: web.Response(status=500), 4, ["errors<30%"], "Every requirement is met."),
+    ],
+)
+def test_a_service_that_does_not_answer_fails_unless_that_is_allowed_for(failure, every, require, line):
+    with failing_after_probe(failure, every) as url:
+        result = stress_url(url + QUERY, require)
+    assert (result.verdict, headline(result)) == ("failed" if "FAILED" in line else "passed", line)
+
+
+@pytest.mark.parametrize(("exclude", "graded", "hr"), [(None, 1, 1), ("none", 2, 0.5)])
+def test_a_service_is_graded_on_reloads_only_where_lists_may_hold_the_current_item(exclude, graded, hr):
+    log = log_of(("past", 1, 0), ("past", 2, 1), ("s", 1, 4000), ("s", 1, 4001), ("s", 2, 4002))
+    with service(second_is_right) as url:
+        options = {"cut": format_time(CUT), "exclude": exclude}
+        result = stress_test(log, Target(url=url + QUERY), Load(speed=100, **PATIENT), (), options)
+    assert (result.requests, result.graded, result.hr) == (3, graded, hr)
 
 
 def test_a_generator_that_falls_behind_says_so(monkeypatch):

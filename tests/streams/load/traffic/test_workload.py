@@ -4,6 +4,7 @@ import pytest
 from nextclick.errors import InputError
 from nextclick.simulator.rules import Rules
 from nextclick.simulator.split import Period, split_log
+from nextclick.simulator.times import HOUR, MINUTE
 from nextclick.streams.load.traffic.at_rate import PAUSE_SECONDS
 from nextclick.streams.load.traffic.pool import SessionPool
 from nextclick.streams.load.traffic.shapes import LogTiming, Rate
@@ -86,6 +87,16 @@ def test_at_a_rate_sessions_keep_their_order_and_a_pause_between_clicks(walks, r
     assert set(np.diff(ids)[goes_on]) == {1}
     assert PAUSE_SECONDS <= np.diff(workload.due[order])[goes_on].min() < PAUSE_SECONDS + 0.1
     assert np.bincount(workload.due[workload.targets >= 0].astype(int))[:10].min() > 10
+
+
+@pytest.mark.parametrize("tick", [MINUTE, HOUR])
+@pytest.mark.parametrize("shape", [Rate(100, 30), Rate(100, 1), Rate(10, 60, "ramp", 50), LogTiming(2, 3, 30)])
+def test_every_run_crosses_a_boundary_with_clicks_to_learn_before_it_and_requests_after(shape, tick):
+    split = split_log(unique_walks(sessions=4000), Rules(tick=tick), Period(cut=CUT))
+    workload = planned(split, shape)
+    ticks = (workload.times - CUT) // tick
+    assert 0.5 < (ticks < ticks[-1]).mean() <= 0.9
+    assert workload.ticks == len(set(ticks)) - 1
 
 
 def test_portions_share_no_session(walks):
