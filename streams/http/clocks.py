@@ -4,9 +4,14 @@ import time
 from collections.abc import Callable
 from datetime import datetime
 from http import HTTPStatus
+from typing import NamedTuple
 
-from nextclick.simulator.times import SECOND, format_duration, format_time, parse_time
+from nextclick.simulator.rules import Rules
+from nextclick.simulator.times import DAY, HOUR, MINUTE, SECOND, format_duration, format_time, parse_time
 from nextclick.streams.http.messages import Refusal
+
+_STRIDE = HOUR
+_DISORDER = MINUTE  # how far a click may lie before another, and still agree with it
 
 
 class WallClock:
@@ -27,30 +32,77 @@ class WallClock:
     def now(self) -> int:
         return self._origin + int(self._monotonic() * SECOND)
 
-    def stamp(self, claimed: int | datetime | None) -> int:
+    def stamp(self, claimed: int | datetime | None, visitor: str) -> int:
         return self.now
+
+
+class _Claim(NamedTuple):
+    time: int
+    visitor: str
 
 
 class EventClock:
-    """Stands at the latest time that a click has claimed. A click that comes late gets that time."""
+    """Stands at the latest time that clicks have claimed. A click that comes late gets that time.
+
+    One click moves it by an hour at most. A time further ahead is in doubt until the next click: after a quiet night
+    that one is as far ahead, and after a device with a wrong date it is not.
+    """
 
     name = "event"
 
-    def __init__(self, cut: int, max_jump: int) -> None:
-        self.now = cut
+    def __init__(self, cut: int, rules: Rules, max_jump: int) -> None:
+        self.now = self._cut = cut
+        self._tick = rules.tick
         self._max_jump = max_jump
+        self._stride = min(_STRIDE, rules.keep // 4) if rules.keep else _STRIDE  # most of what is kept must stay
+        self._latest_trusted = cut - 1
+        self._doubted: _Claim | None = None
 
-    def stamp(self, claimed: int | datetime | None) -> int:
-        if claimed is None:
-            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "time", "under --clock event a click needs a time")
-        claimed = claimed if isinstance(claimed, int) else parse_time(claimed)
-        # Far behind is refused too: times in seconds would all be late, and the models would never learn.
-        if abs(claimed - self.now) > self._max_jump:
-            side = "ahead of" if claimed > self.now else "behind"
-            distance = f"more than {format_duration(self._max_jump)} {side} the clock, {format_time(self.now)}"
-            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "time", f"the click's time is {distance}")
-        self.now = max(self.now, claimed)
+    def stamp(self, claimed: int | datetime | None, visitor: str) -> int | None:
+        """None for a time that is in doubt."""
+        time = claimed_time(claimed)
+        self._require_in_reach(time)
+        if self._doubted and self._bears_out(self._doubted, time, visitor):
+            self._trust(self._doubted.time)
+        if time - self.now > self._stride:
+            self._doubted = _Claim(time, visitor)
+            self._finish_tick()
+            return None
+        self._doubted = None
+        self._trust(time)
         return self.now
+
+    def _require_in_reach(self, time: int) -> None:
+        latest = self._doubted.time if self._doubted else self.now
+        # Far behind is refused too: times in seconds would all be late, and the models would never learn.
+        if not self.now - self._max_jump <= time <= latest + self._max_jump:
+            side = "ahead of" if time > self.now else "behind"
+            distance = f"more than {format_duration(self._max_jump)} {side} the clock, {format_time(self.now)}"
+            problem = f"the click's time is {distance}; if that is right, serve with a longer --max-jump"
+            raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "time", problem)
+
+    def _bears_out(self, doubted: _Claim, time: int, visitor: str) -> bool:
+        """A visitor's own later click is enough for a night. All its clicks may share a wrong date, so not for days."""
+        if visitor != doubted.visitor:
+            return time >= doubted.time - _DISORDER
+        return time > doubted.time and doubted.time - self.now <= DAY
+
+    def _trust(self, time: int) -> None:
+        if time > self._latest_trusted:
+            self._latest_trusted = time
+            self.now = max(self.now, time)
+
+    def _finish_tick(self) -> None:
+        """If the doubted time is true, the models know every earlier click by then. This lets them learn those."""
+        boundary = self._latest_trusted + self._tick - (self._latest_trusted - self._cut) % self._tick
+        if self.now < boundary <= self.now + self._stride:
+            self.now = boundary
 
 
 Clock = WallClock | EventClock
+
+
+def claimed_time(claimed: int | datetime | None) -> int:
+    if claimed is None:
+        raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "time", "under --clock event a click needs a time")
+    return claimed if isinstance(claimed, int) else parse_time(claimed)

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
-from nextclick.simulator.entrants import enter
+from nextclick.simulator.entrants import Entrant, enter
 from nextclick.simulator.fitting import Resources, start_engine
 from nextclick.simulator.options import Options, rules_of
 from nextclick.simulator.rules import Rules
@@ -26,19 +25,15 @@ def load_service(
     """The bundle with the latest cut gives the history, and the defaults for `options`."""
     entrants = enter(bundles)
     latest = max((entrant.bundle.history for entrant in entrants if entrant.bundle), key=lambda history: history.cut)
-    history = replace(latest, rules=_served_rules(latest.rules, options))
+    history = replace(latest, rules=_served_rules(latest.rules, options, entrants))
     engine = start_engine(history, entrants, resources).engine
     cut, gap = history.cut, history.rules.gap or 0
-    timekeeper = WallClock(cut, gap) if clock == "wall" else EventClock(cut, limits.jump)
+    timekeeper = WallClock(cut, gap) if clock == "wall" else EventClock(cut, history.rules, limits.jump)
     return Service(engine, Catalogue.of(history, engine.item_ids), timekeeper, limits)
 
 
-def _served_rules(stored: Rules, options: Options) -> Rules:
-    given = {name: value for name, value in options.items() if value is not None}
-    chosen: Any = {name: getattr(stored, name) for name in ("protocol", "k", "frozen", "fill", "exclude")}
-    if stored.protocol == "published":  # it has no gap, but a server's sessions must end
-        gap = rules_of({"gap": options.get("gap")}).gap
-        return msgspec.structs.replace(rules_of(chosen | given | {"gap": None}), gap=gap)
-    for name in ("gap", "tick", "keep"):
-        chosen[name] = getattr(stored, name) and timedelta(milliseconds=getattr(stored, name))
-    return rules_of(chosen | given)
+def _served_rules(stored: Rules, options: Options, entrants: Sequence[Entrant]) -> Rules:
+    if stored.protocol == "live":
+        return rules_of(options, entrants)
+    gap = rules_of({"gap": options.get("gap")}).gap  # the published protocol has none, but a server's sessions must end
+    return msgspec.structs.replace(rules_of(options | {"gap": None}, entrants), gap=gap)

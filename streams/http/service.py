@@ -3,6 +3,7 @@
 from collections import ChainMap
 from collections.abc import Sequence
 from http import HTTPStatus
+from itertools import groupby
 from time import monotonic
 
 import numpy as np
@@ -12,9 +13,10 @@ from nextclick.simulator.engine.engine import Engine
 from nextclick.simulator.runs.plan import Catalogue
 from nextclick.simulator.runs.scoreboard import Scoreboard
 from nextclick.streams.http.clocks import Clock
-from nextclick.streams.http.intake import Intake
+from nextclick.streams.http.intake import Intake, Outcome, Unrecorded
 from nextclick.streams.http.limits import Limits
 from nextclick.streams.http.messages import Click, ItemList, Prefix, Refusal
+from nextclick.streams.http.repeats import LastClick
 
 Answer = ItemList | Refusal
 
@@ -39,33 +41,64 @@ class Service:
 
     def click(self, clicks: Sequence[Click], arrivals: Sequence[float]) -> list[Answer]:
         """Every model makes a list and is graded, whichever is asked for. `arrivals` are `monotonic` times."""
-        admitted, refusals = self._intake.admit(clicks)
-        step = self._engine.step(admitted)
-        waits = monotonic() - np.array(arrivals)
-        self.scoreboard.observe(step, np.delete(waits, list(refusals)) if refusals else waits)
-        lists = iter(step.lists.tolist())
-        return [refusals.get(place) or self._named(next(lists), click) for place, click in enumerate(clicks)]
+        answers = self._step(clicks, arrivals)
+        while (done := len(answers)) < len(clicks):
+            answers += self._step(clicks[done:], arrivals[done:])
+        return answers
 
     def recommend(self, prefixes: Sequence[Prefix]) -> list[Answer]:
-        """A prefix with items that nobody has clicked is asked alone, since they are numbered for it only."""
-        numbers = self._intake.item_numbers
-        ids = [[str(item) for item in prefix.items] for prefix in prefixes]
-        unseen = [[item for item in dict.fromkeys(items) if item not in numbers] for items in ids]
-        known = [[numbers[item] for item in items] for items, new in zip(ids, unseen, strict=True) if not new]
-        lists = iter(self._engine.recommend(Sessions.of(known, self.clock.now)).tolist() if known else ())
-        return [
-            self._with_unseen(prefix, new) if new else self._named(next(lists), prefix)
-            for prefix, new in zip(prefixes, unseen, strict=True)
-        ]
+        return self._recommend_at(self.clock.now, prefixes)
 
     def keep_time(self) -> None:
         """Lets sessions expire and models learn while no click comes, or none is admitted."""
         self.scoreboard.observe(self._engine.idle_until(self.clock.now), np.zeros(0))
 
-    def _with_unseen(self, prefix: Prefix, unseen: list[str]) -> ItemList:
+    def _step(self, clicks: Sequence[Click], arrivals: Sequence[float]) -> list[Answer]:
+        """Answers as many of the clicks as the intake puts in one batch."""
+        admitted, outcomes = self._intake.admit(clicks)
+        step = self._engine.step(admitted)
+        if self._intake.repeats:
+            self._intake.repeats.remember(step.lists)
+        served = [
+            arrival for arrival, outcome in zip(arrivals, outcomes, strict=False) if not isinstance(outcome, Refusal)
+        ]
+        self.scoreboard.observe(step, monotonic() - np.array(served))
+        lists = step.lists.tolist()
+        return [self._answer(click, outcome, lists) for click, outcome in zip(clicks, outcomes, strict=False)]
+
+    def _answer(self, click: Click, outcome: Outcome, lists: list[list[list[int]]]) -> Answer:
+        if isinstance(outcome, int):
+            return self._named(lists[outcome], click)
+        if isinstance(outcome, Refusal):
+            return outcome
+        if isinstance(outcome, LastClick):
+            if outcome.lists is not None:
+                return self._named(outcome.lists.tolist(), click)
+            outcome = Unrecorded(str(click.session), [outcome.item], outcome.time)
+        self.keep_time()
+        recorded = [self._engine.item_ids[item] for item in self._engine.open_items(outcome.visitor, outcome.time)]
+        return self._recommend_at(outcome.time, [Prefix([*recorded, *outcome.items], click.model)])[0]
+
+    def _recommend_at(self, time: int, prefixes: Sequence[Prefix]) -> list[Answer]:
+        """A prefix with items that nobody has clicked is asked alone, since they are numbered for it only."""
+        numbers = self._intake.item_numbers
+        ids = [self._ids_of(prefix) for prefix in prefixes]
+        unseen = [[item for item in dict.fromkeys(items) if item not in numbers] for items in ids]
+        known = [[numbers[item] for item in items] for items, new in zip(ids, unseen, strict=True) if not new]
+        lists = iter(self._engine.recommend(Sessions.of(known, time)).tolist() if known else ())
+        return [
+            self._with_unseen(prefix, new, time) if new else self._named(next(lists), prefix)
+            for prefix, new in zip(prefixes, unseen, strict=True)
+        ]
+
+    def _ids_of(self, prefix: Prefix) -> list[str]:
+        ids = [str(item) for item in prefix.items]
+        return [item for item, _ in groupby(ids)] if self.rules.collapse_repeats else ids
+
+    def _with_unseen(self, prefix: Prefix, unseen: list[str], time: int) -> ItemList:
         ids = self._engine.item_ids
         numbers = ChainMap({item: number for number, item in enumerate(unseen, len(ids))}, self._intake.item_numbers)
-        asked = Sessions.of([[numbers[str(item)] for item in prefix.items]], self.clock.now)
+        asked = Sessions.of([[numbers[item] for item in self._ids_of(prefix)]], time)
         served = self._engine.recommend(asked, unseen)[0, self._columns[prefix.model]].tolist()
         return ItemList(
             [ids[item] if item < len(ids) else unseen[item - len(ids)] for item in served if item != NO_ITEM]

@@ -34,6 +34,7 @@ class ScoreboardCollector(Collector):
                 family.add_metric([model], value(score))
             yield family
         progress = standings.progress
+        yield CounterMetricFamily("nextclick_reloads", "Ungraded clicks on the item just clicked.", progress.reloads)
         yield GaugeMetricFamily("nextclick_open_sessions", "Sessions that have not expired.", progress.open_sessions)
         yield GaugeMetricFamily("nextclick_event_time_seconds", "The log's own clock.", progress.time / SECOND)
         yield GaugeMetricFamily(

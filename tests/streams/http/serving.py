@@ -29,6 +29,10 @@ def answers_to(service, *clicks):
     return [(each.status, each.reason) if isinstance(each, Refusal) else each.items for each in answers]
 
 
+def in_batches(service, clicks, size):
+    return [each for at in range(0, len(clicks), size) for each in answers_to(service, *clicks[at : at + size])]
+
+
 def replayed_clicks(split):
     return split.log.to_frame().tail(split.size).rows()
 

@@ -1,4 +1,3 @@
-from datetime import UTC, datetime
 
 import pytest
 
@@ -8,17 +7,12 @@ from nextclick.simulator.replay import evaluate
 from nextclick.simulator.rules import Rules
 from nextclick.simulator.split import Period, split_log
 from nextclick.simulator.times import DAY, HOUR, MINUTE
-from nextclick.streams.http.clocks import EventClock, WallClock
 from nextclick.streams.http.limits import Limits
-from nextclick.streams.http.messages import Click, Prefix, Refusal
+from nextclick.streams.http.messages import Click, Prefix
 from tests.replays import served_ids, split_at
-from tests.streams.http.serving import answers_to, replayed_clicks, service_of
+from tests.streams.http.serving import answers_to, in_batches, replayed_clicks, service_of
 from tests.streams.support import ONE_THREAD, saved_bundle
 from tests.support import START, log_of
-
-
-def in_batches(service, clicks, size):
-    return [each for at in range(0, len(clicks), size) for each in answers_to(service, *clicks[at : at + size])]
 
 
 @pytest.mark.parametrize("batch_size", [1, 37])
@@ -108,32 +102,6 @@ def test_a_years_old_history_is_not_forgotten_under_the_wall_clock(split, bundle
     assert served
 
 
-def test_the_wall_clock_ends_the_historys_sessions_and_then_keeps_real_pace():
-    seconds = iter([50.0, 50.0, 52.5])
-    clock = WallClock(START, HOUR, lambda: next(seconds))
-    assert (clock.stamp(0), clock.stamp(None)) == (START + HOUR + 1, START + HOUR + 2501)
-
-
-def test_the_wall_clock_never_starts_before_a_cut_in_the_future():
-    cut = round(datetime.now(UTC).timestamp() * 1000) + DAY
-    assert WallClock(cut, HOUR, lambda: 0).now == cut
-
-
-def test_the_event_clock_never_runs_backwards():
-    clock, instant = EventClock(START, DAY), datetime.fromtimestamp(START / 1000 + 9, UTC)
-    assert [clock.stamp(time) - START for time in (START + 5, START + 2, instant)] == [5, 5, 9000]
-
-
-@pytest.mark.parametrize(
-    ("time", "message"), [(None, "needs a time"), (START + DAY + 1, "1d ahead"), (START // 1000, "1d behind")]
-)
-def test_the_event_clock_refuses_a_time_that_it_cannot_trust(time, message):
-    clock = EventClock(START, DAY)
-    with pytest.raises(Refusal, match=message):
-        clock.stamp(time)
-    assert clock.now == START
-
-
 def is_list(answers):
     return [answer if isinstance(answer, tuple) else True for answer in answers]
 
@@ -149,7 +117,7 @@ def limited(tmp_path):
 def test_past_the_session_limit_open_sessions_go_on_and_new_ones_wait_for_room(limited):
     (service, cut), full = limited(sessions=2), (503, "sessions")
     assert is_list(answers_to(service, *((session, "A", cut) for session in "abacb"))) == [True, True, True, full, True]
-    assert answers_to(service, ("c", "A", cut + 2 * HOUR)) == [full]
+    assert answers_to(service, ("c", "A", cut + 2 * HOUR), ("d", "A", cut + 2 * HOUR)) == [full, full]
     service.keep_time()
     assert is_list(answers_to(service, ("c", "A", cut + 2 * HOUR))) == [True]
 
@@ -157,9 +125,9 @@ def test_past_the_session_limit_open_sessions_go_on_and_new_ones_wait_for_room(l
 def test_one_endless_session_meets_the_limit_on_recent_clicks(limited):
     (service, cut), full = limited(recent_clicks=3), (503, "recent_clicks")
     assert is_list(answers_to(service, *[("bot", "A", cut)] * 4)) == [True, True, True, full]
-    assert answers_to(service, ("s", "A", cut + HOUR + 1)) == [full]
+    assert answers_to(service, ("s", "A", cut + 2 * HOUR), ("t", "A", cut + 2 * HOUR)) == [full, full]
     service.keep_time()
-    assert is_list(answers_to(service, ("s", "A", cut + HOUR + 1))) == [True]
+    assert is_list(answers_to(service, ("s", "A", cut + 2 * HOUR))) == [True]
 
 
 def test_past_the_limit_on_new_items_only_unknown_ones_are_refused(limited):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from nextclick.cli.listening_options import AllowHost, Host
-from nextclick.cli.options import LEARNING, LISTS, SPLITTING, Device, Threads, only, with_options
+from nextclick.cli.options import LEARNING, LISTS, READING, SPLITTING, Device, Threads, only, with_options
 from nextclick.cli.terminal import announce, print_json, working
 from nextclick.errors import InputError
 
@@ -21,7 +21,7 @@ AllowOrigin = Annotated[
 _LIMIT: dict[str, Any] = {"rich_help_panel": "Limits"}
 
 
-@with_options(only(SPLITTING, "gap"), LEARNING, LISTS)
+@with_options(only(READING, "collapse_repeats"), only(SPLITTING, "gap"), LEARNING, LISTS)
 def serve(
     bundles: Bundles,
     options: Any,

@@ -1,0 +1,51 @@
+"""`--collapse-repeats` for clicks that come one by one. It drops those that the reader drops from a log."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextclick.simulator.engine.engine import Engine
+
+
+@dataclass(slots=True)
+class LastClick:
+    item: str
+    time: int  # of its latest repeat, if it has any
+    lists: np.ndarray | None = None  # int32[models, k]: what it got; None for a click of the history
+
+
+class RepeatFilter:
+    """Remembers each visitor's last click for one gap, so that a repeat gets the list that will be graded."""
+
+    def __init__(self, engine: Engine, gap: int) -> None:
+        self._engine = engine
+        self._gap = gap
+        self._last_clicks: OrderedDict[str, LastClick] = OrderedDict()  # the oldest first
+        self._unanswered: list[LastClick] = []
+
+    def repeated(self, visitor: str, item: str, time: int) -> LastClick | None:
+        """The click that this one repeats. If there is none, this one must go into the engine's next batch."""
+        self._forget_before(time - self._gap)
+        last = self._last_clicks.pop(visitor, None) or self._from_history(visitor, time)
+        if last and last.item == item:
+            last.time = time
+            self._last_clicks[visitor] = last
+            return last
+        self._last_clicks[visitor] = LastClick(item, time)
+        self._unanswered.append(self._last_clicks[visitor])
+        return None
+
+    def remember(self, lists: np.ndarray) -> None:
+        """Takes the engine's lists for that batch."""
+        for click, served in zip(self._unanswered, lists, strict=True):
+            click.lists = served.copy()  # a view would keep the whole batch
+        self._unanswered.clear()
+
+    def _from_history(self, visitor: str, time: int) -> LastClick | None:
+        items = self._engine.open_items(visitor, time)
+        return LastClick(self._engine.item_ids[items[-1]], time) if items else None
+
+    def _forget_before(self, time: int) -> None:
+        while self._last_clicks and next(iter(self._last_clicks.values())).time < time:
+            self._last_clicks.popitem(last=False)
