@@ -33,8 +33,9 @@ class Target:
     def __post_init__(self) -> None:
         if (self.model is None) == (self.url is None):
             raise InputError("give either -m, to test a model, or --url, to test a service")
-        if self.kafka is not None and self.url is not None:
-            raise InputError("--kafka needs -m, not --url")
+        for name in ("kafka", "kafka_config"):
+            if self.url is not None and getattr(self, name) is not None:
+                raise InputError(f"{_flag(name)} needs -m, not --url")
         for name in ("body", "header", "list_path"):
             if self.url is None and getattr(self, name) not in (None, (), []):
                 raise InputError(f"{_flag(name)} needs --url")

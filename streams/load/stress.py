@@ -12,7 +12,7 @@ from nextclick.simulator.fitting import Resources, fit_bundle
 from nextclick.simulator.logs.reader import Source
 from nextclick.simulator.options import Options, load_split, rules_of
 from nextclick.simulator.split import Split
-from nextclick.simulator.stored import require_vacant
+from nextclick.simulator.stored import FolderDraft
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.load.options import Load, Target
 from nextclick.streams.load.results.report import write_results
@@ -41,16 +41,32 @@ def stress_test(
     announce: Callable[[str], None] = lambda message: None,
 ) -> StressResult:
     """Puts the target under load made of the log's test period. With `out`, writes the result and a report there."""
-    options = options or {}
-    resources = resources or Resources()
+    draft = FolderDraft(out) if out else None  # first, so that a folder that cannot be had wastes no run
+    try:
+        result = _measure(source, target, load, require, options or {}, resources or Resources(), announce)
+        if draft:
+            write_results(draft, result)
+    finally:
+        if draft:
+            draft.discard()
+    return result
+
+
+def _measure(
+    source: Source,
+    target: Target,
+    load: Load,
+    require: Sequence[str],
+    options: Options,
+    resources: Resources,
+    announce: Callable[[str], None],
+) -> StressResult:
     shape = load.shape()
     deadline, timeout = load.deadline_seconds, load.timeout_seconds
     _refuse_idle_options(target, load, options)
     requirements = requirements_of(require, timeout, load.find_max)
     floors = [each for each in requirements if load.find_max and each.metric == "throughput"]
     requirements = [each for each in requirements if each not in floors]
-    if out:
-        require_vacant(out)
     deployment = target.deployment()
     service = _users_service(target, load, options) if target.url is not None else None
     entrants = [] if target.model is None else [Entrant.of(target.model)]
@@ -65,8 +81,6 @@ def stress_test(
         service.probe(plan_workload(split, pool, shape, deadline))
     else:
         plan_workload(split, pool, shape, deadline)  # a load that cannot be made is refused before the model is fitted
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
     runner = service or _model_runner(split, entrants[0], deployment, load, resources, announce)
 
     def run(shape: Shape, trial: int = 0) -> Trial:
@@ -80,7 +94,7 @@ def stress_test(
     else:
         trial = run(shape)
         search = Search([], trial, None, trial.verdict)
-    result = StressResult(
+    return StressResult(
         **msgspec.structs.asdict(msgspec.structs.replace(search.best, verdict=search.verdict)),
         target=runner.label,
         k=split.rules.k,
@@ -91,9 +105,6 @@ def stress_test(
         notes=split.log.notes,
         tick_ms=None if service or split.rules.frozen else split.rules.tick,
     )
-    if out:
-        write_results(out, result)
-    return result
 
 
 def _search(
@@ -113,7 +124,7 @@ def _refuse_idle_options(target: Target, load: Load, options: Options) -> None:
     """Those that this kind of target would ignore."""
     if options.get("score") is not None:
         raise InputError("a load test takes no --score: it grades every click")
-    if target.kafka is not None and load.connections is not None:
+    if target.deployment() and load.connections is not None:
         raise InputError("--connections does not go with --kafka, which opens no HTTP connection")
     if target.url is None:
         return

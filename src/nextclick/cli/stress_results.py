@@ -10,7 +10,8 @@ from nextclick.streams.load.results.trial import StressResult
 EXIT_CODES = {"passed": 0, "failed": 1, "generator_behind": 3}
 
 
-def show_stress(result: StressResult, folder: Path, as_json: bool) -> None:
+def show_stress(result: StressResult, folder: Path | None, as_json: bool) -> None:
+    """`folder` is None if it could not be written."""
     if as_json:
         print_json(result)
         if result.verdict != "passed":
@@ -25,4 +26,6 @@ def show_stress(result: StressResult, folder: Path, as_json: bool) -> None:
     stdout.print(wording.setting(result), style="bold", soft_wrap=True)
     stdout.print(facts_table(wording.figures(result)), "")
     stdout.print(wording.headline(result), style="bold", soft_wrap=True)
-    show_lines(*wording.remarks(result), f"The report is {folder / REPORT_FILE}")
+    show_lines(*wording.remarks(result))
+    if folder:
+        show_lines(f"The report is {folder / REPORT_FILE}")

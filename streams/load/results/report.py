@@ -1,11 +1,10 @@
 """A load test's folder: its result as JSON, and as a page."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from nextclick.simulator.reports.pages.blocks import Axis, Callout, Chart, Facts, Page, Section, Series, Table
 from nextclick.simulator.reports.pages.html import write_page
-from nextclick.simulator.stored import write_json
+from nextclick.simulator.stored import FolderDraft, WriteError, write_json
 from nextclick.streams.load.results import wording
 from nextclick.streams.load.results.measures import Measures
 from nextclick.streams.load.results.trial import StressResult
@@ -14,9 +13,23 @@ RESULT_FILE = "stress.json"
 REPORT_FILE = "report.html"
 
 
-def write_results(folder: Path, result: StressResult) -> None:
-    write_json(folder / RESULT_FILE, result)
-    write_page(folder / REPORT_FILE, _page(result))
+class UnsavedStressError(WriteError):
+    """A load test has ended, but its folder could not be written. Its figures are in `result`."""
+
+    result: StressResult
+
+
+def write_results(draft: FolderDraft, result: StressResult) -> None:
+    try:
+        with draft:
+            with draft.file(REPORT_FILE) as path:
+                write_page(path, _page(result))
+            with draft.file(RESULT_FILE) as path:
+                write_json(path, result)
+    except WriteError as error:
+        unsaved = UnsavedStressError(error.errno, error.strerror, error.filename)
+        unsaved.result = result
+        raise unsaved from error
 
 
 def _page(result: StressResult) -> Page:

@@ -44,7 +44,7 @@ def test_the_event_clock_refuses_a_time_that_it_cannot_trust(time, message):
 @pytest.fixture(scope="module")
 def bundle_of_pairs(tmp_path_factory):
     """It lists B after A, for as long as it keeps its history."""
-    history = split_at(100, ("h", "A", 0), ("h", "B", 1), fill="none", keep=3 * DAY)
+    history = split_at(100, ("h", "A", 0), ("h", "B", 1), fill="none", exclude="last", keep=3 * DAY)
     return saved_bundle(tmp_path_factory.mktemp("pairs") / "sr", history, "sr")
 
 

@@ -1,4 +1,3 @@
-
 import pytest
 
 from nextclick.errors import InputError

@@ -1,3 +1,4 @@
+import errno
 import json
 
 import pytest
@@ -8,7 +9,9 @@ from nextclick.simulator.fitting import Resources
 from nextclick.simulator.options import load_split
 from nextclick.simulator.replay import evaluate
 from nextclick.simulator.times import format_time
+from nextclick.simulator.training import train_bundle
 from nextclick.streams.load.options import Load, Target
+from nextclick.streams.load.results import report
 from nextclick.streams.load.results.outcomes import Outcomes
 from nextclick.streams.load.results.wording import figures, headline
 from nextclick.streams.load.stress import stress_test
@@ -18,9 +21,9 @@ from tests.streams.support import ONE_THREAD
 from tests.support import log_of, nextclick
 
 
-def assert_scores_as_a_replay(log, target, options):
+def assert_scores_as_a_replay(log, target, options, replay_options=None):
     result = stress_test(log, target, Load(speed=100_000, **PATIENT), (), options, ONE_THREAD)
-    replayed = evaluate(load_split(log, options), enter(["stan"]), ONE_THREAD).models["stan"]
+    replayed = evaluate(load_split(log, replay_options or options), enter(["stan"]), ONE_THREAD).models["stan"]
     assert (result.requests, result.graded, result.errors) == (replayed.queries, replayed.predictions, 0)
     assert (result.hr, result.mrr) == pytest.approx((replayed.hr, replayed.mrr))
 
@@ -28,6 +31,12 @@ def assert_scores_as_a_replay(log, target, options):
 @pytest.mark.parametrize("options", [{"frozen": True, "gap": "2d", "k": 5}, {"protocol": "published"}])
 def test_our_server_scores_a_frozen_model_as_a_replay_does(shop, options):
     assert_scores_as_a_replay(shop, Target(model="stan"), options)
+
+
+def test_a_bundles_rules_are_the_defaults(shop, tmp_path):
+    rules = {"k": 3, "exclude": "seen", "collapse_repeats": True, "frozen": True, "gap": "2d"}
+    train_bundle(shop, "stan", tmp_path / "stan", rules, ONE_THREAD)
+    assert_scores_as_a_replay(shop, Target(model=tmp_path / "stan"), {}, replay_options=rules)
 
 
 def test_the_pipeline_scores_a_learning_model_as_a_replay_does(shop, kafka_broker):
@@ -110,6 +119,20 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path):
         stress_url("http://127.0.0.1:1" + QUERY, out=tmp_path)
 
 
+def test_a_full_disk_keeps_the_figures_and_leaves_nothing_in_the_way_of_a_retry(tmp_path, monkeypatch):
+    def no_space(path, document):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with service(second_is_right) as url:
+        with monkeypatch.context() as patch:
+            patch.setattr(report, "write_json", no_space)
+            with pytest.raises(report.UnsavedStressError, match=r"stress\.json: No space") as failure:
+                stress_url(url + QUERY, out=tmp_path)
+        assert (failure.value.result.hr, list(tmp_path.iterdir())) == (1, [])
+        stress_url(url + QUERY, out=tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "stress.json"]
+
+
 def test_the_report_keeps_users_text_as_text_and_their_keys_out(tmp_path):
     with service(second_is_right) as url:
         target = {"header": ["Authorization: hunter2"]}
@@ -123,8 +146,8 @@ def test_the_report_keeps_users_text_as_text_and_their_keys_out(tmp_path):
 def run_command(tmp_path):
     unique_walks().to_frame().write_csv(tmp_path / "clicks.csv")
     with service(second_is_right) as url:
-        common = ["clicks.csv", f"--cut={format_time(CUT)}", f"--url={url}{QUERY}", "--duration=200ms", "--timeout=60s"]
-        yield lambda *arguments: nextclick("stress", *common, *arguments, cwd=tmp_path)
+        common = ["clicks.csv", f"--cut={format_time(CUT)}", f"--url={url}{QUERY}", "--duration=200ms"]
+        yield lambda *options, timeout="60s": nextclick("stress", *common, *options, "--timeout", timeout, cwd=tmp_path)
 
 
 def test_met_requirements_exit_with_0_and_json_is_the_stored_result(run_command, tmp_path):
@@ -149,5 +172,5 @@ def test_a_misspelt_metric_exits_with_2(run_command):
 
 
 def test_a_generator_that_cannot_keep_up_exits_with_3(run_command):
-    finished = run_command("--rate=1000000", "--deadline=1ms", "--timeout=3s", "--connections=8", "--require=p99<1ms")
-    assert (finished.returncode, "generator fell behind" in finished.stdout) == (3, True)
+    finished = run_command("--rate=1000000", "--deadline=1ms", "--connections=8", "--require=p99<1ms", timeout="3s")
+    assert (finished.returncode, "generator fell behind" in finished.stdout) == (3, True), finished.stderr

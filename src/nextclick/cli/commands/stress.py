@@ -69,6 +69,7 @@ def stress(
     from nextclick.cli.stress_results import EXIT_CODES, show_stress
     from nextclick.simulator.runs.run import new_run_folder
     from nextclick.streams.load.options import Load, Target
+    from nextclick.streams.load.results.report import UnsavedStressError
     from nextclick.streams.load.stress import stress_test
 
     if url is not None and (threads is not None or device != "auto"):
@@ -97,7 +98,11 @@ def stress(
         connections=connections,
     )
     folder = out or new_run_folder()
-    with working(threads, device) as resources:
-        result = stress_test(log, target, load, require or (), options, resources, folder, announce)
+    try:
+        with working(threads, device) as resources:
+            result = stress_test(log, target, load, require or (), options, resources, folder, announce)
+    except UnsavedStressError as error:
+        show_stress(error.result, None, as_json)
+        raise
     show_stress(result, folder, as_json)
     raise Exit(EXIT_CODES[result.verdict])
