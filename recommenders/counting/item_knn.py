@@ -29,6 +29,7 @@ class ItemKnn(Recommender):
 
     config_type = ItemKnnConfig
     search_space = {"lmbd": Range(1.0, 1000.0, log=True), "alpha": Range(0.0, 1.0)}
+    merges_ticks = True
 
     def __init__(self, config: ItemKnnConfig) -> None:
         self._config = config

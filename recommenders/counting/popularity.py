@@ -33,6 +33,8 @@ class ClickCounts:
 
 
 class Popularity(Recommender):
+    merges_ticks = True
+
     def __init__(self) -> None:
         self._counts = ClickCounts()
 

@@ -19,6 +19,7 @@ class SequentialRulesConfig(Config, frozen=True):
 class SequentialRules(Recommender):
     config_type = SequentialRulesConfig
     search_space = {"steps": Range(1, 20)}
+    merges_ticks = True
 
     def __init__(self, config: SequentialRulesConfig) -> None:
         self._steps = config.steps

@@ -9,6 +9,8 @@ from nextclick.recommenders.kernels.ranking import empty_ranking
 
 
 class SessionPopularity(Recommender):
+    merges_ticks = True
+
     def __init__(self) -> None:
         self._counts = ClickCounts()
 

@@ -17,6 +17,7 @@ class Hybrid(Recommender):
 
     config_type = HybridConfig
     search_space = SEARCH_SPACE
+    merges_ticks = True
 
     def __init__(self, config: HybridConfig) -> None:
         self.config = config

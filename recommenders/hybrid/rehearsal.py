@@ -16,6 +16,8 @@ FEWEST_EXAMPLES = 100
 class Recorder(Recommender):
     """Lists nothing, but keeps the shortlists of the first `room` queries."""
 
+    merges_ticks = True
+
     def __init__(self, config: HybridConfig, room: int) -> None:
         self.parts = Parts(config)
         self._asked = np.zeros(0, np.int64)

@@ -44,6 +44,8 @@ class KnnConfig(Config, frozen=True):
 
 
 class SessionKnn(Recommender):
+    merges_ticks = True
+
     def __init__(
         self,
         config: KnnConfig,

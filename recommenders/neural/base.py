@@ -11,7 +11,7 @@ from nextclick.recommenders.interface import Context, Ranking, Recommender, Sess
 from nextclick.recommenders.kernels.ranking import empty_ranking
 from nextclick.recommenders.neural.catalogue.catalogue import Catalogue
 from nextclick.recommenders.neural.config import NeuralConfig
-from nextclick.recommenders.neural.hardware import find_device, keep_freed_memory, one_torch_thread
+from nextclick.recommenders.neural.hardware import keep_freed_memory, on_device, one_torch_thread
 from nextclick.recommenders.neural.training.epochs import Trainer, train
 
 ConfigT = TypeVar("ConfigT", bound=NeuralConfig)
@@ -22,6 +22,8 @@ class NeuralRecommender(Recommender, Generic[ConfigT]):
 
     Among the weights, `items` has a row per item (its vector, then its bias) and `known` flags those trained on.
     """
+
+    merges_ticks = True
 
     def __init__(self, config: ConfigT) -> None:
         self.config = config
@@ -40,7 +42,6 @@ class NeuralRecommender(Recommender, Generic[ConfigT]):
         """float32[n, units]: a vector per prefix, all zeros for one with no known item."""
 
     def fit(self, history: Update, context: Context) -> None:
-        device = find_device(context.device)
         sessions = history.sessions
         if not (sessions.lengths > 1).any():
             raise InputError("there is nothing to train on: no session in the history has two clicks")
@@ -49,9 +50,11 @@ class NeuralRecommender(Recommender, Generic[ConfigT]):
             self.restore(history, weights, context)
             return self
 
+        def train_on(device: torch.device) -> Weights:
+            return train(self._trainer(history, device), sessions, self.config, try_weights, context.progress)
+
         with one_torch_thread():
-            trainer = self._trainer(history, device)
-            try_weights(train(trainer, sessions, self.config, try_weights, context.progress))
+            try_weights(on_device(context.device, train_on))
 
     def restore(self, history: Update, weights: Weights, context: Context) -> None:
         self._weights = weights
