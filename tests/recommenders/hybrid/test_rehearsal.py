@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from nextclick.recommenders.hybrid.config import HybridConfig
 from nextclick.recommenders.hybrid.parts import Parts
@@ -11,8 +12,9 @@ from nextclick.simulator.rules import Rules
 CONFIG = HybridConfig(gru="none", rehearsal=1000)
 
 
-def test_the_ranker_is_trained_on_what_the_parts_knew_before_each_target(shop):
-    history = History(shop, int(shop.times[-1]) + 1, Rules(frozen=True))
+@pytest.mark.parametrize("exclude", ["none", "last"])
+def test_the_ranker_is_trained_on_what_the_parts_knew_before_each_graded_target(shop, exclude):
+    history = History(shop, int(shop.times[-1]) + 1, Rules(frozen=True, exclude=exclude))
     known = history.as_update()
     examples = rehearse(known, CONFIG, context_for(history, [], Resources(1), ""))
 
@@ -24,6 +26,8 @@ def test_the_ranker_is_trained_on_what_the_parts_knew_before_each_target(shop):
     queries = Sessions(
         clicks, *np.array([span for span in spans if clicks["seq"][span[1] - 1] >= len(shop) - 1000]).T.copy()
     )
+    if exclude == "last":  # a reload grades no list
+        queries = queries.take(queries.last_clicks["item"] != clicks["item"][queries.ends])
     expected = parts.shortlists(queries)
     rows, clicked = np.nonzero(expected.candidates == clicks["item"][queries.ends, None])
 
