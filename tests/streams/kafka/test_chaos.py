@@ -8,8 +8,9 @@ from benchmarks.chaos import FAULTS, play
 from nextclick.streams.kafka.client.connection import Connection
 from nextclick.streams.kafka.client.topic import Topic, TopicWriter
 from nextclick.streams.kafka.monitor.faust_stream import follow
+from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from tests.kafka_fixtures import start_broker
-from tests.streams.kafka.roles import write
+from tests.streams.kafka.roles import produce, write
 from tests.streams.support import eventually
 
 
@@ -23,6 +24,19 @@ def broker():
 def test_a_run_stays_exact_through_a_fault_of_each_kind(broker, tmp_path):
     verdict = play(broker, tmp_path, FAULTS, seed=1, clicks=15_000, haste=0)
     assert verdict.passed, verdict
+
+
+def test_a_role_that_waits_for_the_producer_outwaits_the_broker(broker, split, run_name, impatient):
+    topics = RunTopics(Connection(broker.address), run_name)
+    is_waiting = Event()
+    with ThreadPoolExecutor() as pool:
+        header = pool.submit(topics.header, lambda message: is_waiting.set())
+        assert is_waiting.wait(60)
+        broker.kill()
+        time.sleep(3)  # longer than a broker that has never answered is given
+        broker.start()
+        produce(topics, split)
+    assert header.result().plan.clicks == split.size
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
