@@ -1,5 +1,6 @@
 """Ctrl-C, and the signals that count as it: SIGTERM, and the SIGHUP of a terminal that closes."""
 
+import os
 import signal
 import threading
 import traceback
@@ -50,16 +51,30 @@ def stop_requests() -> Iterator[threading.Event]:
 
 @contextmanager
 def _handled_by(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    def handle(number: int, frame: FrameType | None) -> None:
+        if number == signal.SIGHUP:
+            _discard_output_to_closed_terminal()
+        handler(number, frame)
+
     signals = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # a job under `nohup` is meant to outlive its terminal
         signals.append(signal.SIGHUP)
     on_main_thread = threading.current_thread() is threading.main_thread()
-    previous = {number: signal.signal(number, handler) for number in signals if on_main_thread}
+    previous = {number: signal.signal(number, handle) for number in signals if on_main_thread}
     try:
         yield
     finally:
         for number, earlier in previous.items():
             signal.signal(number, earlier)
+
+
+def _discard_output_to_closed_terminal() -> None:
+    """Writing to it fails, which would turn an orderly stop into an error."""
+    for descriptor in (1, 2):
+        try:
+            os.write(descriptor, b"")
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def _is_importing(frame: FrameType | None) -> bool:

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -81,13 +82,13 @@ def scrape_until(process, condition):
     raise AssertionError("the metrics never got there")
 
 
-def start(*arguments):
+def start(*arguments, stdout=subprocess.PIPE):
     command = [*NEXTCLICK, "replay", *map(str, arguments), "--port", "0", "--json"]
     hear_hangups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # the tests may be under nohup
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=hear_hangups)
+    return subprocess.Popen(command, stdout=stdout, stderr=subprocess.PIPE, text=True, preexec_fn=hear_hangups)
 
 
-@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_a_valid_run_marked_partial(shop_csv, tmp_path, interrupt):
     with start(shop_csv, "-m", "stan", "--speed", "500x", "--out", tmp_path) as process:
         try:
@@ -98,6 +99,22 @@ def test_an_interrupt_leaves_a_valid_run_marked_partial(shop_csv, tmp_path, inte
     assert process.returncode == 130
     assert summary["partial"]
     assert 0 < summary["models"]["stan"]["predictions"] == len(pl.read_parquet(tmp_path / "predictions.parquet"))
+
+
+def test_a_terminal_that_closes_stops_the_run_as_ctrl_c_does(shop_csv, tmp_path):
+    window, terminal = os.openpty()
+    with start(shop_csv, "-m", "pop", "--speed", "500x", "--out", tmp_path, stdout=terminal) as process:
+        try:
+            scrape_until(process, lambda samples: samples["nextclick_predictions_total"] > 0)
+        finally:
+            os.close(terminal)
+            os.close(window)
+            process.send_signal(signal.SIGHUP)
+        process.communicate()
+    assert process.returncode == 130
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["partial"]
+    assert summary["models"]["pop"]["predictions"] > 0
 
 
 def test_lingering_metrics_give_the_summarys_figures(shop_csv, tmp_path):
