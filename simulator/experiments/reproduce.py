@@ -54,8 +54,9 @@ def reproduce_study(
     """With a `test` option, the two files stand in for the study's filters and windows."""
     allow_only(options, (*ReadOptions.__struct_fields__, "test", "min_item_support"))
     studies, reading, support = studies_named(name), read_options_of(options), period_of(options).min_item_support
-    log, test_source = read_log(source, reading), options.get("test")
-    test = None if test_source is None else read_log(test_source, reading)
+    log = read_log(source, reading, gap=None)  # as the papers read it, with any duplicate rows
+    test_source = options.get("test")
+    test = None if test_source is None else read_log(test_source, reading, gap=None)
     study = on_dataset(studies, dataset, int(log.times[0]))
     rows = study.narrowed(models)
     entrants = enter([row.model for row in rows])
