@@ -48,7 +48,8 @@ def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadR
         read, time_format = read_times(frame["time"], options.time_format, frame.get_column("date", default=None))
     items = labels["item"].result()
     events = labels["event"].result() if "event" in labels else None
-    sessions, columns = _best_sessions(labels["session"].result(), frame, part.columns, options)
+    columns = part.columns if "visitor" in frame else part.columns._replace(visitor=None)
+    sessions, columns = _best_sessions(labels["session"].result(), frame, columns, options)
 
     faults = {BAD_FIELDS: frame[BROKEN].to_numpy(), BAD_TIME: read.is_null().to_numpy()}
     selection = select_events(events, ~(faults[BAD_FIELDS] | faults[BAD_TIME]), columns.event, options)
@@ -62,7 +63,7 @@ def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadR
     incomplete = _drop_incomplete(rows, sessions, items, kept, columns)
 
     remarks = [*rows.remarks, *time_remarks]
-    if "visitor" in frame and names_sessions(columns.session):
+    if columns.visitor and names_sessions(columns.session):
         sessions, notes = split_shared_sessions(sessions, frame["visitor"], kept)
         remarks += notes
     positions = frame[POSITION].fill_null(0).to_numpy() if POSITION in frame else None

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from nextclick.errors import InputError
@@ -21,12 +21,16 @@ from nextclick.simulator.logs.wording import listing
 REQUIRED_ROLES = ("session", "item", "time")
 
 
+class UnknownColumnsError(InputError):
+    """No column was found for a role that every log needs."""
+
+
 def choose_columns(
-    names: list[str], options: ReadOptions, likely_event: str | None = None
+    names: list[str], options: ReadOptions, guess_event: Callable[[], str | None] = lambda: None
 ) -> tuple[Columns, str | None]:
     """The user's choices, then a known layout's, then the usual names; and the layout's name.
 
-    `likely_event` is the event column if no name says which that is.
+    `guess_event` is asked for the event column if no name says which that is.
     """
     chosen = {role: _named(names, role, name) for role, name in _asked(options).items()}
     if len(set(chosen.values())) < len(chosen):
@@ -36,8 +40,8 @@ def choose_columns(
     for role in USUAL_NAMES | EXTRA_NAMES:
         if role not in chosen and (name := _usual(names, role, chosen)):
             chosen[role] = name
-    if likely_event in names and likely_event not in chosen.values():
-        chosen.setdefault("event", likely_event)
+    if "event" not in chosen and (name := guess_event()) and name in names and name not in chosen.values():
+        chosen["event"] = name
     _check_choice(names, chosen, options)
     return Columns(**chosen), layout
 
@@ -89,16 +93,16 @@ def _asked(options: ReadOptions) -> dict[str, str]:
 def _named(names: list[str], role: str, name: str) -> str:
     found = [name] if name in names else [other for other in names if plain(other) == plain(name)]
     if len(found) != 1:
-        inside = [other for other in names if other.startswith(f"{name}.")]
-        choices = f"it holds {listing(inside)}" if inside else f"which are {listing(names)}"
-        raise InputError(f"--{role}-col {name!r} is not one of its columns, {'but ' if inside else ''}{choices}")
+        nested = [other for other in names if f".{name}." in f".{other}."]
+        choices = f"but it has {listing(nested)}" if nested else f"which are {listing(names)}"
+        raise InputError(f"--{role}-col {name!r} is not one of its columns, {choices}")
     return found[0]
 
 
 def _known_layout(names: list[str]) -> tuple[str | None, dict[str, str]]:
     for layout in LAYOUTS:
         marks = layout.marks.split() or layout.columns.values()
-        if all(len(_matches(names, plain(mark))) == 1 for mark in marks):
+        if all(_matches(names, " ".join(map(plain, mark.split("|")))) for mark in marks):
             found = {role: first_matches(names, [*map(plain, own.split())]) for role, own in layout.columns.items()}
             return layout.name, {role: matches[0] for role, matches in found.items() if len(matches) == 1}
     return None, {}
@@ -130,7 +134,7 @@ def _check_choice(names: list[str], chosen: dict[str, str], options: ReadOptions
     if missing := [role for role in REQUIRED_ROLES if role not in chosen]:
         flags = " and ".join(f"--{role}-col" for role in missing)
         cure = f"pass {flags}" if len(names) >= len(REQUIRED_ROLES) else "a log needs a session, an item and a time"
-        raise InputError(f"no {' or '.join(missing)} column was recognised among {listing(names)}: {cure}")
+        raise UnknownColumnsError(f"no {' or '.join(missing)} column was recognised among {listing(names)}: {cure}")
     if options.events and "event" not in chosen and not options.keeps_all_events:
         raise InputError(f"--events needs an event column: name one of {listing(names)} with --event-col")
     if twice := [name for role, name in chosen.items() if role in USUAL_NAMES and names.count(name) > 1]:

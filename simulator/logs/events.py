@@ -47,7 +47,8 @@ def _choose_types(found: list[str], column: str, options: ReadOptions) -> list[s
             return views
         raise InputError(
             f"none of the events in {column} is known to be a view: "
-            f"choose among {listing(found)} with --events, or pass --events {ALL_EVENTS}"
+            f"choose among {listing(found)} with --events, pass --events {ALL_EVENTS}, "
+            "or name another column with --event-col"
         )
     present = {event.casefold() for event in found}
     if absent := [event for event in options.events if event.strip().casefold() not in present]:

@@ -12,19 +12,24 @@ from nextclick.simulator.logs.wording import quoted
 
 MAX_ID_BYTES = 2048
 
+
+def _in_any_case(*words: str) -> tuple[str, ...]:
+    return tuple({spelling for word in words for spelling in (word, word.lower(), word.upper(), word.title())})
+
+
 NULL_MARKERS = (
-    *("", r"\N", r"\\N", "NULL", "Null", "null", "(null)", "<null>", "nil", "None", "(none)", "undefined"),
-    *("NaN", "nan", "<NA>", "N/A", "n/a", "#N/A", "(not set)", "<Other>", "__HIVE_DEFAULT_PARTITION__"),
+    *("", r"\N", r"\\N", "NaN", "nan", "nil", "<NA>", "#N/A", "[object Object]", "__HIVE_DEFAULT_PARTITION__"),
+    *_in_any_case("null", "(null)", "<null>", "none", "(none)", "undefined", "n/a", "(not set)", "not set"),
 )
 """What databases, trackers and programming languages write for a missing value."""
 
 PLACEHOLDERS = (
-    *("0", "-1", "-", "NA", "none", "unknown", "Unknown", "UNKNOWN", "anonymous", "Anonymous", "guest", "Guest"),
-    "00000000-0000-0000-0000-000000000000",
+    *("0", "-1", "-", "?", "NA", "00000000-0000-0000-0000-000000000000"),
+    *_in_any_case("unknown", "anonymous", "guest", "missing", "<Other>"),
 )
 """Values that stand for a missing id in some logs, and are a real id in others."""
 
-_WHOLE_NUMBER = r"^-?(0|[1-9]\d*)(\.0+)?$"
+_WHOLE_NUMBER = r"^(-?(?:0|[1-9]\d*))(?:\.0+)?$"
 _ROUNDED_NUMBER = r"^-?\d([.,]\d+)?[eE]\+[1-9]\d+$"
 
 
@@ -67,6 +72,13 @@ def check_ids(ids: pl.Series, role: str) -> None:
         raise InputError(
             f"a spreadsheet has rounded {role} ids such as {quoted(rounded[0])}: export them again in full, as text"
         )
+    # Long session ids are often times in microseconds, whose zeros are real.
+    long_numbers = ids.head(1000).filter(ids.head(1000).str.contains(r"^\d{16,}$")) if role == "item" else ids.clear()
+    if len(long_numbers) >= 10 and long_numbers.str.ends_with("0").all():
+        raise InputError(
+            f"its item ids of over 15 digits, such as {quoted(long_numbers[0])}, all end in 0, "
+            "so a spreadsheet or a float has rounded them: export them again in full, as text"
+        )
     if "[" in text and 2 * len(lists := ids.filter(ids.str.contains(r"^\[.*[, ].*\]$"))) > len(ids):
         raise InputError(
             f"its {role} ids are lists written as text, such as {quoted(lists[0])}: "
@@ -78,10 +90,9 @@ def _without_decimals(texts: pl.Series) -> pl.Series:
     """`7.0` is `7` in a column of whole numbers: pandas writes them so in each file that has a gap."""
     if not texts.str.ends_with(".0").any() and not texts.head(100).str.ends_with(".00").any():
         return texts
-    is_number = texts.str.contains(_WHOLE_NUMBER)
-    if not (is_number | texts.is_in(NULL_MARKERS + PLACEHOLDERS)).all():
+    if (texts.str.contains(_WHOLE_NUMBER) | texts.is_in(NULL_MARKERS + PLACEHOLDERS)).sum() < 0.9 * len(texts):
         return texts
-    return texts.str.replace(r"\.0+$", "")
+    return texts.str.replace(_WHOLE_NUMBER, "$1")
 
 
 def _exact(column: pl.Series) -> pl.Series:

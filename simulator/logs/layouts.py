@@ -31,7 +31,7 @@ class Layout(NamedTuple):
     columns: dict[str, str]
     """For each role, the names that it may have, best first and with spaces between."""
     marks: str = ""
-    """A table has this layout if it has all of these columns; by default, all of those above."""
+    """A table has this layout if it has all of these columns; by default, all of those above. `a|b` is either."""
     first_row: str = ""
     """For files without a header: a regular expression that tells them by their first row."""
     header: tuple[str, ...] = ()
@@ -61,15 +61,15 @@ LAYOUTS = (
         "Snowplow",
         {
             "session": "domain_sessionid",
-            "item": f"product_id {_SNOWPLOW_PRODUCT}.id {_SNOWPLOW_PRODUCT}_0_0.id",
+            "item": f"item_id product_id {_SNOWPLOW_PRODUCT}.id {_SNOWPLOW_PRODUCT}_0_0.id",
             "event": f"ecommerce_action_type {_SNOWPLOW_ACTION}.type {_SNOWPLOW_ACTION}_0_0.type event_name",
         },
-        marks="domain_sessionid",
+        marks="domain_sessionid|derived_tstamp|collector_tstamp",
     ),
     Layout(
         "Segment",
-        {"item": "product_id properties.product_id sku properties.sku", "time": "timestamp", "event": "event"},
-        marks="anonymous_id timestamp event",
+        {"item": "item_id product_id sku properties.product_id properties.sku", "time": "timestamp", "event": "event"},
+        marks="anonymous_id event|received_at|sent_at|original_timestamp",
     ),
 )
 """session-rec and RecBole files need no entry: they use the usual names."""
@@ -122,6 +122,6 @@ VIEW_EVENTS = (
 
 OTHER_EVENTS = (
     "cart carts addtocart addcart basket purchase buy order orders transaction checkout"
-    " like star fav favorite favourite wishlist bookmark share rate comment impression search",
+    " like star fav favorite favourite wishlist bookmark share rate comment impression",
 )
 """A column of any name that holds one of these and a view is the event column."""

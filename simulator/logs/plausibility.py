@@ -20,36 +20,44 @@ SAMPLED_CLICKS = 50_000
 
 def check_sessions(log: Log, gap: int | None, column: str, is_named: bool) -> list[str]:
     """Notes on the session column, or a refusal. `is_named` says that the user chose the column."""
-    if len(log.visitor_ids) < MIN_IDS:
-        return []
-    return _check_largest_id(log, column, is_named) + _check_single_clicks(log, gap, column)
+    notes = _check_largest_id(log, column, is_named)
+    return notes if len(log.visitor_ids) < MIN_IDS else notes + _check_single_clicks(log, gap, column)
 
 
 def _check_largest_id(log: Log, column: str, is_named: bool) -> list[str]:
     """A crawler may have many clicks too, but an id that stands for many visitors keeps pace with all the others."""
-    step = len(log) // SAMPLED_CLICKS + 1
-    sampled, counts = np.unique(log.visitors[::step], return_counts=True)
-    stands_out = counts.max() >= max(10 * np.median(counts), 3 * np.quantile(counts, 0.9, method="lower"))
-    if not stands_out or counts.max() < PLACEHOLDER_SHARE * counts.sum():
-        return []
+    sampled, counts = np.unique(log.visitors[:: len(log) // SAMPLED_CLICKS + 1], return_counts=True)
     largest = int(sampled[counts.argmax()])
+    name = log.visitor_ids[largest]
+    if len(counts) < MIN_IDS:
+        stands_out = name in PLACEHOLDERS and counts.max() >= max(100, counts.sum() / 2)
+    else:
+        median, long = np.quantile(counts, [0.5, 0.9], method="lower")
+        stands_out = counts.max() >= max(5 * median, 3 * long, PLACEHOLDER_SHARE * counts.sum(), 10)
+    if not stands_out:
+        return []
+
     is_its = log.visitors == largest
     share = is_its.mean()
-    name = log.visitor_ids[largest]
     finding = f"{quoted(name)} in {quoted(column)} has {share:.0%} of all clicks"
     cure = "remove its rows, or name a column that tells visitors apart with --session-col"
-    if name in PLACEHOLDERS:
+    if name in PLACEHOLDERS and (name != "0" or _keeps_pace(is_its)):  # many logs number their sessions from 0
         raise InputError(f"{finding}, and looks like a placeholder for many visitors: {cure}")
     if share < LARGE_SHARE:
         return []
-    others_before = np.cumsum(~is_its)
-    by_quarter = np.bincount(others_before[is_its] * 4 // (others_before[-1] + 1), minlength=4)
-    if not is_named and by_quarter.min() >= by_quarter.sum() / 10:
+    if not is_named and _keeps_pace(is_its):
         raise InputError(
             f"{finding}, from start to end, so it seems to stand for many visitors: {cure}. "
             f"If it is one visitor, pass --session-col {column!r}"
         )
     return [f"The id {finding}. If it is a crawler or stands for many visitors, remove its rows."]
+
+
+def _keeps_pace(is_its: np.ndarray) -> bool:
+    """Whether a tenth or more of an id's clicks lie in each quarter of the other ids' clicks."""
+    others_before = np.cumsum(~is_its)
+    by_quarter = np.bincount(others_before[is_its] * 4 // (others_before[-1] + 1), minlength=4)
+    return bool(is_its.all() or by_quarter.min() >= by_quarter.sum() / 10)
 
 
 def _check_single_clicks(log: Log, gap: int | None, column: str) -> list[str]:

@@ -1,8 +1,10 @@
 """The rows of a source, with a column for each role and values as they were found."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -10,13 +12,13 @@ import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
-from nextclick.simulator.logs.columns import choose_columns, column_of_events, plain
+from nextclick.simulator.logs.columns import UnknownColumnsError, choose_columns, column_of_events, plain
 from nextclick.simulator.logs.layouts import Columns
 from nextclick.simulator.logs.options import ReadOptions
 from nextclick.simulator.logs.tables.files import find_files, folder_columns, open_file
 from nextclick.simulator.logs.tables.frames import FrameTable, PandasTable
 from nextclick.simulator.logs.tables.table import PLACE, Table
-from nextclick.simulator.logs.wording import counted, listing
+from nextclick.simulator.logs.wording import counted, listing, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,16 +50,15 @@ class Rows(NamedTuple):
 def read_rows(source: RawSource, options: ReadOptions) -> Rows:
     if not isinstance(source, str | Path):
         frame = _open_frame(source)
-        return _join([_read_part("the frame", frame, {}, options, column_of_events(frame.first_values()))], [])
+        return _join([_read_part("the frame", frame, {}, options, partial(_guess_event, frame, []))], [])
     files, skipped = find_files(source)
     parts: list[tuple[Part, pl.DataFrame]] = []
-    likely_event = None
     for file in files:
         with naming(None if file == Path(source) else str(file)):
             if table := open_file(file, options):
-                if not any(part.size for part, _ in parts):
-                    likely_event = column_of_events(_folder_values(files) | table.first_values())
-                parts.append(_read_part(str(file), table, folder_columns(file), options, likely_event))
+                if not any(part.size for part, _ in parts):  # the first file with rows answers for all
+                    guess_event = cache(partial(_guess_event, table, files))
+                parts.append(_read_part(str(file), table, folder_columns(file), options, guess_event))
     remark = f"Skipped {counted(len(skipped), 'other file')}: {listing([file.name for file in skipped])}."
     return _join(parts, [remark] if skipped else [])
 
@@ -82,27 +83,37 @@ def _open_frame(frame: RawSource) -> Table:
     raise InputError(f"a log is a path, or a Polars or pandas frame, not {type(frame).__name__}")
 
 
-def _folder_values(files: list[Path]) -> dict[str, set[str]]:
+def _guess_event(table: Table, files: list[Path]) -> str | None:
     values = defaultdict(set)
     for file in files:
         for name, value in folder_columns(file).items():
             values[name].add(value)
-    return values
+    return column_of_events(values | table.first_values())
 
 
 def _read_part(
-    name: str, table: Table, constants: dict[str, str], options: ReadOptions, likely_event: str | None
+    name: str, table: Table, constants: dict[str, str], options: ReadOptions, guess_event: Callable[[], str | None]
 ) -> tuple[Part, pl.DataFrame]:
     """`constants` are further columns with one value each. The table's own columns go first."""
     own = set(map(plain, table.names))
     constants = {column: value for column, value in constants.items() if plain(column) not in own}
-    columns, layout = choose_columns([*table.names, *constants], options, likely_event)
+    try:
+        columns, layout = choose_columns([*table.names, *constants], options, guess_event)
+    except UnknownColumnsError as error:
+        raise InputError(f"{error}{_advice_on_packed_fields(table)}") from None
     roles = columns.by_role()
     frame = table.read({role: column for role, column in roles.items() if column not in constants})
     frame = frame.with_columns(
         **{role: pl.lit(constants[column]) for role, column in roles.items() if column in constants}
     )
     return Part(name, table, columns, layout, len(frame)), frame
+
+
+def _advice_on_packed_fields(table: Table) -> str:
+    for name, values in table.first_values().items():
+        if any(re.match(r'\[?\{\s*"', value) for value in values):
+            return f". If that is inside {quoted(name)}, which holds JSON as text, first export its fields as columns"
+    return ""
 
 
 def _join(parts: list[tuple[Part, pl.DataFrame]], remarks: list[str]) -> Rows:

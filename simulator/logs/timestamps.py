@@ -20,8 +20,11 @@ UNITS = {"s": ("seconds", 1e3), "ms": ("milliseconds", 1.0), "us": ("microsecond
 SPREADSHEET = "spreadsheet"
 """The format of days counted from the end of 1899, in which 1970 begins on day 25,569."""
 
-COMPACT_HOUR = r"(199|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])"
+COMPACT_HOUR = r"(199|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])(\.0)?"
 """`YYYYMMDDHH`, which has the size of a count of seconds that ends after 2032."""
+
+COMPACT_MINUTE = r"2\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])[0-5]\d"
+"""`YYMMDDHHMM`, likewise."""
 
 SAMPLE_SIZE = 101
 RETRY_SAMPLE_SIZE = 10_000
@@ -49,8 +52,9 @@ def read_times(column: pl.Series, time_format: str | None, dates: pl.Series | No
     sample = _sample(column)
     if not sample:
         return Times(pl.repeat(None, len(column), dtype=pl.Int64, eager=True), "empty")
-    if dates is not None and _mostly(sample, CLOCK_ALONE):
-        return read_times(dates.cast(pl.String).str.strip_chars() + " " + column.str.strip_chars(), time_format)
+    if dates is not None and time_format not in UNITS and _mostly(sample, rf"{CLOCK_ALONE}|\d{{6}}"):
+        clocks = column.cast(pl.String).str.strip_chars()
+        return read_times(dates.cast(pl.String).str.strip_chars() + " " + clocks, time_format)
     if time_format == SPREADSHEET:
         return _read_day_numbers(column)
     if time_format in UNITS:
@@ -58,6 +62,10 @@ def read_times(column: pl.Series, time_format: str | None, dates: pl.Series | No
     if time_format is not None:
         return _read_text(column, ((_chrono_pattern(time_format),),))
     if not _mostly(sample, COMPACT_HOUR, share=0.95) and (unit := _unit_of(sample)):
+        if _mostly(sample, COMPACT_MINUTE, share=0.95):
+            raise InputError(
+                f"{quoted(sample[0])} could be a date or seconds since 1970: pass --time-format '%y%m%d%H%M' or s"
+            )
         return _read_numbers(column, sample, unit)
     readings, _ = Counter(map(readings_of, sample)).most_common(1)[0]
     if not readings:

@@ -13,7 +13,7 @@ def knows_far_more(visitors: pl.Series, sessions: Labels) -> bool:
     with_session = np.count_nonzero(~sessions.rows_with(NULL_MARKERS))
     if 2 * with_session >= len(visitors):
         return False
-    return bool(np.count_nonzero(_is_known(read_labels(visitors))) > 2 * with_session)
+    return bool(np.count_nonzero(_is_known(_read_visitors(visitors))) > 2 * with_session)
 
 
 def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarray) -> tuple[Labels, list[str]]:
@@ -22,7 +22,7 @@ def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarra
     A row without a visitor is nobody else's, so a session in which somebody logs in stays whole.
     """
     rows = np.flatnonzero(_in_mixed_session(sessions.numbers, visitors.hash().to_numpy()) & kept)
-    who = read_labels(visitors.gather(rows))
+    who = _read_visitors(visitors.gather(rows))
     known = _is_known(who)
     rows = rows[known]
     visitor_numbers = who.numbers[known]
@@ -41,6 +41,11 @@ def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarra
         f"into {new_ids.n_unique():,}: one for each visitor."
     )
     return Labels(numbers, texts), [note]
+
+
+def _read_visitors(visitors: pl.Series) -> Labels:
+    """Rounded visitor ids merely tell fewer visitors apart, which is no reason to refuse a log."""
+    return read_labels(visitors.cast(pl.String) if visitors.dtype.is_float() else visitors)
 
 
 def _is_known(visitors: Labels) -> np.ndarray:

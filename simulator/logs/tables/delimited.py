@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import islice, zip_longest
 
 import polars as pl
@@ -29,7 +30,9 @@ class DelimitedTable:
         self.format = SEPARATORS[header.separator] + (" without a header" if header.is_implied else "")
 
     def first_values(self) -> dict[str, set[str]]:
-        rows = (split_line(line, self._separator) for line in self._first_lines)
+        rows: list[list[str]] = []
+        with suppress(csv.Error):  # the rows before it are enough
+            rows.extend(csv.reader(self._first_lines, delimiter=self._separator, skipinitialspace=True))
         return dict(zip(self.names, map(set, zip_longest(*rows, fillvalue="")), strict=False))
 
     def read(self, columns: Mapping[str, str]) -> pl.DataFrame:

@@ -18,7 +18,14 @@ class FrameTable:
     def __init__(self, frame: pl.LazyFrame, format: str) -> None:
         self.format = format
         self._frame = frame
-        self.names = list(_fields_of(frame))
+        self.names = [*_fields_of(frame), *self._parameter_names()]
+
+    def _parameter_names(self) -> Iterator[str]:
+        for name, dtype in self._frame.collect_schema().items():
+            if _holds_parameters(dtype):
+                keys = pl.selectors.by_name(name).as_expr().list.eval(pl.element().struct["key"]).explode()
+                found = self._frame.head(FIRST_ROWS).select(keys.drop_nulls().unique(maintain_order=True)).collect()
+                yield from (f"{name}.{key}" for key in found.to_series() if key not in ("key", "value"))
 
     def first_values(self) -> dict[str, set[str]]:
         texts = self._frame.select(pl.selectors.string(include_categorical=True) | pl.selectors.enum())
@@ -51,7 +58,10 @@ class PandasTable:
 def pick_columns(rows: pl.LazyFrame, columns: Mapping[str, str]) -> pl.DataFrame:
     """What `Table.read` returns, from rows that have `PLACE` and `BROKEN` and may be nested."""
     fields = _fields_of(rows)
-    picked = rows.select(PLACE, BROKEN, **{role: fields[name] for role, name in columns.items()}).collect()
+    values = {role: fields[name] if name in fields else _parameter(rows, name) for role, name in columns.items()}
+    picked = rows.select(PLACE, BROKEN, **values).collect()
+    if "visitor" in picked and picked["visitor"].dtype.is_nested() and not picked["time"].dtype.is_nested():
+        picked = picked.drop("visitor")  # a list of users would multiply the clicks
     while lists := [role for role, dtype in picked.schema.items() if isinstance(dtype, pl.List | pl.Array)]:
         picked = _expand(picked, lists)
     return picked
@@ -69,6 +79,22 @@ def _expand(rows: pl.DataFrame, lists: list[str]) -> pl.DataFrame:
     if "time" in lists:
         return rows.filter(lengths[0].ne_missing(0)).explode(lists)
     return rows.with_columns(pl.int_ranges(lengths[0]).alias(POSITION)).explode(*lists, POSITION, empty_as_null=True)
+
+
+def _holds_parameters(dtype: Any) -> bool:
+    """Whether this is a list of keys and values, such as GA4's `event_params`. Each key is a column."""
+    fields = dtype.inner.to_schema() if isinstance(dtype, pl.List) and isinstance(dtype.inner, pl.Struct) else {}
+    return fields.keys() == {"key", "value"} and fields["key"] == pl.String
+
+
+def _parameter(rows: pl.LazyFrame, name: str) -> pl.Expr:
+    """The value under one key, as text. A value may have a field for each type, of which one is set."""
+    column, _, key = name.partition(".")
+    records = pl.selectors.by_name(column).as_expr()
+    record = records.list.filter(pl.element().struct["key"] == key).list.first()
+    record_type: Any = rows.collect_schema()[column]
+    values = _fields("value", record.struct["value"], record_type.inner.to_schema()["value"])
+    return pl.coalesce(value.cast(pl.String) for _, value in values)
 
 
 def _fields_of(frame: pl.LazyFrame) -> dict[str, pl.Expr]:

@@ -39,8 +39,7 @@ class JsonLinesTable:
             )
         if len(head) == FIRST_ROWS:
             self._look_further_for_items(options)
-        objects = {path[:end] for path in self._values for end in range(len(path))}  # some lines have null for one
-        self._paths = {".".join(path): path for path in self._values if path not in objects}
+        self._paths = self._paths_by_name()
         self.names = list(self._paths)
 
     def first_values(self) -> dict[str, set[str]]:
@@ -63,9 +62,22 @@ class JsonLinesTable:
         lines = lines.filter((line != "") | (pl.col(PLACE) > self._text.max_lines))
         if self._is_quoted:
             lines = lines.with_columns(line.str.json_path_match("$").fill_null(""))
-        schema = self._type_of((), [self._paths[name] for name in columns.values()])
+        schema = self._type_of((), [path for name in columns.values() for path in self._paths[name]])
         objects = pl.when(is_whole).then(line).str.json_decode(schema)
         return pick_columns(lines.select(PLACE, (~is_whole).alias(BROKEN), objects).unnest("line"), columns)
+
+    def _paths_by_name(self) -> dict[str, list[KeyPath]]:
+        """The fields that have to be decoded for each column."""
+        objects = {path[:end] for path in self._values for end in range(len(path))}  # some lines have null for one
+        leaves = [path for path in self._values if path not in objects]
+        paths = {".".join(path): [path] for path in leaves}
+        for at in sorted(at for at in self._lists if len(at) == 1):
+            inside = [path for path in leaves if path[:1] == at]
+            if {path[1:2] for path in inside} == {("key",), ("value",)}:
+                paths |= {f"{at[0]}.{key}": inside for key in sorted(self._values[at[0], "key"] - {"key", "value"})}
+            elif at == ("items",) and not inside:  # in one file of a GA4 export, no event may have an item
+                paths["items.item_id"] = [("items", "item_id")]
+        return paths
 
     def _learn_fields(self, lines: Iterable[str]) -> None:
         for line in lines:

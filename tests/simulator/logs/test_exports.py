@@ -75,8 +75,33 @@ def test_a_view_that_lists_several_items_gives_a_click_for_each_and_says_so(save
 
 def test_a_nested_column_is_chosen_by_its_dotted_name(saved):
     assert set(items(read_log(saved(GA4), ReadOptions(item_col="items.item_name")))) == {"Mug"}
-    with pytest.raises(InputError, match=r"but it holds 'items\.item_id', 'items\.item_name'"):
+    with pytest.raises(InputError, match=r"but it has 'items\.item_id', 'items\.item_name'"):
         read_log(saved(GA4), ReadOptions(item_col="items"))
+
+
+def test_each_key_in_a_list_of_parameters_is_a_column(saved):
+    def page_view(visitor, page, time):
+        parameters = [
+            {"key": "ga_session_id", "value": {"int_value": 7}},
+            {"key": "page_location", "value": {"string_value": page}},
+        ]
+        return ga4_event(visitor, [], time, "page_view") | {"event_params": parameters}
+
+    options = ReadOptions(session_col="event_params.ga_session_id", item_col="event_params.page_location")
+    log = read_log(saved([page_view(*click) for click in CLICKS.rows()]), options)
+    assert rows(log) == [(f"{visitor}/7", page, time) for visitor, page, time in EXPECTED]
+
+
+def test_one_file_of_a_ga4_export_may_have_no_item(saved, tmp_path):
+    saved(GA4)
+    (tmp_path / "early.jsonl").write_text(json.dumps(ga4_event("s", [], NOON, "page_view")))
+    assert rows(read_log(tmp_path)) == EXPECTED
+
+
+def test_fields_packed_into_a_text_column_are_named_as_the_cause(read):
+    packed = CLICKS.select("session", "time", properties=pl.struct("item").struct.json_encode())
+    with pytest.raises(InputError, match="inside 'properties', which holds JSON as text"):
+        read(packed.write_csv())
 
 
 def test_snowplows_flat_columns_are_read_with_no_option(read):

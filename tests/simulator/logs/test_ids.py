@@ -17,7 +17,7 @@ def replaced(column, value, where):
     return CLICKS.with_columns(pl.when(where).then(pl.lit(value)).otherwise(column).alias(column))
 
 
-@pytest.mark.parametrize("marker", ["\\N", "NULL", "(not set)", "undefined", "None", "NA", "-1", "0"])
+@pytest.mark.parametrize("marker", ["\\N", "NULL", "(not set)", "undefined", "(Not Set)", "None", "NA", "-1", "0"])
 def test_a_marker_for_no_item_is_not_the_top_item(read, marker):
     log = read(replaced("item", marker, ROW % 4 == 0).write_csv(separator="\t"))
     assert rows(log) == rows_of(CLICKS.filter(ROW % 4 != 0))
@@ -75,6 +75,25 @@ def test_a_users_devices_do_not_split_the_user():
 def test_an_id_that_stands_for_many_visitors_is_refused_by_name(value, every):
     with pytest.raises(InputError, match=f"'{value}' in 'session' has {100 // every}% of all clicks"):
         read_log(replaced("session", value, ROW // 4 % every == 0))
+
+
+def test_a_placeholder_in_every_row_is_refused():
+    with pytest.raises(InputError, match="'NA' in 'session' has 100% of all clicks"):
+        read_log(CLICKS.with_columns(session=pl.lit("NA")))
+
+
+def test_a_long_first_session_may_be_called_0():
+    assert len(read_log(replaced("session", "0", ROW < 60))) == 480
+
+
+@pytest.mark.parametrize("visitor", [pl.concat_list(ROW, ROW), ROW // 4 * 1e17], ids=["lists", "rounded"])
+def test_a_useless_visitor_column_does_no_harm(visitor):
+    assert rows(read_log(CLICKS.with_columns(user_id=visitor))) == rows_of(CLICKS)
+
+
+def test_item_ids_cut_to_fifteen_digits_are_refused():
+    with pytest.raises(InputError, match="all end in 0, so a spreadsheet"):
+        read_log(CLICKS.with_columns(item=9_200_000_033_418_000 + ROW // 10 * 10))
 
 
 def test_naming_the_column_confirms_that_a_busy_id_is_one_visitor():

@@ -108,8 +108,9 @@ def test_a_python_pattern_is_understood(read):
     assert log.times.tolist() == [1396867869277]
 
 
-def test_date_and_time_may_be_two_columns(read):
-    assert instants(read("session,item,date,time\n1,A,2014-04-07,10:51:09\n")) == ["2014-04-07T10:51:09Z"]
+@pytest.mark.parametrize("clock", ["10:51:09", "105109"])
+def test_date_and_time_may_be_two_columns(read, clock):
+    assert instants(read(f"session,item,date,time\n1,A,2014-04-07,{clock}\n")) == ["2014-04-07T10:51:09Z"]
 
 
 def test_times_counted_from_zero_need_a_unit(read):
@@ -129,6 +130,7 @@ def test_times_counted_from_zero_need_a_unit(read):
         ("1396867869", "seconds", "not a time format"),
         ("2014-04-07", "%Q", "--time-format"),
         ("45355.5", None, "pass --time-format spreadsheet"),
+        ("2404071051", None, "could be a date or seconds since 1970"),
         ("10:51:09", None, "they have no date"),
     ],
 )
@@ -166,7 +168,13 @@ def test_times_that_went_through_float32_are_refused():
 
 @pytest.mark.parametrize(
     ("time", "time_format"),
-    [("2014040722", None), ("201404072200", None), ("2014-04-07 22", None), ("14040722", "%y%m%d%H")],
+    [
+        ("2014040722", None),
+        ("201404072200", None),
+        ("2014-04-07 22", None),
+        ("14040722", "%y%m%d%H"),
+        ("1404072200", "%y%m%d%H%M"),
+    ],
 )
 def test_hours_are_read_as_written(read, time, time_format):
     assert instants(read(with_times(time), time_format=time_format)) == ["2014-04-07T22:00:00Z"]
