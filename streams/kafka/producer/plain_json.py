@@ -17,7 +17,8 @@ from nextclick.streams.kafka.client.connection import Connection, abandon, requi
 
 _FORMAT_HEADER = [("nextclick-format", b"1")]
 _CLICKS_IN_FLIGHT = 2048
-_TEST_PERIOD_OPTIONS = ("test", "cut", "test_days", "protocol")
+_TEST_PERIOD_OPTIONS = {"test", "cut", "test_days", "protocol", "min_item_support"}
+_CLICK_OPTIONS = {*ReadOptions.__struct_fields__, *_TEST_PERIOD_OPTIONS, "until", "gap", "max_session_clicks"}
 
 
 class JsonClick(msgspec.Struct):
@@ -42,11 +43,11 @@ def clicks_to_export(source: Source, options: Options) -> Split:
 
 def _refuse_idle_options(options: Options) -> None:
     given = {name for name, value in options.items() if value is not None}
-    if "gap" in given and not options.get("collapse_repeats"):
-        raise InputError("with --format json, --gap needs --collapse-repeats: session ids are sent as the log has them")
-    if "min_item_support" in given and (options.get("protocol") != "published" or "test" in given):
-        raise InputError("--min-item-support needs --protocol published, and no --test")
-    if idle := given - {*ReadOptions.__struct_fields__, *_TEST_PERIOD_OPTIONS, "until", "gap", "min_item_support"}:
+    if "gap" in given and not (options.get("collapse_repeats") or "max_session_clicks" in given):
+        raise InputError("with --format json, --gap needs --collapse-repeats or --max-session-clicks: it cuts no ids")
+    if "max_session_clicks" in given and not given & _TEST_PERIOD_OPTIONS:
+        raise InputError("--max-session-clicks applies to a test period: give --cut, --test or --test-days")
+    if idle := given - _CLICK_OPTIONS:
         flags = ", ".join("-k" if name == "k" else "--" + name.replace("_", "-") for name in sorted(idle))
         raise InputError(f"--format json sends only clicks, with no rules for models or lists: leave out {flags}")
 

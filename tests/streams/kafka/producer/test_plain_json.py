@@ -59,7 +59,8 @@ def test_a_runs_topic_is_refused(topics):
         ({"keep": "3d", "score": "last"}, "leave out --keep, --score"),
         ({"exclude": "seen", "fill": "none"}, "leave out --exclude, --fill"),
         ({"gap": "5m"}, "--gap needs --collapse-repeats"),
-        ({"min_item_support": 2}, "needs --protocol published"),
+        ({"min_item_support": 2}, "only under --protocol published"),
+        ({"max_session_clicks": 5}, "applies to a test period"),
     ],
 )
 def test_an_option_that_would_do_nothing_is_refused(shop, options, cause):
@@ -72,6 +73,7 @@ def test_options_that_choose_the_clicks_are_taken(shop):
         return clicks_to_export(shop, options).size
 
     assert size(collapse_repeats=True) < size(collapse_repeats=True, gap="1s")
+    assert size(test_days=1, max_session_clicks=5) < size(test_days=1)
     assert size(protocol="published", min_item_support=30) < size(protocol="published")
 
 
