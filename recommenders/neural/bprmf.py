@@ -47,9 +47,10 @@ class BPRMFTrainer(Trainer):
 
     def run(self, epoch: Epoch) -> Iterator[tuple[float, Tensor]]:
         config = self._config
-        sessions = epoch.sessions.take(np.isin(epoch.sessions.ids, self._session_ids)).latest(RECENT_CLICKS).packed()
-        owners = np.repeat(self._session_ids.searchsorted(sessions.ids), sessions.lengths)
-        clicks = self._chance.rng.permutation(np.stack([owners, sessions.clicks["item"]]), axis=1)
+        sessions = epoch.sessions.take(np.isin(epoch.sessions.ids, self._session_ids))
+        recent = sessions.latest(RECENT_CLICKS).packed()  # a session that is cut short no longer shows its id
+        owners = np.repeat(self._session_ids.searchsorted(sessions.ids), recent.lengths)
+        clicks = self._chance.rng.permutation(np.stack([owners, recent.clicks["item"]]), axis=1)
         batches = torch.from_numpy(clicks).to(self._chance.device).split(config.batch_size, dim=1)
         samples = self._chance.samples(epoch.counts, config.sample_alpha, config.batch_size)
         for done, ((owner, clicked), drawn) in enumerate(zip(batches, samples, strict=False), 1):
