@@ -6,6 +6,8 @@ from numpy.typing import DTypeLike
 from nextclick.recommenders.kernels.compiler import hot_kernel
 
 SPAN = np.dtype([("start", np.int64), ("length", np.int32), ("capacity", np.int32), ("wanted", np.int32)], align=True)
+"""Where a row lies. `wanted` is the extra room asked for during a `reserve`, and 0 at other times."""
+
 _ONE_EACH = np.zeros(0, np.int32)
 
 
@@ -30,7 +32,10 @@ class Ragged:
         self._used = 0
 
     def reserve(self, rows: np.ndarray, n_rows: int, counts: np.ndarray = _ONE_EACH) -> None:
-        """Makes room for `counts[i]` more values in `rows[i]`. Rows may repeat and move, and the arrays be replaced."""
+        """Makes room for `counts[i]` more values in `rows[i]`, or for one more if there are no counts.
+
+        A row may be named several times. Rows may move, and `values` and `spans` may be replaced by new arrays.
+        """
         self.spans = grown(self.spans, n_rows)
         self._used = _move_full_rows(self.values, self.spans, self._used, rows, counts)
         if self._used < 0:
@@ -41,16 +46,21 @@ class Ragged:
 
 
 @hot_kernel
-def _place(source: np.ndarray, target: np.ndarray, span: np.void, start: int, capacity: int) -> int:
+def _copy_row(source: np.ndarray, target: np.ndarray, span: np.void, start: int, capacity: int) -> int:
+    """Copies a row to `target[start:]` and points its span there. Returns the end of its room."""
     for i in range(span["length"]):
         target[start + i] = source[span["start"] + i]
-    span["start"], span["capacity"] = start, capacity
+    span["start"] = start
+    span["capacity"] = capacity
     return start + capacity
 
 
 @hot_kernel
 def _move_full_rows(values: np.ndarray, spans: np.ndarray, used: int, rows: np.ndarray, counts: np.ndarray) -> int:
-    """Moves rows that lack room to the free end. Returns the new end, or -1 with `wanted` still set if it ran out."""
+    """Moves each row that lacks room to the unused end of `values`, and returns where the unused part now starts.
+
+    If `values` is too short it returns -1, and leaves `wanted` set for `_repack`.
+    """
     for i, row in enumerate(rows):
         spans[row]["wanted"] += counts[i] if len(counts) else 1
     for row in rows:
@@ -60,7 +70,7 @@ def _move_full_rows(values: np.ndarray, spans: np.ndarray, used: int, rows: np.n
             capacity = needed + needed // 2 + 2
             if used + capacity > len(values):
                 return -1
-            used = _place(values, values, span, used, capacity)
+            used = _copy_row(values, values, span, used, capacity)
     for row in rows:
         spans[row]["wanted"] = 0
     return used
@@ -68,10 +78,11 @@ def _move_full_rows(values: np.ndarray, spans: np.ndarray, used: int, rows: np.n
 
 @hot_kernel
 def _repack(source: np.ndarray, target: np.ndarray, spans: np.ndarray) -> int:
+    """Copies every row into a new array, each with a quarter to spare. Returns where the unused part starts."""
     used = 0
     for row in range(len(spans)):
         span = spans[row]
         needed = span["length"] + span["wanted"]
-        used = _place(source, target, span, used, needed + needed // 4)
+        used = _copy_row(source, target, span, used, needed + needed // 4)
         span["wanted"] = 0
     return used

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from nextclick.recommenders.counting.fans import FAN
+from nextclick.recommenders.counting.pair_runs import PAIR_RUN
 from nextclick.recommenders.counting.pairs import PairTable
 from nextclick.recommenders.counting.popularity import ClickCounts
 from nextclick.recommenders.interface import RECENT_CLICKS, Config, Range, Ranking, Recommender, Sessions, Update
@@ -13,8 +13,8 @@ from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
 from nextclick.recommenders.kernels.updates import first_new_place
 from nextclick.recommenders.ragged import grown
 
-_TALLY = np.dtype([("before", np.int16), ("after", np.int16)])
-"""An item's clicks in a session, on either side of a change."""
+_CLICK_COUNTS = np.dtype([("before", np.int16), ("after", np.int16)])
+"""How often a session had clicked an item before an update, and how often after it."""
 
 
 class ItemKnnConfig(Config, frozen=True):
@@ -25,7 +25,26 @@ class ItemKnnConfig(Config, frozen=True):
 
 
 class ItemKnn(Recommender):
-    """From a to b: clicks on a in sessions that hold b, / ((clicks(a) + lmbd)^alpha * (clicks(b) + lmbd)^(1-alpha))."""
+    """Scores each other item b by how often it shares a session with the last item, a.
+
+        score(b) = clicks on a in sessions that hold b / ((clicks(a) + lmbd)^alpha * (clicks(b) + lmbd)^(1 - alpha))
+
+    The pot shared two sessions with tea and the cup one. The order of clicks plays no part:
+
+    >>> import nextclick
+    >>> import polars as pl
+    >>> clicks = pl.DataFrame({
+    ...     "session": [1, 1, 2, 2, 3, 3, 4, 4],
+    ...     "item": ["tea", "cup", "pot", "tea", "pot", "tea", "tea", "cup"],
+    ...     "time": [f"2026-01-01T09:0{minute}" for minute in range(8)],
+    ... })
+    >>> result = nextclick.replay(clicks, "itemknn", cut="2026-01-01T09:06", fill="none")
+    >>> result.predictions["items"][-1].to_list()
+    ['pot', 'cup']
+
+    Reference: Hidasi, Karatzoglou, Baltrunas and Tikk, "Session-based Recommendations with Recurrent Neural
+    Networks", ICLR 2016, where it is the baseline Item-KNN.
+    """
 
     config_type = ItemKnnConfig
     search_space = {"lmbd": Range(1.0, 1000.0, log=True), "alpha": Range(0.0, 1.0)}
@@ -33,22 +52,24 @@ class ItemKnn(Recommender):
 
     def __init__(self, config: ItemKnnConfig) -> None:
         self._config = config
-        self._together = PairTable(np.arange(2 * RECENT_CLICKS) > 0)  # a session has up to two fans per click
+        # Distance 0 would pair an item with itself. A session has up to two runs per click.
+        self._together = PairTable(np.arange(2 * RECENT_CLICKS) > 0)
         self._counts = ClickCounts()
         self._target_scale = np.zeros(0)
-        self._tallies = np.zeros(0, _TALLY)  # scratch, by item; all zeros between calls
+        self._click_counts = np.zeros(0, _CLICK_COUNTS)  # scratch, by item; all zeros between calls
 
     def learn(self, update: Update) -> None:
         self._counts.learn(update)
         self._target_scale = grown(self._target_scale, update.n_items)
-        self._tallies = grown(self._tallies, update.n_items)
+        self._click_counts = grown(self._click_counts, update.n_items)
         for sessions, first_new, sign in update.changes():
             before = sessions._replace(ends=_first_new_places(*sessions, first_new)).latest(RECENT_CLICKS)
             after = sessions.latest(RECENT_CLICKS)
             self._add_gains(before, after, sign, update.n_items)
-            slid = np.flatnonzero((after.starts > before.starts) & (before.lengths > 0))
-            if len(slid):  # only these sessions have lost clicks, which are no longer among their latest
-                self._add_gains(after.take(slid), before.take(slid), -1, update.n_items)
+            # A long session also loses clicks: those that are no longer among its latest.
+            shifted = np.flatnonzero((after.starts > before.starts) & (before.lengths > 0))
+            if len(shifted):
+                self._add_gains(after.take(shifted), before.take(shifted), -1, update.n_items)
             clicked = _newly_clicked(*sessions, first_new, update.n_items)
             self._target_scale[clicked] = (self._counts.clicks[clicked] + self._config.lmbd) ** (self._config.alpha - 1)
 
@@ -61,8 +82,8 @@ class ItemKnn(Recommender):
     def _add_gains(self, before: Sessions, after: Sessions, sign: int, n_items: int) -> None:
         """Adds, or with a `sign` of -1 takes away, the weight that pairs have in `after` and lack in `before`."""
         room = int(after.lengths.sum())
-        fans = np.empty(room + min(room, before.lengths.sum()), FAN)
-        self._together.add(fans[: _write_gains(before, after, sign, self._tallies, fans)], n_items, n_items)
+        runs = np.empty(room + min(room, before.lengths.sum()), PAIR_RUN)
+        self._together.add(runs[: _write_gains(before, after, sign, self._click_counts, runs)], n_items, n_items)
 
 
 @kernel
@@ -77,69 +98,78 @@ def _first_new_places(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, 
 def _newly_clicked(
     clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, first_new: int, n_items: int
 ) -> np.ndarray:
-    met, items = np.zeros(n_items, np.bool_), []
+    is_listed = np.zeros(n_items, np.bool_)
+    items = []
     for session in range(len(starts)):
         for click in clicks[first_new_place(clicks, starts[session], ends[session], first_new) : ends[session]]:
-            if not met[click["item"]]:
-                met[click["item"]] = True
+            if not is_listed[click["item"]]:
+                is_listed[click["item"]] = True
                 items.append(click["item"])
     return np.array(items)
 
 
 @hot_kernel
-def _write_gains(before: Sessions, after: Sessions, sign: int, tallies: np.ndarray, fans: np.ndarray) -> int:
-    """Fans for the weight that pairs have in each session of `after` and lack in `before`. Returns how many."""
+def _write_gains(before: Sessions, after: Sessions, sign: int, click_counts: np.ndarray, runs: np.ndarray) -> int:
+    """Writes runs for the weight that pairs have in `after` and lack in `before`, and returns their number."""
     end = 0
     for session in range(len(after.starts)):
         old = before.clicks[before.starts[session] : before.ends[session]]
         new = after.clicks[after.starts[session] : after.ends[session]]
         for click in old:
-            tallies[click["item"]]["before"] += 1
+            click_counts[click["item"]]["before"] += 1
         for click in new:
-            tallies[click["item"]]["after"] += 1
-        end += _write_session_gains(new, sign, tallies, fans[end:])
+            click_counts[click["item"]]["after"] += 1
+        end += _write_session_gains(new, sign, click_counts, runs[end:])
         for click in old:
-            tallies[click["item"]]["before"] = 0
+            click_counts[click["item"]]["before"] = 0
     return end
 
 
 @hot_kernel
-def _write_session_gains(clicks: np.ndarray, sign: int, tallies: np.ndarray, fans: np.ndarray) -> int:
-    """An item's added clicks pair it with every other item, and its earlier clicks with the newcomers alone.
+def _write_session_gains(clicks: np.ndarray, sign: int, click_counts: np.ndarray, runs: np.ndarray) -> int:
+    """Writes one session's runs, and returns their number.
 
-    So a click on a long session costs a few rows of pairs, rather than all of them.
+    An item's added clicks pair it with every other item. Its earlier clicks pair it only with the items that are new
+    to the session. So a click on a long session changes a few rows of pairs, rather than all of them.
     """
-    n_stayers = _list_items(clicks, False, tallies, fans)
-    n_items = n_stayers + _list_items(clicks, True, tallies, fans[n_stayers:])
+    n_old_items = _list_items(clicks, False, click_counts, runs)
+    n_items = n_old_items + _list_items(clicks, True, click_counts, runs[n_old_items:])
     end = n_items
     for place in range(n_items):
-        fan = fans[place]
-        item, n_clicks = fan["item"], fan["times"]
-        earlier = min(tallies[item]["before"], n_clicks)
-        _aim(fans, place, item, 0, n_items if n_clicks > earlier else 0, sign * (n_clicks - earlier))
-        if earlier and n_stayers < n_items:
-            _aim(fans, end, item, n_stayers, n_items, sign * earlier)
+        run = runs[place]
+        item = run["item"]
+        n_clicks = run["times"]
+        earlier = min(click_counts[item]["before"], n_clicks)
+        added = n_clicks - earlier
+        _set_run(runs, place, item, 0, n_items if added else 0, sign * added)
+        if earlier and n_old_items < n_items:
+            _set_run(runs, end, item, n_old_items, n_items, sign * earlier)
             end += 1
     return end
 
 
 @hot_kernel
-def _list_items(clicks: np.ndarray, newcomers: bool, tallies: np.ndarray, fans: np.ndarray) -> int:
-    """Moves the tally of each newcomer, or of each other item, into a fan. Returns how many."""
+def _list_items(clicks: np.ndarray, are_new: bool, click_counts: np.ndarray, runs: np.ndarray) -> int:
+    """Starts a run for each item that is new to the session, or for each that is not. Returns their number.
+
+    The item's count of clicks moves from `click_counts` into the run's `times`.
+    """
     n = 0
     for click in clicks:
-        tally = tallies[click["item"]]
-        if tally["after"] and (tally["before"] == 0) == newcomers:
-            fans[n]["item"], fans[n]["times"] = click["item"], tally["after"]
-            tally["after"] = 0
+        counts = click_counts[click["item"]]
+        if counts["after"] and (counts["before"] == 0) == are_new:
+            runs[n]["item"] = click["item"]
+            runs[n]["times"] = counts["after"]
+            counts["after"] = 0
             n += 1
     return n
 
 
 @hot_kernel
-def _aim(fans: np.ndarray, place: int, source: int, first: int, end: int, times: int) -> None:
-    """Pairs a source with the items of `fans[first:end]`."""
-    fan = fans[place]
-    fan["source"] = source
-    fan["first"], fan["end"] = first - place, end - place
-    fan["times"] = times
+def _set_run(runs: np.ndarray, place: int, source: int, first: int, end: int, times: int) -> None:
+    """Makes `runs[place]` pair a source with the items of `runs[first:end]`."""
+    run = runs[place]
+    run["source"] = source
+    run["first"] = first - place
+    run["end"] = end - place
+    run["times"] = times

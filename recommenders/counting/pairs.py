@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextclick.recommenders.counting.fans import group_by_source
+from nextclick.recommenders.counting.pair_runs import group_by_source
 from nextclick.recommenders.interface import Ranking
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel, view_kernel
 from nextclick.recommenders.kernels.instructions import prefetch
@@ -16,14 +16,14 @@ from nextclick.recommenders.kernels.ranking import empty_ranking, item_key, writ
 from nextclick.recommenders.ragged import Ragged, grown
 
 _CELL = np.dtype([("target", np.int32), ("weight", np.int64)])
-_LOOK_AHEAD = 12  # fans
+_LOOK_AHEAD = 12  # how many runs ahead to prefetch
 _SCAN_PER_SORT = 32  # items that can be scanned in the time that it takes to sort one
 
 
 class _Groups(NamedTuple):
-    """The fans of `sources[g]` are `fans[order[bounds[g] : bounds[g + 1]]]`."""
+    """The runs of `sources[g]` are `runs[order[bounds[g] : bounds[g + 1]]]`."""
 
-    fans: np.ndarray
+    runs: np.ndarray
     by_distance: np.ndarray
     order: np.ndarray
     sources: np.ndarray
@@ -34,19 +34,21 @@ class PairTable:
     """`rows` has a row of (target, weight) cells per source, sorted by target. No cell has a weight of zero."""
 
     def __init__(self, by_distance: np.ndarray) -> None:
-        """`by_distance[d]` is the weight of a pair whose fans lie d apart."""
+        """`by_distance[d]` is the weight of a pair whose runs lie d apart."""
         self.rows = Ragged(_CELL)
         self._by_distance = by_distance.astype(np.int64)
         self._cursors = np.zeros(0, np.uint32)  # scratch, by source; all zeros between calls
-        self._sums = np.zeros(0, np.int64)  # likewise, by target
+        self._sums = np.zeros(0, np.int64)  # scratch, by target; all zeros between calls
         self._targets = np.zeros(0, np.uint32)  # scratch
 
-    def add(self, fans: np.ndarray, n_sources: int, n_items: int) -> np.ndarray:
-        """Adds the pairs of FANs whose `times` all have one sign. Returns their distinct sources."""
-        rows, self._cursors = self.rows, grown(self._cursors, n_sources)
-        self._sums, self._targets = grown(self._sums, n_items), grown(self._targets, n_items + 1)
-        order = np.empty(len(fans), np.uint32)
-        groups = _Groups(fans, self._by_distance, order, *group_by_source(fans, self._cursors, order))
+    def add(self, runs: np.ndarray, n_sources: int, n_items: int) -> np.ndarray:
+        """Adds the pairs of PAIR_RUNs, whose `times` must all have one sign. Returns the distinct sources."""
+        rows = self.rows
+        self._cursors = grown(self._cursors, n_sources)
+        self._sums = grown(self._sums, n_items)
+        self._targets = grown(self._targets, n_items + 1)
+        order = np.empty(len(runs), np.uint32)
+        groups = _Groups(runs, self._by_distance, order, *group_by_source(runs, self._cursors, order))
         missing = _add_to_cells(groups, rows.values, rows.spans, self._sums, self._targets)
         rows.reserve(groups.sources, n_sources, missing)
         _insert_cells(groups, missing, rows.values, rows.spans, self._sums, self._targets)
@@ -69,7 +71,8 @@ def _row(cells: np.ndarray, spans: np.ndarray, source: int) -> np.ndarray:
 @hot_kernel
 def _find(row: np.ndarray, target: int) -> int:
     """The target's place in a row, or -1."""
-    low, span = 0, len(row)
+    low = 0
+    span = len(row)
     while span > 1:
         half = span // 2
         low += half * (row[low + half]["target"] <= target)
@@ -79,17 +82,19 @@ def _find(row: np.ndarray, target: int) -> int:
 
 @hot_kernel
 def _sum_group(groups: _Groups, group: int, sums: np.ndarray, targets: np.ndarray) -> int:
-    """Sums one source's weights by target, and lists and counts the targets."""
-    fans, order, n = groups.fans, groups.order, np.uint64(0)
+    """Adds one source's weights into `sums`, by target. Writes its distinct targets, and returns their number."""
+    runs = groups.runs
+    order = groups.order
+    n = np.uint64(0)
     for i in range(groups.bounds[group], groups.bounds[group + 1]):
         upcoming = np.int64(order[min(i + _LOOK_AHEAD, len(order) - 1)])
         for step in (-4, 0, 4):
-            prefetch(fans, upcoming + step)
+            prefetch(runs, upcoming + step)
         place = np.int64(order[i])
-        fan = fans[place]
-        for step in range(fan["first"], fan["end"]):
-            target = np.uint32(fans[np.uint64(place + step)]["item"])
-            weight = fan["times"] * groups.by_distance[np.uint64(abs(step))]
+        run = runs[place]
+        for step in range(run["first"], run["end"]):
+            target = np.uint32(runs[np.uint64(place + step)]["item"])
+            weight = run["times"] * groups.by_distance[np.uint64(abs(step))]
             targets[n] = target
             n += np.uint64((sums[target] == 0) & (weight != 0))
             sums[target] += weight
@@ -100,7 +105,10 @@ def _sum_group(groups: _Groups, group: int, sums: np.ndarray, targets: np.ndarra
 def _add_to_cells(
     groups: _Groups, cells: np.ndarray, spans: np.ndarray, sums: np.ndarray, targets: np.ndarray
 ) -> np.ndarray:
-    """Adds the sums that have a cell, and counts the others by group. Cells that come to zero are dropped."""
+    """Adds each pair's weight to its cell, if it has one, and drops the cells that come to zero.
+
+    Returns, for each source, how many of its targets have no cell yet.
+    """
     missing = np.zeros(len(groups.sources), np.int32)
     for group, source in enumerate(groups.sources):
         row = _row(cells, spans, source)
@@ -123,8 +131,10 @@ def _drop_zeros(cells: np.ndarray) -> int:
     """Moves the cells that have a weight to the front, and counts them."""
     n = np.uint64(0)
     for cell in cells:
-        target, weight = cell["target"], cell["weight"]
-        cells[n]["target"], cells[n]["weight"] = target, weight
+        target = cell["target"]
+        weight = cell["weight"]
+        cells[n]["target"] = target
+        cells[n]["weight"] = weight
         n += np.uint64(weight != 0)
     return np.int64(n)  # type: ignore[return-value]
 
@@ -143,11 +153,12 @@ def _keep_missing(row: np.ndarray, targets: np.ndarray, sums: np.ndarray) -> Non
 
 @kernel
 def _sort_targets(targets: np.ndarray, sums: np.ndarray) -> None:
-    """The targets are those that have a sum. Many are quicker found again than sorted."""
+    """Sorts the targets, which are the items with a non-zero sum. If they are many, a scan of `sums` is quicker."""
     if len(targets) * _SCAN_PER_SORT < len(sums):
         targets.sort()
         return
-    n, item = 0, 0
+    n = 0
+    item = 0
     while n < len(targets):
         targets[n] = item
         n += sums[item] != 0
@@ -162,7 +173,8 @@ def _merge(row: np.ndarray, targets: np.ndarray, sums: np.ndarray) -> None:
         while old and row[old - 1]["target"] > targets[i]:
             old -= 1
             row[old + i + 1] = row[old]
-        row[old + i]["target"], row[old + i]["weight"] = targets[i], sums[targets[i]]
+        row[old + i]["target"] = targets[i]
+        row[old + i]["weight"] = sums[targets[i]]
         sums[targets[i]] = 0
 
 

@@ -14,7 +14,7 @@ class ClickCounts:
 
     def __init__(self) -> None:
         self.clicks = np.zeros(0, np.int64)
-        self._leaders = np.zeros(0, np.int32)  # the head of the full ranking; learning keeps it so
+        self._leaders = np.zeros(0, np.int32)  # the most clicked items, best first; `_count` keeps them in order
 
     def learn(self, update: Update) -> None:
         self.clicks = grown(self.clicks, update.n_items)
@@ -33,6 +33,27 @@ class ClickCounts:
 
 
 class Popularity(Recommender):
+    """Gives every session the same list.
+
+        score(i) = clicks on i
+
+    The cup has two clicks and the pot one:
+
+    >>> import nextclick
+    >>> import polars as pl
+    >>> clicks = pl.DataFrame({
+    ...     "session": [1, 1, 2, 2, 3, 3],
+    ...     "item": ["pot", "cup", "cup", "tea", "tea", "pot"],
+    ...     "time": [f"2026-01-01T09:0{minute}" for minute in range(6)],
+    ... })
+    >>> result = nextclick.replay(clicks, "pop", cut="2026-01-01T09:04", fill="none")
+    >>> result.predictions["items"][-1].to_list()
+    ['cup', 'pot']
+
+    Reference: Hidasi, Karatzoglou, Baltrunas and Tikk, "Session-based Recommendations with Recurrent Neural
+    Networks", ICLR 2016, where it is the baseline POP.
+    """
+
     merges_ticks = True
 
     def __init__(self) -> None:
@@ -51,6 +72,7 @@ class Popularity(Recommender):
 
 @hot_kernel
 def _beats(counts: np.ndarray, item: int, other: int) -> bool:
+    """Whether an item ranks above another, or is the same. The item seen first wins a tie."""
     return counts[item] > counts[other] or (counts[item] == counts[other] and item <= other)
 
 

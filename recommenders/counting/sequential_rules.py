@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from nextclick.recommenders.counting.fans import nearby_clicks
+from nextclick.recommenders.counting.pair_runs import nearby_clicks
 from nextclick.recommenders.counting.pairs import PairTable
 from nextclick.recommenders.interface import Config, Range, Ranking, Recommender, Sessions, Update
 
@@ -17,6 +17,26 @@ class SequentialRulesConfig(Config, frozen=True):
 
 
 class SequentialRules(Recommender):
+    """Scores each item b by how often, and how soon, it followed the last item, a.
+
+        score(b) = sum of 1 / d over each time that b was clicked d <= steps clicks after a
+
+    After tea the cup scores 1 and the pot 1/2. The jug came before tea, so it is not listed:
+
+    >>> import nextclick
+    >>> import polars as pl
+    >>> clicks = pl.DataFrame({
+    ...     "session": [1, 1, 1, 1, 2, 2],
+    ...     "item": ["jug", "tea", "cup", "pot", "tea", "pot"],
+    ...     "time": [f"2026-01-01T09:0{minute}" for minute in range(6)],
+    ... })
+    >>> result = nextclick.replay(clicks, "sr", cut="2026-01-01T09:04", fill="none")
+    >>> result.predictions["items"][-1].to_list()
+    ['cup', 'pot']
+
+    Reference: Ludewig and Jannach, "Evaluation of Session-based Recommendation Algorithms", 2018.
+    """
+
     config_type = SequentialRulesConfig
     search_space = {"steps": Range(1, 20)}
     merges_ticks = True

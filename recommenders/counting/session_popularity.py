@@ -9,6 +9,27 @@ from nextclick.recommenders.kernels.ranking import empty_ranking
 
 
 class SessionPopularity(Recommender):
+    """Lists the session's own items first, and then the most clicked ones.
+
+        score(i) = clicks on i in this session + all clicks on i / (all clicks on the most clicked item + 1)
+
+    This session has clicked the pot, so it comes before the more popular cup:
+
+    >>> import nextclick
+    >>> import polars as pl
+    >>> clicks = pl.DataFrame({
+    ...     "session": [1, 1, 2, 2, 3, 3, 3],
+    ...     "item": ["cup", "pot", "cup", "tea", "pot", "tea", "cup"],
+    ...     "time": [f"2026-01-01T09:0{minute}" for minute in range(7)],
+    ... })
+    >>> result = nextclick.replay(clicks, "spop", cut="2026-01-01T09:04", fill="none")
+    >>> result.predictions["items"][-1].to_list()
+    ['pot', 'cup']
+
+    Reference: Hidasi, Karatzoglou, Baltrunas and Tikk, "Session-based Recommendations with Recurrent Neural
+    Networks", ICLR 2016, where it is the baseline S-POP.
+    """
+
     merges_ticks = True
 
     def __init__(self) -> None:
@@ -33,23 +54,28 @@ def _rank(
     items: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """An item scores its clicks in the session, plus its overall clicks scaled to below one."""
+    """Ranks the session's items together with the most clicked ones."""
     scale = 1 / (counts[most_clicked[0]] + 1) if len(most_clicked) else 0.0
     candidates = np.empty(RECENT_CLICKS + len(most_clicked), np.int32)
     totals = np.empty(len(candidates))
     for query in range(len(starts)):
-        n, length = 0, ends[query] - starts[query]
+        n = 0
+        length = ends[query] - starts[query]
+        # Collect the distinct candidates, each with its clicks in the session.
         for at in range(length + len(most_clicked)):
             item = clicks[starts[query] + at]["item"] if at < length else most_clicked[at - length]
             place = 0
             while place < n and candidates[place] != item:
                 place += 1
             if place == n:
-                candidates[n], totals[n] = item, 0
+                candidates[n] = item
+                totals[n] = 0
                 n += 1
             totals[place] += at < length
+        # Overall clicks add less than one, so they only break ties.
         for i in range(n):
             totals[i] += counts[candidates[i]] * scale if candidates[i] < len(counts) else 0
+        # A candidate's place in the list is the number of candidates that beat it.
         for i in range(n):
             place = 0
             for j in range(n):

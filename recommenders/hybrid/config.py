@@ -1,10 +1,9 @@
 """The hybrid's parameters. `k` and `sample_size` are those of its kNN; the last four are its ranker's."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from nextclick.recommenders.interface import Range
 from nextclick.recommenders.knn.session_knn import KnnConfig
 from nextclick.recommenders.neural.config import Epochs, LearningRate
 
@@ -24,14 +23,3 @@ class HybridConfig(KnnConfig, frozen=True):
     """Passes over the rehearsed queries."""
     learning_rate: LearningRate = 0.006
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
-
-
-SEARCH_SPACE: dict[str, Range | list[Any]] = {
-    "k": Range(100, 1000, log=True),
-    "sample_size": Range(300, 5000, log=True),
-    "candidates": [64, 112, 160],
-    "rehearsal": Range(20_000, 150_000, log=True),
-    "units": [16, 32, 64],
-    "epochs": Range(3, 16, log=True),
-    "learning_rate": Range(0.002, 0.02, log=True),
-}

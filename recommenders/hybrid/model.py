@@ -3,20 +3,50 @@
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.recommenders.hybrid.config import SEARCH_SPACE, HybridConfig
+from nextclick.recommenders.hybrid.config import HybridConfig
 from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE, SIGNALS, Parts
 from nextclick.recommenders.hybrid.ranker import Ranker
 from nextclick.recommenders.hybrid.rehearsal import rehearse
 from nextclick.recommenders.hybrid.training import train_ranker
-from nextclick.recommenders.interface import Context, Ranking, Recommender, Sessions, Update, Weights
+from nextclick.recommenders.interface import Context, Range, Ranking, Recommender, Sessions, Update, Weights
 from nextclick.recommenders.kernels.ranking import empty_ranking
 
 
 class Hybrid(Recommender):
-    """A list's scores are chances: over all of a query's candidates they sum to 1."""
+    """Ranks a shortlist of candidates with a small network, from what other models say about each.
+
+        x(i) = about 16 * log2(1 + each signal of candidate i)
+        score(i) = softmax over the shortlist of output . relu(input x(i) + bias)
+
+    So scores are probabilities. `Parts` makes the shortlist and its signals, and `Ranker` holds the three weights.
+
+    The kNN proposes the cup, and the jug is only popular. So short a history trains no network:
+
+    >>> import nextclick
+    >>> import polars as pl
+    >>> clicks = pl.DataFrame({
+    ...     "session": [1, 1, 2, 3, 3],
+    ...     "item": ["tea", "cup", "jug", "tea", "cup"],
+    ...     "time": [f"2026-01-01T09:0{minute}" for minute in range(5)],
+    ... })
+    >>> result = nextclick.replay(clicks, "hybrid:gru=none", cut="2026-01-01T09:03", fill="none")
+    >>> result.predictions["items"][-1].to_list()
+    ['cup', 'jug']
+
+    Reference: the design is nextclick's own, and docs/hybrid.md describes it. `Vstan`, `SequentialRules` and
+    `GRU4Rec` cite the papers of its parts.
+    """
 
     config_type = HybridConfig
-    search_space = SEARCH_SPACE
+    search_space = {
+        "k": Range(100, 1000, log=True),
+        "sample_size": Range(300, 5000, log=True),
+        "candidates": [64, 112, 160],
+        "rehearsal": Range(20_000, 150_000, log=True),
+        "units": [16, 32, 64],
+        "epochs": Range(3, 16, log=True),
+        "learning_rate": Range(0.002, 0.02, log=True),
+    }
     merges_ticks = True
 
     def __init__(self, config: HybridConfig) -> None:

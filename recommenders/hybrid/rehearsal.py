@@ -37,7 +37,7 @@ class Recorder(Recommender):
         self.parts.close(session_ids)
 
     def recommend(self, queries: Sessions, k: int) -> Ranking:
-        # A very long session is a bot's, and would outvote the people.
+        # A very long session is probably a bot's, and its many queries would dominate the training.
         wanted = np.flatnonzero((queries.ids != NO_SEQ) & (queries.lengths <= RECENT_CLICKS))
         wanted = wanted[: len(self._seqs) - len(self._asked)]
         for first in range(0, len(wanted), QUERIES_AT_ONCE):
@@ -56,7 +56,7 @@ class Recorder(Recommender):
 
 
 def rehearse(history: Update, config: HybridConfig, context: Context) -> Examples | None:
-    """None if the history is too short to give enough examples."""
+    """Replays the history's latest clicks, and returns the ranker's training examples, or None if they are too few."""
     sessions = history.sessions
     size = min(config.rehearsal, len(sessions.clicks) // 4)
     if size < FEWEST_EXAMPLES:
@@ -64,7 +64,7 @@ def rehearse(history: Update, config: HybridConfig, context: Context) -> Example
     since = int(np.partition(sessions.clicks["time"], -size)[-size])
     if not (sessions.clicks["time"][sessions.ends[sessions.lengths > 1] - 1] < since).any():
         return None
-    recorder = Recorder(config, room=size + size // 8)  # clicks at the same time as `since` come along
+    recorder = Recorder(config, room=size + size // 8)  # spare room for other clicks at exactly `since`
     asked, targets, _ = context.rehearse(recorder, since)
     examples = recorder.examples(asked, targets)
     return examples if len(examples.rows) >= FEWEST_EXAMPLES else None

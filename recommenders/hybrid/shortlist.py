@@ -16,7 +16,7 @@ class Shortlists(NamedTuple):
 
     @classmethod
     def of(cls, candidates: np.ndarray, signals: np.ndarray) -> "Shortlists":
-        """From float32[signals, n, c], none below zero."""
+        """Compresses `signals`, a float32[signals, n, c] with no negative value, into levels."""
         levels = np.empty((len(candidates), len(signals), candidates.shape[1]), np.uint8)
         _write_levels(signals, levels)
         return cls(candidates, levels)
@@ -29,28 +29,31 @@ class Shortlists(NamedTuple):
 def merge_candidates(
     own: np.ndarray, lists: tuple[np.ndarray, ...], trending: np.ndarray, taken: np.ndarray, candidates: np.ndarray
 ) -> None:
-    """The session's items, then the first of every list, the second of every list and so on, until a row is full.
+    """Fills each query's candidates: its own items, then the first of every list, the second of each, and so on.
 
     `candidates` starts as NO_ITEM. `taken` is all zeros, by item, with a last place for NO_ITEM.
     """
-    size, depth = candidates.shape[1], 0
+    size = candidates.shape[1]
+    depth = 0
     for listed in lists:
         depth = max(depth, listed.shape[1])
     for query in range(len(candidates)):
-        chosen, n = candidates[query], 0
+        chosen = candidates[query]
+        n = 0
         taken[NO_ITEM] = 1
         for item in own[query]:
-            n = _offer(chosen, n, item, taken)
+            n = _append_if_new(chosen, n, item, taken)
         for place in range(depth):
             for listed in lists:
                 if place < listed.shape[1]:
-                    n = _offer(chosen, n, listed[query, place], taken)
-            if place % 2 == 0 and place // 2 < len(trending):  # at half the pace: it knows nothing of the session
-                n = _offer(chosen, n, trending[place // 2], taken)
+                    n = _append_if_new(chosen, n, listed[query, place], taken)
+            # Trending items get every second turn, because they have nothing to do with the session.
+            if place % 2 == 0 and place // 2 < len(trending):
+                n = _append_if_new(chosen, n, trending[place // 2], taken)
             if n == size:
                 break
         for item in trending:
-            n = _offer(chosen, n, item, taken)
+            n = _append_if_new(chosen, n, item, taken)
         chosen[n:] = NO_ITEM
         for item in chosen:
             taken[item] = 0
@@ -58,16 +61,19 @@ def merge_candidates(
 
 
 @hot_kernel
-def _offer(chosen: np.ndarray, n: int, item: int, taken: np.ndarray) -> int:
+def _append_if_new(chosen: np.ndarray, n: int, item: int, taken: np.ndarray) -> int:
+    """Puts an item after the first n chosen, unless it is taken or they are full. Returns the new n."""
     if n == len(chosen):
         return n
-    chosen[n], is_new, taken[item] = item, taken[item] == 0, 1
+    chosen[n] = item
+    is_new = taken[item] == 0
+    taken[item] = 1
     return n + is_new
 
 
 @hot_kernel
 def _write_levels(signals: np.ndarray, levels: np.ndarray) -> None:
-    """A float's exponent and first four bits of mantissa are its logarithm, nearly."""
+    """Takes logarithms cheaply: a float's exponent and first four bits of mantissa are close to 16 * log2 of it."""
     for query in range(levels.shape[0]):
         for signal in range(levels.shape[1]):
             for column in range(levels.shape[2]):

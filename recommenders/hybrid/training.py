@@ -26,14 +26,14 @@ class Examples(NamedTuple):
     clicked: np.ndarray  # int64[n]: the column of the candidate that was clicked
 
 
-class Scaling(NamedTuple):
+class Standardisation(NamedTuple):
     """Training works on weights for standardised signals; the ranker that is kept takes the levels as they are."""
 
     mean: np.ndarray  # float32[1, signals]
     gain: np.ndarray  # float32[1, signals], 0 for a signal that is hidden
 
     @classmethod
-    def of(cls, examples: Examples, is_used: np.ndarray) -> "Scaling":
+    def of(cls, examples: Examples, is_used: np.ndarray) -> "Standardisation":
         sample = examples.shortlists.take(examples.rows[:: len(examples.rows) // _SCALING_SAMPLE + 1])
         levels = sample.levels.swapaxes(1, 2)[sample.candidates != NO_ITEM]
         spread = levels.std(axis=0, keepdims=True)
@@ -42,10 +42,12 @@ class Scaling(NamedTuple):
         return cls(levels.mean(axis=0, keepdims=True).astype(np.float32), gain.astype(np.float32))
 
     def folded_into(self, ranker: Ranker) -> Ranker:
+        """Turns a ranker of standardised signals into one that gives the same scores from raw levels."""
         weights = ranker.input * self.gain
         return Ranker(weights, ranker.bias - weights @ self.mean.T, ranker.output)
 
     def unfolded(self, gradient: Ranker) -> Ranker:
+        """Turns a gradient for the folded ranker into one for the ranker of standardised signals."""
         return gradient._replace(input=(gradient.input - gradient.bias * self.mean) * self.gain)
 
 
@@ -65,7 +67,7 @@ class Adam:
 
 
 def loss_gradient(ranker: Ranker, shortlists: Shortlists, clicked: np.ndarray) -> Ranker:
-    """Of the sum over queries of -log(the chance given to the clicked candidate)."""
+    """The gradient of the loss, which is the sum over queries of -log(the clicked candidate's probability)."""
     inputs, hidden, to_scores = ranker.forward(shortlists)
     to_scores[np.arange(len(clicked)), clicked] -= 1
     to_output = (hidden @ to_scores[:, :, None]).sum(axis=0).T
@@ -77,21 +79,25 @@ def loss_gradient(ranker: Ranker, shortlists: Shortlists, clicked: np.ndarray) -
 def train_ranker(
     examples: Examples, is_used: np.ndarray, config: HybridConfig, progress: Callable[[str, float], None]
 ) -> Ranker:
-    """`is_used` masks the signals."""
-    random, scaling = np.random.default_rng(config.seed), Scaling.of(examples, is_used)
+    """Trains a ranker from random weights. It ignores the signals for which `is_used` is false."""
+    random = np.random.default_rng(config.seed)
+    standardisation = Standardisation.of(examples, is_used)
     ranker = Ranker(
         random.standard_normal((config.units, len(is_used)), np.float32) / len(is_used) ** 0.5,
         np.zeros((config.units, 1), np.float32),
         random.standard_normal((1, config.units), np.float32) / config.units**0.5,
     )
-    adam, batches = Adam(ranker), max(_SMALL_BATCHES, len(examples.rows) // _BATCH)
+    adam = Adam(ranker)
+    batches = max(_SMALL_BATCHES, len(examples.rows) // _BATCH)
     for epoch in range(config.epochs):
         progress("training the ranker", epoch / config.epochs)
-        for step, batch in enumerate(np.array_split(random.permutation(len(examples.rows)), batches), epoch * batches):
-            shortlists, clicked = examples.shortlists.take(examples.rows[batch]), examples.clicked[batch]
-            gradient = scaling.unfolded(loss_gradient(scaling.folded_into(ranker), shortlists, clicked))
+        order = random.permutation(len(examples.rows))
+        for step, batch in enumerate(np.array_split(order, batches), start=epoch * batches):
+            shortlists = examples.shortlists.take(examples.rows[batch])
+            clicked = examples.clicked[batch]
+            gradient = standardisation.unfolded(loss_gradient(standardisation.folded_into(ranker), shortlists, clicked))
             schedule = min(1, (step + 1) / _WARM_UP_STEPS) * (1 - step / (config.epochs * batches))
             adam.step(gradient, config.learning_rate * schedule)
     if not all(np.isfinite(weights).all() for weights in ranker):
         raise InputError("training diverged: its numbers are no longer finite; try a lower learning_rate")
-    return scaling.folded_into(ranker)
+    return standardisation.folded_into(ranker)

@@ -1,4 +1,4 @@
-"""Processor instructions that Numba has no word for. None checks bounds."""
+"""Processor instructions that Numba does not offer. None of them checks array bounds."""
 
 from typing import Any
 
@@ -24,9 +24,12 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        read, keep, data = cgutils.int32_t(0), cgutils.int32_t(3), cgutils.int32_t(1)
+        for_reading = cgutils.int32_t(0)
+        in_all_caches = cgutils.int32_t(3)
+        as_data = cgutils.int32_t(1)
         builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, read, keep, data]
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [address, for_reading, in_all_caches, as_data],
         )
 
     return types.void(array, types.int64), generate
@@ -37,11 +40,9 @@ def copy_block(typing_context: Any, source: Any, start: Any, target: Any, at: An
     """`target[at : at + BLOCK] = source[start : start + BLOCK]` as one vector move."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        from_, to = (
-            _address(context, builder, source, *arguments[:2]),
-            _address(context, builder, target, *arguments[2:]),
-        )
-        cgutils.raw_memcpy(builder, to, from_, cgutils.intp_t(BLOCK), source.dtype.bitwidth // 8)
+        source_address = _address(context, builder, source, *arguments[:2])
+        target_address = _address(context, builder, target, *arguments[2:])
+        cgutils.raw_memcpy(builder, target_address, source_address, cgutils.intp_t(BLOCK), source.dtype.bitwidth // 8)
 
     return types.void(source, types.int64, target, types.int64), generate
 
@@ -53,7 +54,8 @@ def lanes_between(typing_context: Any, values: Any, start: Any, low: Any, high: 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(context.get_value_type(values.dtype), LANES)
         address = builder.bitcast(_address(context, builder, values, *arguments[:2]), vector.as_pointer())
-        lanes, first_lane = builder.load(address, align=1), ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None)
+        lanes = builder.load(address, align=1)
+        first_lane = ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None)
         lows, highs = (
             builder.shuffle_vector(builder.insert_element(lanes, limit, cgutils.int32_t(0)), lanes, first_lane)
             for limit in arguments[2:]
@@ -72,7 +74,7 @@ def lowest_bit(typing_context: Any, bits: Any) -> Any:
 
 @intrinsic
 def fetch_add(typing_context: Any, counter: Any, amount: Any) -> Any:
-    """Adds to `counter[0]` as one step that no other thread can split, and gives what it was before."""
+    """Atomically adds to `counter[0]`, and returns its value from before."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, counter, arguments[0], cgutils.intp_t(0))

@@ -39,6 +39,11 @@ def signed_item_key(score: np.float32, item: int) -> int:
 
 
 @hot_kernel
+def item_of_key(key: int) -> int:
+    return MAX_ITEMS - 1 - (key & (MAX_ITEMS - 1))
+
+
+@hot_kernel
 def score_of(key: int) -> float:
     bits = key >> ITEM_BITS << ITEM_BITS
     return math.copysign(np.int64(abs(bits)).view(np.float64), bits)
@@ -64,7 +69,8 @@ def select_largest(keys: np.ndarray, k: int) -> int:
         span = high - low
         a, b, c = keys[low + span // 4], keys[low + span // 2], keys[high - 1 - span // 8]
         greatest, median, least = max(a, b, c), max(min(a, b), min(max(a, b), c)), min(a, b, c)
-        # Aims near the k-th key. Staying below the greatest leaves neither side empty.
+        # Of three sampled keys, the pivot is the one likely to be nearest to the k-th largest.
+        # It is kept below the greatest, so that neither side of the split is empty.
         guess = greatest if 5 * (k - low) < span else least if 5 * (high - k) < span else median
         pivot = min(guess, greatest - 1)
         split = low + _partition(keys[low:high], pivot)
@@ -77,11 +83,14 @@ def select_largest(keys: np.ndarray, k: int) -> int:
 
 @hot_kernel
 def write_best(keys: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
-    """Fills one row of a Ranking from distinct `item_key`s."""
+    """Writes the items and scores of the largest keys, best first, into one row of a Ranking.
+
+    The keys are distinct `item_key`s, and are left in another order.
+    """
     best = keys[: select_largest(keys, len(items))]
     for key in best:
         place = 0
         for other in range(len(best)):
             place += best[other] > key
-        items[place] = MAX_ITEMS - 1 - (key & (MAX_ITEMS - 1))
+        items[place] = item_of_key(key)
         scores[place] = score_of(key)

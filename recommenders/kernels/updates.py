@@ -7,7 +7,10 @@ from nextclick.recommenders.kernels.compiler import hot_kernel
 
 @hot_kernel
 def first_new_place(clicks: np.ndarray, start: int, end: int, first_new: int) -> int:
-    """Where a session's new clicks begin. It searches from the end, so the learned ones cost nothing."""
+    """The index of the first click in `clicks[start:end]` whose `seq` is `first_new` or more, or `end` if none is.
+
+    It searches from the end, so the clicks that were learned before cost nothing.
+    """
     if clicks[start]["seq"] >= first_new:
         return start
     while clicks[end - 1]["seq"] >= first_new:

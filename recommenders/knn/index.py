@@ -8,11 +8,13 @@ from nextclick.recommenders.counting.popularity import ClickCounts
 from nextclick.recommenders.interface import DAY, RECENT_CLICKS, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.kernels.instructions import BLOCK
-from nextclick.recommenders.kernels.slots import NO_SLOT, POSITION_BITS, SLOT, entries_of, item_of, place_in, slot_of
+from nextclick.recommenders.knn.layout import NO_SLOT, POSITION_BITS, SLOT, entries_of, item_of, place_in, slot_of
 from nextclick.recommenders.ragged import Ragged, grown
 
 
 class SessionIndex:
+    """The sessions that can be neighbours. A slot is retired when its session moves to a newer one or is forgotten."""
+
     def __init__(self, size_exponent: float, decay_days: float) -> None:
         """A session's prior is (its distinct items)^size_exponent * exp(the time of its last click / decay_days)."""
         self.postings = Ragged(np.uint32)  # item -> slots, ascending
@@ -58,9 +60,10 @@ class SessionIndex:
         first, end = self.n_slots, self.n_slots + sessions.size
         used = self.slots["start"].item(first)
         self.slots = grown(self.slots, end + 1)
-        self._last_seqs, self._retired = grown(self._last_seqs, end), grown(self._retired, end)
+        self._last_seqs = grown(self._last_seqs, end)
+        self._retired = grown(self._retired, end)
         self._in_session = grown(self._in_session, self.n_items)
-        self.entries = grown(self.entries, used + _most_entries(sessions.starts, sessions.ends) + BLOCK)
+        self.entries = grown(self.entries, used + _count_recent_clicks(sessions.starts, sessions.ends) + BLOCK)
 
         slots = self.slots[first : end + 1]
         now_used = _write_entries(*sessions, slots, self.entries, self._in_session)
@@ -68,10 +71,12 @@ class SessionIndex:
             sessions.clicks, sessions.ends, slots, self._last_seqs[first:], self._size_priors, self._doublings_per_ms
         )
         self.postings.reserve(self.entries[used:now_used] >> POSITION_BITS, self.n_items)
-        _post(first, end, self.slots, self.entries, self.postings.values, self.postings.spans)
-        self.n_slots, self.n_sessions = end, self.n_sessions + sessions.size
+        _add_postings(first, end, self.slots, self.entries, self.postings.values, self.postings.spans)
+        self.n_slots = end
+        self.n_sessions += sessions.size
 
     def _drop_retired_slots(self) -> None:
+        """Closes the gaps that retired slots leave, and renumbers the others in the same order."""
         live = ~self._retired[: self.n_slots]
         starts = self.slots["start"][: self.n_slots + 1]
         sizes = np.diff(starts)
@@ -80,13 +85,14 @@ class SessionIndex:
         self.slots["start"] = np.append(0, np.cumsum(sizes[live]))
         self._last_seqs = self.last_seqs[live]
         self._retired = np.zeros(self.n_sessions, np.bool_)
-        # Clipping spares telling the postings from the unused room between them.
-        self.postings.values = (np.cumsum(live) - live).astype(np.uint32).take(self.postings.values, mode="clip")
+        new_slots: np.ndarray = (np.cumsum(live) - live).astype(np.uint32)
+        # The unused room between posting lists is renumbered too. It may hold any number, hence the clipping.
+        self.postings.values = new_slots.take(self.postings.values, mode="clip")
         self.n_slots = self.n_sessions
 
 
 @hot_kernel
-def _unpost(postings: np.ndarray, span: np.void, slot: int) -> None:
+def _remove_posting(postings: np.ndarray, span: np.void, slot: int) -> None:
     """Removes a slot from a posting list, shifting whichever side of it is shorter."""
     slots = postings[span["start"] : span["start"] + span["length"]]
     place = place_in(slots, slot)
@@ -120,14 +126,14 @@ def _retire(
         slot = slot_of(clicks[starts[session] : ends[session]], last_seqs)
         if slot != NO_SLOT:
             for entry in entries_of(slots, entries, slot):
-                _unpost(postings, spans[item_of(entry)], slot)
+                _remove_posting(postings, spans[item_of(entry)], slot)
             retired[slot] = True
             count += 1
     return count
 
 
 @hot_kernel
-def _most_entries(starts: np.ndarray, ends: np.ndarray) -> int:
+def _count_recent_clicks(starts: np.ndarray, ends: np.ndarray) -> int:
     total = 0
     for session in range(len(starts)):
         total += min(ends[session] - starts[session], RECENT_CLICKS)
@@ -167,8 +173,10 @@ def _write_priors(
     size_priors: np.ndarray,
     doublings_per_ms: float,
 ) -> None:
+    """Sets each new slot's factor for size and age, and the `seq` of its last click."""
     for session in range(len(ends)):
-        last_click, slot = clicks[ends[session] - 1], slots[session]
+        last_click = clicks[ends[session] - 1]
+        slot = slots[session]
         last_seqs[session] = last_click["seq"]
         doublings = last_click["time"] * doublings_per_ms
         slot["doublings"] = math.floor(doublings)
@@ -177,9 +185,10 @@ def _write_priors(
 
 
 @hot_kernel
-def _post(
+def _add_postings(
     first: int, end: int, slots: np.ndarray, entries: np.ndarray, postings: np.ndarray, spans: np.ndarray
 ) -> None:
+    """Appends each slot from `first` to before `end` to the posting lists of its items."""
     for slot in range(first, end):
         for entry in entries_of(slots, entries, slot):
             span = spans[item_of(entry)]

@@ -1,8 +1,6 @@
 """The one kNN kernel: recent candidates, the nearest of them, and the items that they hold.
 
-The current session has L clicks, and p is an item's last position in it. For a neighbour, s is how far back the
-newest shared item lies in the current session, q is an item's last position in the neighbour, and q* the greatest q
-among shared items.
+Start at `answer`. L, p, s, q and q* are defined in `SessionKnn`.
 """
 
 import numpy as np
@@ -11,20 +9,27 @@ from nextclick.recommenders.interface import RECENT_CLICKS
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.kernels.instructions import BLOCK, copy_block, fetch_add, prefetch
 from nextclick.recommenders.kernels.ranking import item_key, rank_key, select_largest, write_best
-from nextclick.recommenders.kernels.slots import NO_SLOT, item_of, position_of, slot_of
-from nextclick.recommenders.knn.arrays import Index, Scratch, Weighting
+from nextclick.recommenders.knn.layout import NO_SLOT, IndexArrays, Scratch, Weighting, item_of, position_of, slot_of
 
 _SLOT_BITS = 31
-_PORTIONS = 256  # of a batch
-_LOOK_AHEAD = np.uint64(24)  # postings
+_PORTIONS = 256  # threads take a batch in about this many portions
+_LOOK_AHEAD = np.uint64(24)  # how many postings ahead to prefetch
 _HALVINGS = 0.5 ** np.arange(700)  # older sessions all get the last of these, so that none underflows to zero
-_OWN, _FIRST = 1, 2  # places among the candidates; 0 means that a slot is not one
+
+# Values of `Scratch.candidate_of`, where 0 means that a slot is not a candidate.
+_OWN = 1  # the current session itself, which is never read back
+_FIRST = 2  # the first real candidate
 
 
 @hot_kernel
-def open_lists(index: Index, weighting: Weighting, recent: np.ndarray, scratch: Scratch) -> tuple[int, int]:
-    """One posting list per distinct item, newest item first. Returns how many, and the count of distinct items."""
-    length, n_lists, distinct = len(recent), 0, 0
+def open_lists(index: IndexArrays, weighting: Weighting, recent: np.ndarray, scratch: Scratch) -> tuple[int, int]:
+    """Opens the posting list of each distinct item of the query, newest item first.
+
+    Returns the number of lists, and the number of distinct items, which includes those that no session holds.
+    """
+    length = len(recent)
+    n_lists = 0
+    distinct = 0
     for position in range(length, 0, -1):
         item = recent[position - 1]["item"]
         if scratch.in_query[item]:
@@ -32,23 +37,31 @@ def open_lists(index: Index, weighting: Weighting, recent: np.ndarray, scratch: 
         scratch.in_query[item] = True
         distinct += 1
         if item < len(index.spans) and index.spans[item]["length"]:
-            opened, span = scratch.lists[n_lists], index.spans[item]
-            opened["start"], opened["end"] = span["start"], span["start"] + span["length"]
-            opened["weight"], opened["steps_back"] = weighting.by_position[length, position], length - position + 1
+            opened = scratch.lists[n_lists]
+            span = index.spans[item]
+            opened["start"] = span["start"]
+            opened["end"] = span["start"] + span["length"]
+            opened["weight"] = weighting.by_position[length, position]
+            opened["steps_back"] = length - position + 1
             n_lists += 1
     return n_lists, distinct
 
 
 @hot_kernel
 def safe_cutoff(postings: np.ndarray, lists: np.ndarray, room: int) -> int:
-    """A slot such that the unread postings from it up are at most `room` sessions; -1 when all are read."""
-    unread, n_open = 0, 0
+    """A slot down to which all the lists can be read without meeting more than `room` sessions.
+
+    Returns -1 if nothing is left to read.
+    """
+    unread = 0
+    n_open = 0
     for opened in lists:
         unread += opened["end"] - opened["start"]
         n_open += opened["end"] > opened["start"]
     if unread <= room:
         return 0 if unread else -1
-    share, cutoff = max(1, room // n_open), 0
+    share = max(1, room // n_open)
+    cutoff = 0
     for opened in lists:
         if opened["end"] - opened["start"] >= share:
             cutoff = max(cutoff, postings[opened["end"] - share])
@@ -56,12 +69,14 @@ def safe_cutoff(postings: np.ndarray, lists: np.ndarray, room: int) -> int:
 
 
 @hot_kernel
-def recent_candidates(index: Index, weighting: Weighting, lists: np.ndarray, own: int, scratch: Scratch) -> int:
-    """Collects the most recent sessions in the lists, each with its overlap, and returns the end of them.
+def recent_candidates(index: IndexArrays, weighting: Weighting, lists: np.ndarray, own: int, scratch: Scratch) -> int:
+    """Collects the most recent sessions in the lists, each with its overlap. Returns the index after the last.
 
     Rather than merge the lists, it reads them all down to a cutoff that cannot overfill the sample, and repeats.
     """
-    postings, candidates, candidate_of = index.postings, scratch.candidates, scratch.candidate_of
+    postings = index.postings
+    candidates = scratch.candidates
+    candidate_of = scratch.candidate_of
     # With one list and nothing else to tell them apart, the most recent are also the nearest.
     alike = len(lists) == 1 and not (weighting.uses_prior or weighting.jaccard)
     sample_size = min(weighting.k, weighting.sample_size) if alike else weighting.sample_size
@@ -74,8 +89,10 @@ def recent_candidates(index: Index, weighting: Weighting, lists: np.ndarray, own
             break
         for i in range(len(lists) - 1, -1, -1):  # the newest item goes last, so that its s is the one that stays
             opened = lists[i]
-            unread, start = np.uint64(opened["end"]), np.uint64(opened["start"])
-            weight, steps_back = opened["weight"], opened["steps_back"]
+            unread = np.uint64(opened["end"])
+            start = np.uint64(opened["start"])
+            weight = opened["weight"]
+            steps_back = opened["steps_back"]
             while unread > start and postings[unread - np.uint64(1)] >= cutoff:
                 unread -= np.uint64(1)
                 slot = postings[unread]
@@ -88,7 +105,8 @@ def recent_candidates(index: Index, weighting: Weighting, lists: np.ndarray, own
                 candidate_of[slot] = place
                 candidate = candidates[place]
                 candidate["similarity"] += weight
-                candidate["slot"], candidate["steps_back"] = slot, steps_back
+                candidate["slot"] = slot
+                candidate["steps_back"] = steps_back
             opened["end"] = unread
     return np.int64(end)  # type: ignore[return-value]
 
@@ -113,7 +131,7 @@ def weigh_candidates(slots: np.ndarray, weighting: Weighting, candidates: np.nda
 
 @hot_kernel
 def nearest(candidates: np.ndarray, k: int, keys: np.ndarray) -> int:
-    """Writes and counts the keys of the k most similar; the more recent wins a tie."""
+    """Puts the keys of the k most similar candidates first, and returns their number. The more recent wins a tie."""
     n = np.uint64(0)
     for candidate in candidates:
         keys[n] = rank_key(candidate["similarity"], candidate["slot"], _SLOT_BITS)
@@ -122,24 +140,28 @@ def nearest(candidates: np.ndarray, k: int, keys: np.ndarray) -> int:
 
 
 @hot_kernel
-def gather_entries(index: Index, weighting: Weighting, keys: np.ndarray, scratch: Scratch) -> int:
+def gather_entries(index: IndexArrays, weighting: Weighting, keys: np.ndarray, scratch: Scratch) -> int:
     """Lays the neighbours' entries end to end, and counts them.
 
     A loop per neighbour would wait for memory and mispredict its end every few items. Here the loads overlap, and
     a whole block is copied whatever the session's size: the next neighbour overwrites the excess.
     """
-    neighbours, n = scratch.neighbours[: len(keys)], 0
+    neighbours = scratch.neighbours[: len(keys)]
+    n = 0
     for key in keys:
         prefetch(index.slots, key & ((1 << _SLOT_BITS) - 1))
     for i in range(len(keys)):
-        slot, neighbour = keys[i] & ((1 << _SLOT_BITS) - 1), neighbours[i]
+        slot = keys[i] & ((1 << _SLOT_BITS) - 1)
+        neighbour = neighbours[i]
         candidate = scratch.candidates[scratch.candidate_of[slot]]
         neighbour["weight"] = candidate["similarity"] * weighting.by_steps_back[candidate["steps_back"]]
-        neighbour["start"], neighbour["end"] = index.slots[slot]["start"], index.slots[slot + 1]["start"]
+        neighbour["start"] = index.slots[slot]["start"]
+        neighbour["end"] = index.slots[slot + 1]["start"]
         prefetch(index.entries, neighbour["start"])
         prefetch(index.entries, neighbour["start"] + BLOCK - 1)
     for i in range(len(keys)):
-        start, size = neighbours[i]["start"], np.int64(neighbours[i]["end"]) - neighbours[i]["start"]
+        start = neighbours[i]["start"]
+        size = np.int64(neighbours[i]["end"]) - neighbours[i]["start"]
         copied = 0
         while copied < size:
             copy_block(index.entries, start + copied, scratch.entries, n + copied)
@@ -152,9 +174,13 @@ def gather_entries(index: Index, weighting: Weighting, keys: np.ndarray, scratch
 
 @hot_kernel
 def find_anchors(entries: np.ndarray, scratch: Scratch) -> None:
-    """Sets each neighbour's q*. Going backwards its positions rise, so the last shared one written is the one."""
+    """Sets each neighbour's q*.
+
+    A neighbour's entries are newest first. So on a backward pass the last shared item written has the greatest q.
+    """
     for i in range(len(entries) - 1, -1, -1):
-        owner, entry = scratch.owners[np.uint64(i)], entries[np.uint64(i)]
+        owner = scratch.owners[np.uint64(i)]
+        entry = entries[np.uint64(i)]
         scratch.anchors[owner, np.uint8(scratch.in_query[item_of(entry)])] = position_of(entry)
 
 
@@ -163,9 +189,11 @@ def score_items(by_distance: np.ndarray, entries: np.ndarray, scratch: Scratch) 
     """Sums each item's terms over the neighbours that hold it, and counts the items."""
     if len(by_distance):
         find_anchors(entries, scratch)
-    scores, n = scratch.scores, np.uint64(0)
+    scores = scratch.scores
+    n = np.uint64(0)
     for i in range(len(entries)):
-        owner, item = scratch.owners[i], item_of(entries[i])
+        owner = scratch.owners[i]
+        item = item_of(entries[i])
         term = scratch.neighbours[owner]["weight"]
         if len(by_distance):
             term *= by_distance[np.uint64(abs(position_of(entries[i]) - scratch.anchors[owner, 1]))]
@@ -176,8 +204,11 @@ def score_items(by_distance: np.ndarray, entries: np.ndarray, scratch: Scratch) 
 
 
 @hot_kernel
-def item_keys(index: Index, idf: float, items: np.ndarray, scratch: Scratch) -> int:
-    """Moves the positive scores into keys, after the factor 1 + idf * ln(sessions / clicks), and counts them."""
+def item_keys(index: IndexArrays, idf: float, items: np.ndarray, scratch: Scratch) -> int:
+    """Multiplies each score by 1 + idf * ln(sessions / clicks), and writes keys for the positive ones.
+
+    Returns the number of keys.
+    """
     n = np.uint64(0)
     for item in items:
         score = scratch.scores[item]
@@ -191,7 +222,7 @@ def item_keys(index: Index, idf: float, items: np.ndarray, scratch: Scratch) -> 
 
 @hot_kernel
 def answer(
-    index: Index,
+    index: IndexArrays,
     weighting: Weighting,
     scratch: Scratch,
     recent: np.ndarray,
@@ -204,11 +235,13 @@ def answer(
     end = recent_candidates(index, weighting, scratch.lists[:n_lists], own, scratch)
     candidates = scratch.candidates[_FIRST:end]
     weigh_candidates(index.slots, weighting, candidates, distinct)
-    neighbours = scratch.keys[: nearest(candidates, weighting.k, scratch.keys)]
-    entries = scratch.entries[: gather_entries(index, weighting, neighbours, scratch)]
-    scored = scratch.scored[: score_items(weighting.by_distance, entries, scratch)]
-    write_best(scratch.keys[: item_keys(index, weighting.idf, scored, scratch)], items, scores)
+    n_neighbours = nearest(candidates, weighting.k, scratch.keys)
+    n_entries = gather_entries(index, weighting, scratch.keys[:n_neighbours], scratch)
+    n_scored = score_items(weighting.by_distance, scratch.entries[:n_entries], scratch)
+    n_keys = item_keys(index, weighting.idf, scratch.scored[:n_scored], scratch)
+    write_best(scratch.keys[:n_keys], items, scores)
 
+    # Leave the buffers zeroed for the next query.
     for candidate in candidates:
         scratch.candidate_of[candidate["slot"]] = 0
         candidate["similarity"] = 0
@@ -228,7 +261,7 @@ def same_items(clicks: np.ndarray, others: np.ndarray) -> bool:
 
 @hot_kernel
 def search(
-    index: Index,
+    index: IndexArrays,
     weighting: Weighting,
     scratch: Scratch,
     clicks: np.ndarray,
@@ -239,17 +272,26 @@ def search(
     items: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Takes queries in `order`, a few at a time, until none is left. Threads share the count `taken[0]`."""
+    """Answers queries in `order`, a portion at a time, until none is left.
+
+    Threads share `taken[0]`, the number of queries handed out.
+    A query equal to the one before gets a copy of its list.
+    """
     portion = len(order) // _PORTIONS + 1
-    last_query, last_recent, last_own = 0, clicks[:0], NO_SLOT
+    last_query = 0
+    last_recent = clicks[:0]
+    last_own = NO_SLOT
     while taken[0] < len(order):
         first = fetch_add(taken, portion)
         for query in order[first : first + portion]:
             session = clicks[starts[query] : ends[query]]
-            recent, own = session[-RECENT_CLICKS:], slot_of(session, index.last_seqs)
+            recent = session[-RECENT_CLICKS:]
+            own = slot_of(session, index.last_seqs)
             if own == last_own and same_items(recent, last_recent):
                 for place in range(items.shape[1]):
                     items[query, place], scores[query, place] = items[last_query, place], scores[last_query, place]
             else:
                 answer(index, weighting, scratch, recent, own, items[query], scores[query])
-                last_query, last_recent, last_own = query, recent, own
+                last_query = query
+                last_recent = recent
+                last_own = own

@@ -18,8 +18,8 @@ from nextclick.recommenders.interface import (
 )
 from nextclick.recommenders.kernels.compiler import kernel
 from nextclick.recommenders.kernels.ranking import ITEM_BITS, empty_ranking
-from nextclick.recommenders.knn.arrays import Index, Scratch, Weighting
 from nextclick.recommenders.knn.index import SessionIndex
+from nextclick.recommenders.knn.layout import IndexArrays, Scratch, Weighting
 from nextclick.recommenders.knn.search import search
 from nextclick.recommenders.threads import run_shares
 
@@ -44,6 +44,22 @@ class KnnConfig(Config, frozen=True):
 
 
 class SessionKnn(Recommender):
+    """Recommends what similar past sessions held, in three steps.
+
+    1. The candidates are the `sample_size` most recent sessions that share an item with the current one.
+    2. The neighbours are the `k` most similar candidates.
+    3. An item's score is a sum over the neighbours that hold it.
+
+    The models' equations use these letters:
+
+        L     the number of clicks in the current session
+        p     an item's last position in the current session, from 1
+        s     how far back the newest item shared with a neighbour lies in the current session: 1 for the last click
+        q     an item's last position in the neighbour
+        q*    the greatest q among the shared items
+        idf   ln(sessions / clicks on the item)
+    """
+
     merges_ticks = True
 
     def __init__(
@@ -58,7 +74,7 @@ class SessionKnn(Recommender):
         size_exponent: float = 0,
         decay_days: float = math.inf,
     ) -> None:
-        """The weights are those of `Weighting` and `SessionIndex`; one left out has no effect."""
+        """`Weighting` and `SessionIndex` explain the arguments. One that is left out has no effect on the scores."""
         self.index = SessionIndex(size_exponent, decay_days)
         self._weighting = Weighting(
             config.k,
@@ -81,8 +97,9 @@ class SessionKnn(Recommender):
         self.index.learn(update)
 
     def recommend(self, queries: Sessions, k: int) -> Ranking:
-        index, ranking = self.index, empty_ranking(queries.size, k)
-        arrays = Index(
+        index = self.index
+        ranking = empty_ranking(queries.size, k)
+        arrays = IndexArrays(
             index.postings.values,
             index.postings.spans,
             index.slots,
@@ -91,16 +108,18 @@ class SessionKnn(Recommender):
             index.counts.clicks,
             index.n_sessions,
         )
-        highest_item, keys = _survey(*queries)
+        highest_item, keys = _highest_item_and_sort_keys(*queries)
         scratches = self._scratches_for(max(index.n_items, highest_item + 1))
-        # Like queries in a row find their neighbours in the processor's cache, and equal ones are answered once.
-        work = (*queries, keys.argsort(), np.zeros(1, np.int64), *ranking)
+        # Sorted, similar queries find their neighbours in the processor's cache, and equal ones are answered once.
+        order = keys.argsort()
+        taken = np.zeros(1, np.int64)
         shares = max(1, min(self._threads, queries.size // _QUERIES_WORTH_A_THREAD))
-        run_shares(lambda i: search(arrays, self._weighting, scratches[i], *work), shares)
+        run_shares(lambda i: search(arrays, self._weighting, scratches[i], *queries, order, taken, *ranking), shares)
         return ranking
 
     def _scratches_for(self, n_items: int) -> list[Scratch]:
-        held, n_slots = self._scratches, len(self.index.slots)
+        held = self._scratches
+        n_slots = len(self.index.slots)
         if not held or len(held[0].scores) < n_items or len(held[0].candidate_of) < n_slots:
             self._scratches = [
                 Scratch.of(self._weighting, n_slots, n_items + n_items // 4) for _ in range(self._threads)
@@ -109,9 +128,10 @@ class SessionKnn(Recommender):
 
 
 @kernel
-def _survey(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[int, np.ndarray]:
+def _highest_item_and_sort_keys(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[int, np.ndarray]:
     """The highest item asked about, and for each query a key that sorts by its last item, then the ones before."""
-    highest, keys = 0, np.zeros(len(starts), np.int64)
+    highest = 0
+    keys = np.zeros(len(starts), np.int64)
     for query in range(len(starts)):
         for click in clicks[starts[query] : ends[query]][-RECENT_CLICKS:]:
             highest = max(highest, click["item"])

@@ -29,6 +29,29 @@ def stan_weights(config: StanConfig) -> dict[str, Any]:
 
 
 class Stan(SessionKnn):
+    """Sequence and time aware neighbourhood. See `SessionKnn` for the letters.
+
+        overlap = sum of exp((p - L) / lambda_spw) over the shared items
+        similarity = overlap / sqrt(the neighbour's distinct items) * exp(-its age in days / lambda_snh)
+        score(i) = sum of similarity * exp(-|q(i) - q*| / lambda_inh) over the neighbours that hold i
+
+    The neighbour clicked the cup next to tea, and the pot two clicks away:
+
+    >>> import nextclick
+    >>> import polars as pl
+    >>> clicks = pl.DataFrame({
+    ...     "session": [1, 1, 1, 2, 2],
+    ...     "item": ["pot", "cup", "tea", "tea", "cup"],
+    ...     "time": [f"2026-01-01T09:0{minute}" for minute in range(5)],
+    ... })
+    >>> result = nextclick.replay(clicks, "stan", cut="2026-01-01T09:03", fill="none")
+    >>> result.predictions["items"][-1].to_list()
+    ['cup', 'pot']
+
+    Reference: Garg, Gupta, Malhotra, Vig and Shroff, "Sequence and Time Aware Neighborhood for Session-based
+    Recommendations: STAN", SIGIR 2019.
+    """
+
     config_type = StanConfig
     presets = {
         "rsc15": {"k": 1000, "sample_size": 10_000, "lambda_spw": 1e-5, "lambda_snh": 10, "lambda_inh": 2},

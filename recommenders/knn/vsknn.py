@@ -43,6 +43,29 @@ class VsknnConfig(KnnConfig, frozen=True):
 
 
 class Vsknn(SessionKnn):
+    """Session kNN in which the current session's recent clicks count for more. See `SessionKnn` for the letters.
+
+        similarity = sum of w(p) over the shared items
+        score(i) = (1 + idf_weighting * idf(i)) * sum of similarity * d(s) over the neighbours that hold i
+
+    `weighting` chooses w, and `weighting_score` chooses d. By default w(p) = (p / L)^2 and d(s) = 1 / s^2.
+
+    Tea was clicked after the jug, so the cup, which went with tea, comes first:
+
+    >>> import nextclick
+    >>> import polars as pl
+    >>> clicks = pl.DataFrame({
+    ...     "session": [1, 1, 2, 2, 3, 3, 3],
+    ...     "item": ["jug", "pot", "tea", "cup", "jug", "tea", "cup"],
+    ...     "time": [f"2026-01-01T09:0{minute}" for minute in range(7)],
+    ... })
+    >>> result = nextclick.replay(clicks, "vsknn", cut="2026-01-01T09:04", fill="none")
+    >>> result.predictions["items"][-1].to_list()
+    ['cup', 'pot', 'jug']
+
+    Reference: Ludewig and Jannach, "Evaluation of Session-based Recommendation Algorithms", 2018.
+    """
+
     config_type = VsknnConfig
     presets = {
         "rsc15": {

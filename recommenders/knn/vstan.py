@@ -19,6 +19,30 @@ class VstanConfig(StanConfig, frozen=True):
 
 
 class Vstan(SessionKnn):
+    """`Stan` with two factors from `Vsknn`. See `SessionKnn` for the letters.
+
+        vote(i) = similarity * exp(-|q(i) - q*| / lambda_inh) * exp((1 - s) / lambda_ipw)
+        score(i) = (1 + lambda_idf * idf(i)) * sum of vote(i) over the neighbours that hold i
+
+    The similarity is STAN's. With `similarity=vec` it is not divided by the square root.
+
+    The cup and the pot both lie next to tea, and the pot is the rarer:
+
+    >>> import nextclick
+    >>> import polars as pl
+    >>> clicks = pl.DataFrame({
+    ...     "session": [1, 1, 1, 2, 2, 3, 3],
+    ...     "item": ["cup", "tea", "pot", "cup", "jug", "tea", "pot"],
+    ...     "time": [f"2026-01-01T09:0{minute}" for minute in range(7)],
+    ... })
+    >>> result = nextclick.replay(clicks, "vstan", cut="2026-01-01T09:05", fill="none")
+    >>> result.predictions["items"][-1].to_list()
+    ['pot', 'cup']
+
+    Reference: Ludewig, Mauro, Latifi and Jannach, "Empirical Analysis of Session-Based Recommendation Algorithms",
+    2019.
+    """
+
     config_type = VstanConfig
     presets = {
         "rsc15": {

@@ -15,9 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextclick.recommenders.interface import MAX_ITEMS
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
-from nextclick.recommenders.kernels.ranking import item_key, select_largest
+from nextclick.recommenders.kernels.ranking import item_key, item_of_key, select_largest
 from nextclick.recommenders.linear.sparse import SparseRows, SparseSum, add, add_row, clear
 from nextclick.recommenders.linear.training_set import TrainingSet
 from nextclick.recommenders.threads import run_shares
@@ -87,7 +86,7 @@ def _add_similarity(
     """Adds a session's u'u and u'x, whose rows are the same for each item in it."""
     for other in clicked:
         add(distinct, other, 1.0)
-    size = distinct.count[0]
+    size = distinct.n_touched[0]
     for other in distinct.touched[:size]:
         add(gram_row, other, weight / size**2)
         add(target_row, other, weight / size)
@@ -109,7 +108,7 @@ def _add_transitions(
 @hot_kernel
 def _store_row(equations: NormalEquations, item: int, gram_row: SparseSum, target_row: SparseSum) -> None:
     place = equations.gram.starts[item]
-    for column in gram_row.touched[: gram_row.count[0]]:
+    for column in gram_row.touched[: gram_row.n_touched[0]]:
         equations.gram.columns[place] = column
         equations.gram.values[place] = gram_row.totals[column]
         equations.targets.values[place] = target_row.totals[column]
@@ -152,7 +151,7 @@ def _solve_rows(
         # R's row over A's diagonal is a first estimate of the row, and so gives its scale.
         scale = targets.values[targets.starts[item] : targets.starts[item + 1]].max() / equations.diagonal[item]
         _invert_row(equations, item, tolerance * min(scale, 1.0), residual, inverse_row)
-        for other in inverse_row.touched[: inverse_row.count[0]]:
+        for other in inverse_row.touched[: inverse_row.n_touched[0]]:
             add_row(row, targets, other, inverse_row.totals[other])
         _keep_largest(row, keys, columns[item], values[item])
         clear(inverse_row)
@@ -170,7 +169,7 @@ def _invert_row(
     add(residual, item, 1.0)
     for _ in range(_MAX_SWEEPS):
         is_solved = True
-        for other in residual.touched[: residual.count[0]]:
+        for other in residual.touched[: residual.n_touched[0]]:
             if abs(residual.totals[other]) > threshold:
                 step = residual.totals[other] / equations.diagonal[other]
                 add(inverse_row, other, step)
@@ -183,9 +182,9 @@ def _invert_row(
 
 @hot_kernel
 def _keep_largest(row: SparseSum, keys: np.ndarray, columns: np.ndarray, values: np.ndarray) -> None:
-    count = row.count[0]
+    count = row.n_touched[0]
     for place, column in enumerate(row.touched[:count]):
         keys[place] = item_key(abs(row.totals[column]), column)
     for place in range(select_largest(keys[:count], len(columns))):
-        columns[place] = MAX_ITEMS - 1 - (keys[place] & (MAX_ITEMS - 1))
+        columns[place] = item_of_key(keys[place])
         values[place] = row.totals[columns[place]]

@@ -134,7 +134,7 @@ def _rank(
             if row < len(items) and items[row] == item:
                 add_row(scores, matrix, int(row), by_steps_back[steps_back])
         count = 0
-        for column in scores.touched[: scores.count[0]]:
+        for column in scores.touched[: scores.n_touched[0]]:
             keys[count] = item_key(scores.totals[column], items[column])
             count += scores.totals[column] > 0
         write_best(keys[:count], best_items[query], best_scores[query])

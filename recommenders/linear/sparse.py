@@ -20,8 +20,8 @@ class SparseSum(NamedTuple):
 
     totals: np.ndarray  # float64[columns]
     is_touched: np.ndarray  # bool[columns]
-    touched: np.ndarray  # int32[columns + 1], of which the first `count[0]` are in use
-    count: np.ndarray  # int64[1]
+    touched: np.ndarray  # int32[columns + 1], of which the first `n_touched[0]` are in use
+    n_touched: np.ndarray  # int64[1]
 
     @classmethod
     def of(cls, columns: int) -> "SparseSum":
@@ -31,27 +31,27 @@ class SparseSum(NamedTuple):
 @hot_kernel
 def add(vector: SparseSum, column: int, value: float) -> None:
     vector.totals[column] += value
-    vector.touched[vector.count[0]] = column
-    vector.count[0] += not vector.is_touched[column]
+    vector.touched[vector.n_touched[0]] = column
+    vector.n_touched[0] += not vector.is_touched[column]
     vector.is_touched[column] = True
 
 
 @hot_kernel
 def add_row(vector: SparseSum, rows: SparseRows, row: int, factor: float) -> None:
     """Does what `add` does for each entry of a row. The count stays in a register, which is faster."""
-    count = vector.count[0]
+    count = vector.n_touched[0]
     for place in range(rows.starts[row], rows.starts[row + 1]):
         column = np.uint32(rows.columns[place])
         vector.totals[column] += factor * rows.values[place]
         vector.touched[count] = column
         count += not vector.is_touched[column]
         vector.is_touched[column] = True
-    vector.count[0] = count
+    vector.n_touched[0] = count
 
 
 @hot_kernel
 def clear(vector: SparseSum) -> None:
-    for column in vector.touched[: vector.count[0]]:
+    for column in vector.touched[: vector.n_touched[0]]:
         vector.totals[column] = 0
         vector.is_touched[column] = False
-    vector.count[0] = 0
+    vector.n_touched[0] = 0

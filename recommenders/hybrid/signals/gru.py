@@ -11,14 +11,14 @@ from nextclick.recommenders.neural.gru4rec.config import GRU4RecConfig
 from nextclick.recommenders.neural.gru4rec.model import GRU4Rec
 from nextclick.recommenders.neural.hardware import one_torch_thread
 
-_UNKNOWN = -1e30  # a score
-_FLOATS_PER_LINE = 16  # of the cache
+_UNKNOWN = -1e30  # the score of an item that the GRU was not trained on
+_FLOATS_PER_CACHE_LINE = 16
 _EPOCHS = 5
 _TRAINING_CLICKS = 1_000_000
-"""It is trained twice, so only on the latest sessions. The counts and the kNN index cover the whole history."""
+"""The GRU is trained twice, so only on the latest clicks. The counts and the kNN index cover the whole history."""
 
 
-class Gru(GRU4Rec):
+class GruSignals(GRU4Rec):
     """Gives out its session vectors, so that one pass over the queries serves for both candidates and signals."""
 
     def __init__(self, seed: int) -> None:
@@ -40,15 +40,15 @@ class Gru(GRU4Rec):
             return self._catalogue.top(vectors, k).items
 
     def describe(self, vectors: np.ndarray, candidates: np.ndarray, signals: np.ndarray) -> None:
-        """Writes into zeroed `signals[2, query, candidate]`: its chance, and its likeness to the vector."""
-        chances, likeness = signals
+        """Writes each candidate's probability and cosine to the session into zeroed `signals[2, query, candidate]`."""
+        probabilities, cosines = signals
         scores = np.full(candidates.shape, _UNKNOWN, np.float32)
-        _compare(vectors, self.weights()["items"], self.weights()["known"], candidates, scores, likeness)
+        _compare(vectors, self.weights()["items"], self.weights()["known"], candidates, scores, cosines)
         is_known = scores > _UNKNOWN
-        np.multiply(np.exp(scores - scores.max(axis=1, keepdims=True)), is_known, out=chances)
-        to_shares(chances)
-        chances *= 8  # its tail is worth telling apart
-        np.multiply(np.exp(2 + 6 * likeness), is_known, out=likeness)
+        np.multiply(np.exp(scores - scores.max(axis=1, keepdims=True)), is_known, out=probabilities)
+        to_shares(probabilities)
+        probabilities *= 8  # so that the ranker can tell smaller probabilities apart
+        np.multiply(np.exp(2 + 6 * cosines), is_known, out=cosines)
 
 
 @compiled(_nrt=False, fastmath={"reassoc", "contract"})
@@ -60,11 +60,11 @@ def _compare(
     scores: np.ndarray,
     cosines: np.ndarray,
 ) -> None:
-    """Leaves out the items that the GRU was not trained on, and the sessions that have no others."""
+    """Writes each candidate's score and cosine. It skips unknown items, and sessions that have only unknown items."""
     units = vectors.shape[1]
     for query in range(len(vectors)):
         for item in candidates[query]:
-            for unit in range(0, units, _FLOATS_PER_LINE):
+            for unit in range(0, units, _FLOATS_PER_CACHE_LINE):
                 prefetch(table, item * table.shape[1] + unit)
         length = np.float32(0)
         for unit in range(units):
@@ -72,7 +72,8 @@ def _compare(
         for column in range(candidates.shape[1]):
             item = np.uint32(candidates[query, column])  # NO_ITEM wraps past every item
             if length and item < len(known) and known[item]:
-                product, square = np.float32(0), np.float32(1e-12)
+                product = np.float32(0)
+                square = np.float32(1e-12)
                 for unit in range(units):
                     product += vectors[query, unit] * table[item, unit]
                     square += table[item, unit] * table[item, unit]

@@ -8,7 +8,7 @@ from nextclick.recommenders.kernels.compiler import hot_kernel
 OWN_ITEMS = 24
 """How many of a session's latest distinct items are candidates."""
 
-_OF_ITEM = (
+_ITEM_SIGNALS = (
     "its clicks",
     "how lately it was clicked",
     "its place among the distinct items",
@@ -21,7 +21,7 @@ _OF_ITEM = (
     "times it followed the last two items",
     "times it preceded the last item",
 )
-_OF_SESSION = (
+_SESSION_SIGNALS = (
     "length",
     "clicks that repeat an item",
     "share of clicks that repeat the one before",
@@ -31,11 +31,13 @@ _OF_SESSION = (
     "the last click repeated the one before",
     "the click before the last did",
 )
-SIGNALS = _OF_ITEM + _OF_SESSION
+SIGNALS = _ITEM_SIGNALS + _SESSION_SIGNALS
 
-_YES = 3  # the ranker sees log(1 + signal)
-_NEAR = 16
-_OF_ITEMS = len(_OF_ITEM)
+# The ranker sees log(1 + signal), so flags and fractions are scaled up to be told apart.
+_TRUE = 3
+_FRACTION_SCALE = 16
+
+_N_ITEM_SIGNALS = len(_ITEM_SIGNALS)
 
 
 @hot_kernel
@@ -57,14 +59,14 @@ def describe_session(
     for query in range(len(starts)):
         recent = clicks[max(starts[query], ends[query] - RECENT_CLICKS) : ends[query]]
         _describe_items(recent, own[query], signals[:, query])
-        for offset, value in enumerate(_habits(recent, signals[0, query, :OWN_ITEMS])):
+        for offset, value in enumerate(_session_signals(recent, signals[0, query, :OWN_ITEMS])):
             for column in range(signals.shape[2]):
-                signals[_OF_ITEMS + offset, query, column] = value
+                signals[_N_ITEM_SIGNALS + offset, query, column] = value
 
 
 @hot_kernel
 def _place_of(item: int, own: np.ndarray) -> int:
-    """Where the item is, or else the first free place, or else the end."""
+    """The item's index in `own`. If it is not there, the first free index, or the length if none is free."""
     place = 0
     while place < len(own) and own[place] != item and own[place] != NO_ITEM:
         place += 1
@@ -78,46 +80,50 @@ def _item_at(recent: np.ndarray, at: int) -> int:
 
 @hot_kernel
 def _describe_items(recent: np.ndarray, own: np.ndarray, signals: np.ndarray) -> None:
-    """The rows are those of _OF_ITEM."""
+    """Writes `signals[signal, item]` for the session's own items, in the order of _ITEM_SIGNALS."""
     length = len(recent)
     last, second_last = _item_at(recent, length - 1), _item_at(recent, length - 2)
     for at in range(length):
-        item, before = recent[at]["item"], _item_at(recent, at - 1)
+        item = recent[at]["item"]
+        before = _item_at(recent, at - 1)
         place = _place_of(item, own)
         if place == len(own):
             continue
         of_item = signals[:, place]
         of_item[0] += 1
-        of_item[1] = _NEAR / (length - at)
+        of_item[1] = _FRACTION_SCALE / (length - at)
         of_item[2] = place + 1
         of_item[3] = of_item[3] or at + 1
-        of_item[4] = _YES * (item == last)
-        of_item[5] = _YES * (item == second_last)
-        of_item[6] = _YES * (item == recent[0]["item"])
-        of_item[7] += _YES * (before == item)
-        of_item[8] += _YES * (before == last)
-        of_item[9] += _YES * (before == last and _item_at(recent, at - 2) == second_last)
-        of_item[10] += _YES * (_item_at(recent, at + 1) == last)
+        of_item[4] = _TRUE * (item == last)
+        of_item[5] = _TRUE * (item == second_last)
+        of_item[6] = _TRUE * (item == recent[0]["item"])
+        of_item[7] += _TRUE * (before == item)
+        of_item[8] += _TRUE * (before == last)
+        of_item[9] += _TRUE * (before == last and _item_at(recent, at - 2) == second_last)
+        of_item[10] += _TRUE * (_item_at(recent, at + 1) == last)
 
 
 @hot_kernel
-def _habits(recent: np.ndarray, own_clicks: np.ndarray) -> tuple[float, ...]:
-    """The values of _OF_SESSION."""
-    length, last = len(recent), recent[-1]["item"]
-    repeats, doubles, last_lately = 0.0, 0, 0.0
+def _session_signals(recent: np.ndarray, own_clicks: np.ndarray) -> tuple[float, ...]:
+    """The values of _SESSION_SIGNALS, in that order. `own_clicks` has the clicks on each own item, newest first."""
+    length = len(recent)
+    last = recent[-1]["item"]
+    repeats = 0.0
+    immediate_repeats = 0
+    last_item_recency = 0.0
     for count in own_clicks:
         repeats += max(0.0, count - 1.0)
     for at in range(length - 1):
-        doubles += recent[at]["item"] == recent[at + 1]["item"]
+        immediate_repeats += recent[at]["item"] == recent[at + 1]["item"]
         if recent[at]["item"] == last:
-            last_lately = _NEAR / (length - 1 - at)
+            last_item_recency = _FRACTION_SCALE / (length - 1 - at)
     return (
         float(length),
         repeats,
-        _NEAR * doubles / length,
-        _NEAR * max(0.0, repeats - doubles) / length,
+        _FRACTION_SCALE * immediate_repeats / length,
+        _FRACTION_SCALE * max(0.0, repeats - immediate_repeats) / length,
         own_clicks[0] - 1.0,
-        last_lately,
-        float(_YES * (_item_at(recent, length - 2) == last)),
-        float(_YES * (length > 2 and _item_at(recent, length - 3) == _item_at(recent, length - 2))),
+        last_item_recency,
+        float(_TRUE * (_item_at(recent, length - 2) == last)),
+        float(_TRUE * (length > 2 and _item_at(recent, length - 3) == _item_at(recent, length - 2))),
     )

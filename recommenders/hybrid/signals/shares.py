@@ -25,7 +25,10 @@ def to_shares(amounts: np.ndarray) -> None:
 def write_listed(
     items: np.ndarray, scores: np.ndarray, candidates: np.ndarray, by_item: np.ndarray, listed: np.ndarray
 ) -> None:
-    """Each candidate's score in its query's list, or 0. `by_item` is all zeros, with a last place for NO_ITEM."""
+    """Writes into `listed` each candidate's score in its query's list, or 0 if it is not in the list.
+
+    `by_item` is all zeros before and after, and has a last place for NO_ITEM.
+    """
     for query in range(len(candidates)):
         length = 0
         while length < items.shape[1] and items[query, length] != NO_ITEM:

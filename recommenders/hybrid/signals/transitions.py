@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from nextclick.recommenders.counting.fans import nearby_clicks, room_for_fans
+from nextclick.recommenders.counting.pair_runs import nearby_clicks, room_for_runs
 from nextclick.recommenders.counting.pairs import PairTable
 from nextclick.recommenders.counting.sequential_rules import SequentialRules, SequentialRulesConfig
-from nextclick.recommenders.hybrid.signals.links import write_links
+from nextclick.recommenders.hybrid.signals.shares import WHOLE
 from nextclick.recommenders.interface import NO_ITEM, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
+from nextclick.recommenders.kernels.instructions import prefetch
 from nextclick.recommenders.kernels.updates import first_new_place
 
 _RELATIONS = (
@@ -28,8 +29,14 @@ _EARLIER_ITEMS = 7
 _PAIR_ROWS = 1 << 18
 """Pairs of items share this many rows. Sharing does little harm: two pairs seldom lead to the same candidates."""
 
+_SHORT_ROW = 48
+"""A row of up to this many cells is quicker scanned than searched."""
+_CELLS_PER_CACHE_LINE = 5
+
 
 class Transitions:
+    """Counts which items follow an item, follow a pair of items, or are clicked near an item."""
+
     def __init__(self) -> None:
         self.soon = SequentialRules(SequentialRulesConfig(steps=3))
         self.near = PairTable(np.append(0, np.rint(NEAR_UNIT / np.sqrt(np.arange(1, _NEAR + 1)))))
@@ -41,11 +48,12 @@ class Transitions:
         """Returns the items whose rows in `soon` or `near` may have changed."""
         self._next.learn(update)
         self.soon.learn(update)
-        changed, n_items = [], update.n_items
+        changed = []
+        n_items = update.n_items
         for sessions, first_new, sign in update.changes():
             changed.append(self.near.add(nearby_clicks(sessions, first_new, _NEAR, _NEAR, sign), n_items, n_items))
-            fans = room_for_fans(sessions, first_new, 0)
-            self._after_pair.add(fans[: _write_after_pair(*sessions, first_new, sign, fans)], _PAIR_ROWS, n_items)
+            runs = room_for_runs(sessions, first_new, 0)
+            self._after_pair.add(runs[: _write_after_pair(*sessions, first_new, sign, runs)], _PAIR_ROWS, n_items)
         return np.concatenate(changed)
 
     def describe(self, queries: Sessions, own: np.ndarray, candidates: np.ndarray, signals: np.ndarray) -> None:
@@ -59,12 +67,13 @@ class Transitions:
             (self.near, np.ascontiguousarray(own[:, 1 : 1 + _EARLIER_ITEMS]), NEAR_UNIT),
         )
         for number, (table, sources, unit) in enumerate(relations):
-            write_links(table, unit, sources, candidates, signals[2 * number : 2 * number + 2])
+            times, shares = signals[2 * number : 2 * number + 2]
+            _write_links(table.rows.values, table.rows.spans, unit, sources, candidates, times, shares)
 
 
 @hot_kernel
 def _row_of_pair(clicks: np.ndarray, at: int) -> int:
-    """The row for this click and the one before it."""
+    """Hashes the items of this click and the one before it to a row of the table."""
     return ((np.int64(clicks[at - 1]["item"]) * 40_503 + clicks[at]["item"]) * 2_654_435_761 >> 16) % _PAIR_ROWS
 
 
@@ -79,15 +88,105 @@ def _last_pairs(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.
 
 @hot_kernel
 def _write_after_pair(
-    clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, first_new: int, sign: int, fans: np.ndarray
+    clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, first_new: int, sign: int, runs: np.ndarray
 ) -> int:
-    """A fan from each pair of clicks to the new click that follows it. Returns how many."""
+    """Writes a run from each two consecutive clicks to the new click after them. Returns the number of runs."""
     n = 0
     for session in range(len(starts)):
         new = first_new_place(clicks, starts[session], ends[session], first_new)
         for at in range(max(new, starts[session] + 2), ends[session]):
-            fan = fans[n]
-            fan["source"], fan["item"] = _row_of_pair(clicks, at - 1), clicks[at]["item"]
-            fan["first"], fan["end"], fan["times"] = 0, 1, sign
+            run = runs[n]
+            run["source"] = _row_of_pair(clicks, at - 1)
+            run["item"] = clicks[at]["item"]
+            run["first"] = 0
+            run["end"] = 1
+            run["times"] = sign
             n += 1
     return n
+
+
+@hot_kernel
+def _scan_row(row: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> int:
+    """Writes each target's weight in a short row, and returns their sum. Each cell is compared with all targets."""
+    weights[:] = 0
+    total = 0
+    for cell in row:
+        target = cell["target"]
+        weight = np.float32(cell["weight"])
+        found = False
+        for column in range(len(targets)):
+            weights[column] += weight if targets[column] == target else np.float32(0)
+            found |= targets[column] == target
+        total += cell["weight"] * found
+    return total
+
+
+@hot_kernel
+def _search_row(row: np.ndarray, targets: np.ndarray, places: np.ndarray, weights: np.ndarray) -> int:
+    """Does what `_scan_row` does, for a long row.
+
+    The targets' binary searches advance together, so that none waits for memory or a branch.
+    """
+    places[:] = 0
+    span = len(row)
+    while span > 1:
+        half = np.uint32(span // 2)
+        for column in range(len(targets)):
+            not_past = (np.int64(row[places[column] + half]["target"]) - targets[column] - 1) >> 63
+            places[column] += half & not_past
+        span -= int(half)
+    total = 0
+    for column in range(len(targets)):
+        cell = row[places[column]]
+        weight = cell["weight"] * (cell["target"] == targets[column])
+        weights[column] = weight
+        total += weight
+    return total
+
+
+@hot_kernel
+def _prefetch_rows(cells: np.ndarray, spans: np.ndarray, sources: np.ndarray) -> None:
+    for source in sources:
+        if 0 <= source < len(spans):
+            for place in range(0, min(spans[source]["length"], 2 * _SHORT_ROW), _CELLS_PER_CACHE_LINE):
+                prefetch(cells, spans[source]["start"] + place)
+
+
+@kernel
+def _write_links(
+    cells: np.ndarray,
+    spans: np.ndarray,
+    unit: int,
+    sources: np.ndarray,
+    candidates: np.ndarray,
+    times: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    """Adds each candidate's links from `sources[query]`: twice their count to `times`, their mean share to `shares`.
+
+    `unit` is the table's weight for one observation. One observation is added to each share's total, so that a link
+    seen once does not look certain.
+    """
+    places = np.empty(candidates.shape[1], np.uint32)
+    weights = np.empty(candidates.shape[1], np.float32)
+    for query in range(len(candidates)):
+        _prefetch_rows(cells, spans, sources[min(query + 1, len(sources) - 1)])
+        n_sources = 0
+        for source in sources[query]:
+            n_sources += source != NO_ITEM
+        for source in sources[query]:
+            if 0 <= source < len(spans) and spans[source]["length"]:
+                start = spans[source]["start"]
+                length = spans[source]["length"]
+                row = cells[start : start + length]
+                targets = candidates[query]
+                total = (
+                    _scan_row(row, targets, weights)
+                    if length <= _SHORT_ROW
+                    else _search_row(row, targets, places, weights)
+                )
+                to_times = np.float32(2 / unit)
+                to_share = np.float32(WHOLE / (total + unit) / n_sources)
+                for column in range(len(weights)):
+                    times[query, column] += weights[column] * to_times
+                    shares[query, column] += weights[column] * to_share

@@ -22,47 +22,51 @@ SIGNALS = (
 )
 
 _RING = WINDOWS[-1]
-_TRENDING_WINDOW, _TRENDING_ITEMS = 1, 32
+_TRENDING_WINDOW = 1
+_TRENDING_ITEMS = 32
 _OLDEST_MINUTES = 6 * 60  # greater ages drift as the history grows, and misled the ranker on shops
 
 
 class Trends:
+    """Counts each item's clicks in sliding windows over the latest clicks."""
+
     def __init__(self) -> None:
         self.trending = empty_ranking(1, _TRENDING_ITEMS).items
         """int32[1, n]: the most clicked items of the last few thousand clicks."""
         self._counts = ClickCounts()
-        self._lately = np.zeros((0, len(WINDOWS)), np.int32)  # [item, window]
-        self._seconds = np.zeros(0, np.int64)  # by item, the sum of its clicks' times
+        self._window_counts = np.zeros((0, len(WINDOWS)), np.int32)  # [item, window]
+        self._time_sums = np.zeros(0, np.int64)  # by item, the sum of its clicks' times in seconds
         self._ring = np.full(_RING, NO_ITEM, np.int32)  # the item of each of the latest clicks, by seq
         self._end = 0  # one past the latest seq
         self._boundary = 0
 
     def learn(self, update: Update) -> None:
         self._counts.learn(update)
-        self._lately, self._seconds = grown(self._lately, update.n_items), grown(self._seconds, update.n_items)
+        self._window_counts = grown(self._window_counts, update.n_items)
+        self._time_sums = grown(self._time_sums, update.n_items)
         self._boundary = update.boundary
         if update.sessions.size:
             end = int(update.sessions.clicks["seq"][update.sessions.ends[-1] - 1]) + 1
-            _slide(self._ring, self._end, end, self._lately)
+            _slide(self._ring, self._end, end, self._window_counts)
             self._end = end
         for sessions, first_new, change in update.changes():
-            _count(*sessions, first_new, change, self._ring, self._end, self._lately, self._seconds)
+            _count(*sessions, first_new, change, self._ring, self._end, self._window_counts, self._time_sums)
         self.trending, scores = empty_ranking(1, _TRENDING_ITEMS)
-        _rank_trending(self._ring, self._end, self._lately, self.trending[0], scores[0])
+        _rank_trending(self._ring, self._end, self._window_counts, self.trending[0], scores[0])
 
     def describe(self, queries: Sessions, candidates: np.ndarray, signals: np.ndarray) -> None:
         """Writes into zeroed `signals[SIGNALS, query, candidate]`. A query's first candidate is its last item."""
         now = np.maximum(queries.clicks["time"][queries.ends - 1], self._boundary) // 1000
-        _describe(candidates, now, self._lately, self._counts.clicks, self._seconds, signals)
+        _describe(candidates, now, self._window_counts, self._counts.clicks, self._time_sums, signals)
 
 
 @hot_kernel
-def _slide(ring: np.ndarray, end: int, new_end: int, lately: np.ndarray) -> None:
+def _slide(ring: np.ndarray, end: int, new_end: int, window_counts: np.ndarray) -> None:
     """Takes out the clicks that leave each window as the latest seq moves on."""
     for window, size in enumerate(WINDOWS):
         for seq in range(max(0, end - size), min(end, new_end - size)):
             if ring[seq % _RING] != NO_ITEM:
-                lately[ring[seq % _RING], window] -= 1
+                window_counts[ring[seq % _RING], window] -= 1
     for seq in range(max(end, new_end - _RING), new_end):
         ring[seq % _RING] = NO_ITEM
 
@@ -76,28 +80,36 @@ def _count(
     change: int,
     ring: np.ndarray,
     end: int,
-    lately: np.ndarray,
-    seconds: np.ndarray,
+    window_counts: np.ndarray,
+    time_sums: np.ndarray,
 ) -> None:
+    """Counts new clicks in each window that reaches them, or with a `change` of -1 takes forgotten clicks out."""
     for session in range(len(starts)):
         new = first_new_place(clicks, starts[session], ends[session], first_new)
         for at in range(new, ends[session]):
-            seq, item = clicks[at]["seq"], clicks[at]["item"]
-            seconds[item] += change * (clicks[at]["time"] // 1000)
+            seq = clicks[at]["seq"]
+            item = clicks[at]["item"]
+            time_sums[item] += change * (clicks[at]["time"] // 1000)
             for window, size in enumerate(WINDOWS):
-                lately[item, window] += change * (seq >= end - size)
+                window_counts[item, window] += change * (seq >= end - size)
             if seq >= end - _RING:
                 ring[seq % _RING] = item if change > 0 else NO_ITEM
 
 
 @kernel
-def _rank_trending(ring: np.ndarray, end: int, lately: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
+def _rank_trending(
+    ring: np.ndarray, end: int, window_counts: np.ndarray, items: np.ndarray, scores: np.ndarray
+) -> None:
+    """Lists the most clicked items of the trending window."""
     size = WINDOWS[_TRENDING_WINDOW]
-    keys, met, n = np.empty(size, np.int64), np.zeros(len(lately), np.bool_), 0
+    keys = np.empty(size, np.int64)
+    is_listed = np.zeros(len(window_counts), np.bool_)
+    n = 0
     for seq in range(max(0, end - size), end):
         item = ring[seq % _RING]
-        if item != NO_ITEM and not met[item]:
-            keys[n], met[item] = item_key(lately[item, _TRENDING_WINDOW], item), True
+        if item != NO_ITEM and not is_listed[item]:
+            keys[n] = item_key(window_counts[item, _TRENDING_WINDOW], item)
+            is_listed[item] = True
             n += 1
     write_best(keys[:n], items, scores)
 
@@ -106,25 +118,28 @@ def _rank_trending(ring: np.ndarray, end: int, lately: np.ndarray, items: np.nda
 def _describe(
     candidates: np.ndarray,
     now: np.ndarray,
-    lately: np.ndarray,
+    window_counts: np.ndarray,
     counts: np.ndarray,
-    seconds: np.ndarray,
+    time_sums: np.ndarray,
     signals: np.ndarray,
 ) -> None:
-    overall, age, last_overall, last_lately = len(WINDOWS), len(WINDOWS) + 1, len(WINDOWS) + 2, len(WINDOWS) + 3
+    overall = len(WINDOWS)
+    age = len(WINDOWS) + 1
+    last_overall = len(WINDOWS) + 2
+    last_recent = len(WINDOWS) + 3
     for query in range(len(candidates)):
         for item in candidates[min(query + 1, len(candidates) - 1)]:
-            prefetch(lately, item * len(WINDOWS))
+            prefetch(window_counts, item * len(WINDOWS))
             prefetch(counts, item)
-            prefetch(seconds, item)
+            prefetch(time_sums, item)
         for column in range(candidates.shape[1]):
             item = candidates[query, column]
             if 0 <= item < len(counts) and counts[item]:
                 for window in range(len(WINDOWS)):
-                    signals[window, query, column] = lately[item, window]
+                    signals[window, query, column] = window_counts[item, window]
                 signals[overall, query, column] = counts[item]
-                minutes = (now[query] - seconds[item] / counts[item]) / 60
+                minutes = (now[query] - time_sums[item] / counts[item]) / 60
                 signals[age, query, column] = min(max(0.0, minutes), _OLDEST_MINUTES)
         for column in range(candidates.shape[1]):
             signals[last_overall, query, column] = signals[overall, query, 0]
-            signals[last_lately, query, column] = signals[len(WINDOWS) - 2, query, 0]
+            signals[last_recent, query, column] = signals[len(WINDOWS) - 2, query, 0]

@@ -20,11 +20,12 @@ LEARNERS = {
 @pytest.fixture
 def additions(monkeypatch):
     """Each table that is added to, with the number of pairs."""
-    made, add = [], PairTable.add
+    made = []
+    add = PairTable.add
 
-    def counted(table, fans, *sizes):
-        made.append((table, int((fans["end"] - fans["first"]).sum())))
-        return add(table, fans, *sizes)
+    def counted(table, runs, *sizes):
+        made.append((table, int((runs["end"] - runs["first"]).sum())))
+        return add(table, runs, *sizes)
 
     monkeypatch.setattr(PairTable, "add", counted)
     return made
@@ -41,7 +42,8 @@ def test_forgotten_pairs_leave_the_tables(name, additions):
     never_knew_them = cells(additions)
     additions.clear()
 
-    model, history = LEARNERS[name](), history_of(item_lists)
+    model = LEARNERS[name]()
+    history = history_of(item_lists)
     model.fit(history, Context())
     assert cells(additions) > 2 * never_knew_them
     model.learn(Update(Sessions.of([]), 1500, 0, history.n_items, history.sessions.take(slice(200))))
@@ -50,7 +52,8 @@ def test_forgotten_pairs_leave_the_tables(name, additions):
 
 @pytest.mark.parametrize(("name", "pairs_per_click"), [("sr", 45), ("itemknn", 4 * RECENT_CLICKS), ("hybrid", 100)])
 def test_a_crawlers_click_touches_only_the_pairs_that_it_changes(name, pairs_per_click, additions):
-    crawler, model = sessions_of([range(600)]), LEARNERS[name]()
+    crawler = sessions_of([range(600)])
+    model = LEARNERS[name]()
     model.fit(Update(crawler._replace(ends=np.array([500])), 0, 0, 600), Context())
     additions.clear()
     for seq in range(500, 600):

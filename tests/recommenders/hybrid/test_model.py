@@ -75,7 +75,8 @@ def test_only_the_latest_clicks_of_a_bot_count(hybrid):
 
 
 def test_the_gru_can_add_candidates(with_gru):
-    queries, gru = Sessions.of([[item] for item in range(50)]), with_gru.parts.gru
+    queries = Sessions.of([[item] for item in range(50)])
+    gru = with_gru.parts.gru
     candidates = with_gru.parts.shortlists(queries).candidates
     assert (candidates[:, :, None] == gru.recommend(queries, 10).items[:, None]).any(axis=1).all()
 

@@ -4,7 +4,8 @@ from nextclick.recommenders.hybrid.shortlist import Shortlists, merge_candidates
 
 
 def merged(size, own, lists, trending):
-    candidates, taken = np.full((1, size), -1, np.int32), np.zeros(100, np.float32)
+    candidates = np.full((1, size), -1, np.int32)
+    taken = np.zeros(100, np.float32)
     rows = tuple(np.array([listed], np.int32) for listed in lists)
     merge_candidates(np.array([own], np.int32), rows, np.array(trending, np.int32), taken, candidates)
     assert not taken.any()

@@ -16,7 +16,9 @@ def random_shortlists(n, signals=3, size=8):
 
 def test_the_gradient_is_that_of_the_cross_entropy():
     torch = pytest.importorskip("torch")
-    random, shortlists, clicked = np.random.default_rng(1), random_shortlists(6), np.arange(6)
+    random = np.random.default_rng(1)
+    shortlists = random_shortlists(6)
+    clicked = np.arange(6)
     ranker = Ranker(*(0.1 * random.standard_normal(shape, np.float32) for shape in [(4, 3), (4, 1), (1, 4)]))
     weights, bias, output = leaves = [torch.tensor(array, requires_grad=True) for array in ranker]
     scores = output @ (weights @ torch.tensor(shortlists.levels[:, :, :-1]).float() + bias).relu()

@@ -62,7 +62,8 @@ def test_a_neighbour_years_older_than_the_others_is_still_listed():
 def test_the_index_stops_growing_under_a_horizon():
     log = synthetic_shop(clicks=120_000, items=500, days=40)
     split = split_log(log, Rules(keep=2 * DAY), Period(test_days=36))
-    engine, sizes = engine_for(split, "vsknn"), []
+    engine = engine_for(split, "vsknn")
+    sizes = []
     for clicks, _ in batches(split, size=2000):
         engine.step(clicks, ask=clicks.items < 0)
         sizes.append(engine.models["vsknn"].index.nbytes)

@@ -5,7 +5,8 @@ from nextclick.recommenders.interface import NO_ITEM, Sessions
 
 
 def described(prefix):
-    queries, own = Sessions.of([prefix]), np.full((1, OWN_ITEMS), NO_ITEM, np.int32)
+    queries = Sessions.of([prefix])
+    own = np.full((1, OWN_ITEMS), NO_ITEM, np.int32)
     signals = np.zeros((len(SIGNALS), 1, 32), np.float32)
     write_own_items(*queries, own)
     describe_session(*queries, own, signals)

@@ -12,7 +12,10 @@ from nextclick.simulator.rules import Rules
 
 def test_counts_and_shares_equal_a_recount(shop):
     history = History(shop, int(shop.times[-1]) + 1, Rules()).as_update()
-    follows, follows_pair, soon, near = Counter(), Counter(), Counter(), Counter()
+    follows = Counter()
+    follows_pair = Counter()
+    soon = Counter()
+    near = Counter()
     for session in np.split(history.sessions.clicks["item"], history.sessions.starts[1:]):
         follows_pair.update(((a, b), c) for a, b, c in zip(session, session[1:], session[2:], strict=False))
         for distance in range(1, 9):
@@ -24,7 +27,8 @@ def test_counts_and_shares_equal_a_recount(shop):
     (before, last), _ = max(follows_pair, key=lambda key: follows_pair[key] * (key[0][0] != key[0][1]))
     candidates = [*range(history.n_items + 3), NO_ITEM]
 
-    transitions, signals = Transitions(), np.zeros((len(SIGNALS), 1, len(candidates)), np.float32)
+    transitions = Transitions()
+    signals = np.zeros((len(SIGNALS), 1, len(candidates)), np.float32)
     transitions.learn(history)
     own = np.array([[last, before, NO_ITEM]], np.int32)
     transitions.describe(Sessions.of([[before, last]]), own, np.array([candidates], np.int32), signals)

@@ -17,12 +17,14 @@ def test_windows_and_ages_equal_a_recount_as_clicks_come_and_are_forgotten(kept)
     clicks["seq"] = np.arange(len(clicks))
     clicks["time"] = 1000 * (clicks["seq"] // 4)
     clicks["item"] = np.random.default_rng(0).integers(20, size=len(clicks)) + clicks["seq"] // 6000
-    trends, start = Trends(), 0
+    trends = Trends()
+    start = 0
     for end in (1, 300, 301, 5000, 70_000, 70_100, 70_100, 210_000, 220_000):
         now = int(clicks["time"][end - 1]) + 1000
         forgotten = one_click_sessions(clicks[max(0, start - kept) : max(0, end - kept)])
         trends.learn(Update(one_click_sessions(clicks[start:end]), start, now, N_ITEMS, forgotten))
-        start, known = end, clicks[max(0, end - kept) : end]
+        start = end
+        known = clicks[max(0, end - kept) : end]
 
         signals = np.zeros((len(SIGNALS), 1, N_ITEMS), np.float32)
         trends.describe(Sessions.of([[0]]), np.arange(N_ITEMS, dtype=np.int32)[None], signals)
