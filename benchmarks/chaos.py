@@ -23,11 +23,11 @@ import polars as pl
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.processes import NEXTCLICK
-from nextclick.simulator.entrants import Entrant, enter
-from nextclick.simulator.fitting import Resources, fit_bundle
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.options import load_split
-from nextclick.simulator.replay import evaluate
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.models.fitting import Resources, fit_bundle
+from nextclick.simulator.models.named import NamedModel, name_models
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import load_split
 from nextclick.simulator.runs.predictions import PREDICTIONS_FILE
 from nextclick.streams.children import Child
 from nextclick.streams.kafka.local_broker import LocalBroker, free_ports, local_broker
@@ -187,9 +187,9 @@ def play(broker: LocalBroker, folder: Path, faults: Sequence[str], seed: int, cl
     """One run. With the probability `haste`, a fault does not wait for the run to recover from the one before."""
     synthetic_shop(clicks, items=clicks // 30, days=3, seed=seed).to_frame().write_parquet(folder / "clicks.parquet")
     split, resources = load_split(folder / "clicks.parquet", {}), Resources(threads=1)
-    evaluate(split, enter(MODELS), resources, folder / "embedded")
+    evaluate(split, name_models(MODELS), resources, folder / "embedded")
     for model in MODELS:
-        fit_bundle(split.history, Entrant.of(model), resources).save(folder / model)
+        fit_bundle(split.history, NamedModel.of(model), resources).save(folder / model)
 
     with closing(Roles(broker, folder, seed, f"{86_400 / (SECONDS_PER_FAULT * (len(faults) + 1))}x")) as roles:
         roles.start()

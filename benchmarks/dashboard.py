@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from playwright.sync_api import Browser, sync_playwright
 
-from nextclick.simulator.entrants import Entrant, enter
-from nextclick.simulator.fitting import Resources, start_engine
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.options import load_split
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.replay import open_run
-from nextclick.simulator.runs.run import Run
-from nextclick.simulator.split import Split
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.models.fitting import Resources, start_engine
+from nextclick.simulator.models.named import NamedModel, name_models
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.split import Split
+from nextclick.simulator.replaying.embedded import open_run
+from nextclick.simulator.replaying.options import load_split
+from nextclick.simulator.replaying.run import Run
 from nextclick.streams.listening import LOOPBACK
 from nextclick.streams.monitoring.server import RunServer
 
@@ -38,20 +38,20 @@ def browser_cpu(browser: Browser) -> float:
     return sum(process["cpuTime"] for process in processes)
 
 
-def replay(run: Run, split: Split, entrants: list[Entrant], threads: int, browser: Browser) -> Cost:
-    engine = start_engine(split.history, entrants, Resources(threads)).engine
+def replay(run: Run, split: Split, named_models: list[NamedModel], threads: int, browser: Browser) -> Cost:
+    engine = start_engine(split.history, named_models, Resources(threads)).engine
     drawing, wall, cpu = browser_cpu(browser), time.perf_counter(), time.process_time()
     for clicks, due in batches(split):
         run.observe(engine.step(clicks), time.monotonic() - due)
     return Cost(time.perf_counter() - wall, time.process_time() - cpu, browser_cpu(browser) - drawing)
 
 
-def watched_replay(run: Run, split: Split, entrants: list[Entrant], threads: int, browser: Browser) -> Cost:
+def watched_replay(run: Run, split: Split, named_models: list[NamedModel], threads: int, browser: Browser) -> Cost:
     with RunServer(LOOPBACK, 0) as server, browser.new_page(viewport=TALL_WINDOW) as page:
         server.show(run)
         page.goto(server.url)
         page.wait_for_selector("#accuracy .plot svg")
-        cost = replay(run, split, entrants, threads, browser)
+        cost = replay(run, split, named_models, threads, browser)
         assert page.locator("#accuracy .point").count(), "the page did not follow the replay"
         return cost
 
@@ -66,12 +66,14 @@ def main() -> None:
     options = parser.parse_args()
 
     split = load_split(options.log or synthetic_shop(3_000_000, items=30_000), {"test_days": options.test_days})
-    entrants, pairs = enter(options.models), []
+    named_models, pairs = name_models(options.models), []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for turn in range(options.repeats):
             jobs = (replay, watched_replay)[:: -1 if turn % 2 else 1]
-            costs = {job: job(open_run(split, entrants), split, entrants, options.threads, browser) for job in jobs}
+            costs = {
+                job: job(open_run(split, named_models), split, named_models, options.threads, browser) for job in jobs
+            }
             pairs.append((alone := costs[replay], watched := costs[watched_replay]))
             print(
                 f"alone {alone.wall:.2f} s ({alone.cpu:.2f} CPU), watched {watched.wall:.2f} s "

@@ -18,13 +18,13 @@ import polars as pl
 
 from nextclick.recommenders.registry import MODELS
 from nextclick.recommenders.spec import ModelSpec
-from nextclick.simulator.entrants import Entrant
-from nextclick.simulator.fitting import Resources, start_engine
-from nextclick.simulator.logs.log import Log
-from nextclick.simulator.logs.synthetic import OPENING, synthetic_shop
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import Period, Split, split_log
-from nextclick.simulator.times import DAY, HOUR
+from nextclick.simulator.events.log import Log
+from nextclick.simulator.events.synthetic import OPENING, synthetic_shop
+from nextclick.simulator.events.times import DAY, HOUR
+from nextclick.simulator.models.fitting import Resources, start_engine
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Period, Split, split_log
 
 KEPT_DAYS = 7
 FIRST_DAY, LAST_DAY = 30, 90
@@ -45,7 +45,7 @@ def changing_shop(clicks_a_day: int, items: int, new_items_a_day: int, days: int
     places = np.tile(week.items, len(weeks))  # in the catalogue, each of which is held by one item after another
     phases = np.random.default_rng(0).random(items)
     holders = ((times - OPENING) / DAY * new_items_a_day / items + phases[places]).astype(np.int64)
-    visitors = (week.visitors + weeks * len(week.visitor_ids)).ravel()
+    visitors = (week.visitors + weeks * len(week.session_ids)).ravel()
     log = Log.from_frame(pl.DataFrame({"session": visitors, "item": holders * items + places, "time": times}))
     rules = Rules.of(keep=KEPT_DAYS * DAY, tick=HOUR)
     return split_log(log, rules, Period(cut=OPENING + KEPT_DAYS * DAY))
@@ -54,18 +54,18 @@ def changing_shop(clicks_a_day: int, items: int, new_items_a_day: int, days: int
 def bytes_by_day(split: Split, model: str, days: int) -> dict[int, float]:
     """Each day's mean of the memory that is held after each of its hours."""
     spec = ModelSpec.parse(model)
-    entrants = [Entrant(model, spec.changing({"epochs": 1}) if "patience" in spec.parameters else spec)]
-    start_engine(split.history, entrants, Resources(1, "cpu")).engine.step(  # imports modules and loads kernels
-        split.clicks(split.first_seq, split.log.index_at(split.history.cut + DAY))
+    named_models = [NamedModel(model, spec.changing({"epochs": 1}) if "patience" in spec.parameters else spec)]
+    start_engine(split.history, named_models, Resources(1, "cpu")).engine.step(  # imports modules and loads kernels
+        split.events(split.first_seq, split.log.index_at(split.history.cut + DAY))
     )
     held = np.zeros((days, 24))
     tracemalloc.start()
     try:
-        engine = start_engine(split.history, entrants, Resources(1, "cpu")).engine
+        engine = start_engine(split.history, named_models, Resources(1, "cpu")).engine
         gc.collect()
         for hour in range(KEPT_DAYS * 24, days * 24):
             first, end = engine.next_seq, split.log.index_at(OPENING + (hour + 1) * HOUR)
-            engine.step(split.clicks(first, end), split.log.visitors[first:end] % _ASKED_VISITORS == 0)
+            engine.step(split.events(first, end), split.log.sessions[first:end] % _ASKED_VISITORS == 0)
             held.flat[hour] = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()

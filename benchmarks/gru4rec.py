@@ -20,13 +20,13 @@ import torch
 
 from benchmarks.races import Pass, race
 from nextclick.recommenders.spec import ModelSpec
-from nextclick.simulator.entrants import Entrant
-from nextclick.simulator.fitting import Resources, fit_bundle
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.options import load_split
-from nextclick.simulator.replay import evaluate
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import Split, split_log
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.models.fitting import Resources, fit_bundle
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Split, split_log
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import load_split
 
 ONE_THREAD = Resources(threads=1, device="cpu")
 SAME_NAMES = (
@@ -43,11 +43,11 @@ class Trained(NamedTuple):
 
 def train_ours(model: str, split: Split) -> Trained:
     started = process_time()
-    entrants = [Entrant(model, fit_bundle(split.history, Entrant.of(model), ONE_THREAD))]
+    named_models = [NamedModel(model, fit_bundle(split.history, NamedModel.of(model), ONE_THREAD))]
 
     def replay() -> Pass:
         started = process_time()
-        summary = evaluate(split, entrants, ONE_THREAD).models[model]
+        summary = evaluate(split, named_models, ONE_THREAD).models[model]
         return Pass(summary.queries, process_time() - started, summary.hr, summary.mrr)
 
     return Trained(process_time() - started, replay)

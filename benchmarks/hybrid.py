@@ -26,14 +26,14 @@ from nextclick.recommenders.hybrid.rehearsal import Recorder, rehearse
 from nextclick.recommenders.hybrid.training import Examples, train_ranker
 from nextclick.recommenders.kernels.ranking import empty_ranking
 from nextclick.recommenders.registry import MODELS
-from nextclick.simulator.engine.engine import Engine
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.fitting import Resources, context_for, start_engine
-from nextclick.simulator.options import Options, load_split
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.replay import evaluate
-from nextclick.simulator.reports.report import build_report
-from nextclick.simulator.split import Split
+from nextclick.simulator.models.fitting import Resources, context_for, start_engine
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.split import Split
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import Options, load_split
+from nextclick.simulator.runs.comparison import build_report
+from nextclick.simulator.scoring.graded_engine import GradedEngine
 
 ONE_THREAD = Resources(1)
 PUBLISHED: Options = {"protocol": "published", "min_item_support": 1}
@@ -79,7 +79,7 @@ def compare(split: Split, models: list[str], out: Path) -> None:
     for model in models:
         folder = out / re.sub(r"\W+", "-", model)
         if not folder.exists():
-            evaluate(split, enter([model]), ONE_THREAD, folder)
+            evaluate(split, name_models([model]), ONE_THREAD, folder)
     (comparison,) = build_report(sorted(out.iterdir())).comparisons
     for name, result in sorted(comparison.models.items(), key=lambda entry: -entry[1].mrr):
         behind = result.differences.get("mrr")
@@ -97,7 +97,7 @@ def ablate(split: Split) -> None:
     assert training, "the history is too short"
     recorder = Recorder(config, room=split.size)
     recorder.fit(known, context)
-    engine = Engine(history, known, {"recorder": recorder}, item_ids)
+    engine = GradedEngine(history, known, {"recorder": recorder}, item_ids)
     graded = np.concatenate([engine.step(clicks).grades.clicks for clicks, _ in batches(split)])
     test = recorder.examples(graded["asked"], graded["target"])
     print(f"{len(graded):,} lists; the target is a candidate in {len(test.rows) / len(graded):.1%}")
@@ -119,7 +119,7 @@ def ranks_of(ranker: Ranker, examples: Examples, k: int = 20) -> np.ndarray:
 
 def cost(split: Split, models: list[str]) -> None:
     """The models take turns at each batch. A hybrid's parts are timed within it."""
-    engines = {model: start_engine(split.history, enter([model]), ONE_THREAD).engine for model in models}
+    engines = {model: start_engine(split.history, name_models([model]), ONE_THREAD).engine for model in models}
     seconds: dict[str, Counter[str]] = {model: Counter() for model in models}
     for model, engine in engines.items():
         if isinstance(hybrid := engine.models[model], Hybrid):

@@ -16,15 +16,15 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
-from nextclick.simulator.engine.messages import Progress
-from nextclick.simulator.entrants import Entrant
-from nextclick.simulator.fitting import Resources, fit_bundle, start_engine
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.options import load_split
-from nextclick.simulator.pacing import FULL_SPEED, batches
-from nextclick.simulator.replay import open_run
-from nextclick.simulator.split import Split
-from nextclick.simulator.times import format_time
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.events.times import format_time
+from nextclick.simulator.models.fitting import Resources, fit_bundle, start_engine
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.pacing import FULL_SPEED, batches
+from nextclick.simulator.protocol.split import Split
+from nextclick.simulator.replaying.embedded import open_run
+from nextclick.simulator.replaying.options import load_split
+from nextclick.simulator.scoring.steps import Progress
 from nextclick.streams.kafka.client.connection import Connection
 from nextclick.streams.kafka.client.topic import Topic
 from nextclick.streams.kafka.local_broker import local_broker
@@ -39,7 +39,7 @@ from nextclick.streams.kafka.worker.worker import Worker
 ONE_THREAD = Resources(threads=1)
 _REPORT_PEAKS = """
 import atexit, pathlib, runpy
-from nextclick.simulator.runs.run import Run
+from nextclick.simulator.replaying.run import Run
 def report():
     print("peak", pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 Run.finish = lambda run, finish=Run.finish: report() or finish(run)
@@ -61,21 +61,21 @@ def cost_of(work: Callable[[], object]) -> Cost:
 
 
 def time_roles(topics: RunTopics, split: Split, bundle: Path) -> dict[str, Cost]:
-    entrants, quiet = [Entrant.of(bundle)], ONE_THREAD.progress
+    named_models, quiet = [NamedModel.of(bundle)], ONE_THREAD.progress
     costs = {"producer": cost_of(lambda: produce_run(topics, split, FULL_SPEED, None, "", quiet))}
     header = topics.header()
 
-    engine = start_engine(split.history, entrants, ONE_THREAD).engine
+    engine = start_engine(split.history, named_models, ONE_THREAD).engine
     end = Progress(header.end_seq, header.plan.end + 2 * (split.rules.gap or 0), 0, 0)  # no session is open there
     with closing(ClickFeed(topics, header)) as feed:
         costs["worker, learning only"] = cost_of(lambda: catch_up(engine, feed, Shard(0, 1), end, quiet))
 
-    engine = start_engine(split.history, entrants, ONE_THREAD).engine
+    engine = start_engine(split.history, named_models, ONE_THREAD).engine
     costs["embedded engine"] = cost_of(lambda: sum(engine.step(clicks).grades.size for clicks, _ in batches(split)))
     costs["worker, scoring"] = cost_of(Worker(topics, [bundle], Shard(0, 1), ONE_THREAD).run)
 
     with tempfile.TemporaryDirectory() as folder:
-        monitor = Monitor(topics, header, open_run(split, entrants, Path(folder)), None)
+        monitor = Monitor(topics, header, open_run(split, named_models, Path(folder)), None)
         costs["monitor, with the run folder"] = cost_of(lambda: monitor.watch(Event(), quiet))
     return costs
 
@@ -137,7 +137,7 @@ def main() -> None:
     split = load_split(source, {"test": options.test, "test_days": options.test_days, "keep": options.keep})
     with local_broker(print) as broker, tempfile.TemporaryDirectory() as folder:
         connection, bundle = Connection(broker.address), Path(folder) / "bundle"
-        fit_bundle(split.history, Entrant.of(options.model), ONE_THREAD).save(bundle)
+        fit_bundle(split.history, NamedModel.of(options.model), ONE_THREAD).save(bundle)
         if options.memory:
             show_memory(connection, split, bundle, Path(folder))
         else:

@@ -16,21 +16,21 @@ from pathlib import Path
 from benchmarks.peers import serenade, session_rec_stan
 from benchmarks.races import Pass, race
 from nextclick.recommenders.spec import ModelSpec
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.fitting import Resources, start_engine
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.options import Options, load_split
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.replay import open_run
-from nextclick.simulator.split import Split
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.models.fitting import Resources, start_engine
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.split import Split
+from nextclick.simulator.replaying.embedded import open_run
+from nextclick.simulator.replaying.options import Options, load_split
 
 SIZES = ((100, 1000), (500, 5000))
 STAN = "stan@rsc15"
 
 
 def ours(split: Split, model: str, threads: int = 1, clock: Callable[[], float] = time.process_time) -> Pass:
-    entrants = enter([model])
-    engine, run = start_engine(split.history, entrants, Resources(threads)).engine, open_run(split, entrants)
+    named_models = name_models([model])
+    engine, run = start_engine(split.history, named_models, Resources(threads)).engine, open_run(split, named_models)
     started = clock()
     for clicks, due in batches(split):
         run.observe(engine.step(clicks), time.monotonic() - due)

@@ -15,13 +15,13 @@ from benchmarks.model_table import Costs
 from nextclick.recommenders.neural.base import NeuralRecommender
 from nextclick.recommenders.neural.training.epochs import Epoch, Trainer
 from nextclick.recommenders.spec import ModelSpec
-from nextclick.simulator.bundle import Bundle
-from nextclick.simulator.engine.engine import Engine
-from nextclick.simulator.fitting import Resources, context_for
-from nextclick.simulator.history import History
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import Split, split_log
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.models.bundle import Bundle
+from nextclick.simulator.models.fitting import Resources, context_for
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Split, split_log
+from nextclick.simulator.scoring.graded_engine import GradedEngine
 
 _BATCH = 2000
 _FITS = 5
@@ -49,7 +49,7 @@ class Rationed(Trainer):
 
 
 class Fit(NamedTuple):
-    engine: Engine
+    engine: GradedEngine
     seconds: float
     seconds_saved: float
 
@@ -63,7 +63,7 @@ def fit(history: History, name: str, limit: float) -> Fit:
     started = process_time()
     known, item_ids = history.as_update(), history.log.item_ids.to_list()
     model.fit(known, context_for(history, item_ids, Resources(1, "cpu"), name))
-    return Fit(Engine(history, known, {name: model}, item_ids), process_time() - started, ration.seconds_saved)
+    return Fit(GradedEngine(history, known, {name: model}, item_ids), process_time() - started, ration.seconds_saved)
 
 
 def model_costs(split: Split, name: str, limit: float, bundles: Path | None) -> Costs:
@@ -85,7 +85,7 @@ def model_costs(split: Split, name: str, limit: float, bundles: Path | None) -> 
     def microseconds_per_click(until: int, ask: bool) -> float:
         first, started = engine.next_seq, process_time()
         while engine.next_seq < until and process_time() - started < limit / 10:
-            clicks = split.clicks(engine.next_seq, min(engine.next_seq + _BATCH, until))
+            clicks = split.events(engine.next_seq, min(engine.next_seq + _BATCH, until))
             engine.step(clicks, np.full(clicks.size, ask))
         return (process_time() - started) / (engine.next_seq - first) * 1e6
 

@@ -14,14 +14,14 @@ import numpy as np
 import polars as pl
 
 from benchmarks.races import Pass
-from nextclick.simulator.split import Split
-from nextclick.simulator.times import SECOND
+from nextclick.simulator.events.times import SECOND
+from nextclick.simulator.protocol.split import Split
 
 
 def tables_of(split: Split) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Training and test clicks in the layout that both peers read."""
     log = split.log
-    clicks = pl.DataFrame({"SessionId": log.visitors, "ItemId": log.items, "Time": log.times / SECOND})
+    clicks = pl.DataFrame({"SessionId": log.sessions, "ItemId": log.items, "Time": log.times / SECOND})
     return clicks[: split.first_seq].sort("SessionId", maintain_order=True), clicks[split.first_seq :]
 
 

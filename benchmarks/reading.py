@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from benchmarks.processes import in_own_process
-from nextclick.simulator.logs.reader import read_log
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.sessions import group_sessions
-from nextclick.simulator.times import HOUR
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.events.times import HOUR
+from nextclick.simulator.protocol.sessions import group_sessions
+from nextclick.simulator.reading.reader import read_log
 
 SESSION, ITEM, TIME = pl.col("session"), pl.col("item"), pl.col("time")
 _HEX_ID = SESSION.hash(1).cast(pl.String).str.head(16).str.encode("hex")
@@ -40,7 +40,7 @@ def write_log(path: Path, clicks: int, style: str) -> None:
     """Rows come session by session, as in RSC15, so the reader has to sort them."""
     log = synthetic_shop(clicks, items=30_000, days=30)
     items = log.item_ids.cast(pl.Int32).gather(log.items) + 214_400_000
-    frame = pl.DataFrame({"session": log.visitors + 1, "item": items, "time": log.times})
+    frame = pl.DataFrame({"session": log.sessions + 1, "item": items, "time": log.times})
     frame.sort("session", maintain_order=True).lazy().select(STYLES[style]).sink_csv(path)
 
 

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.processes import NEXTCLICK, cost_of
-from nextclick.simulator.logs.synthetic import synthetic_shop
+from nextclick.simulator.events.synthetic import synthetic_shop
 from nextclick.simulator.runs.summary import Summary
 
 

@@ -25,9 +25,9 @@ import polars as pl
 
 from benchmarks.processes import NEXTCLICK
 from nextclick.recommenders.interface import RECENT_CLICKS
-from nextclick.simulator.entrants import Entrant
-from nextclick.simulator.fitting import Resources, fit_bundle
-from nextclick.simulator.options import load_split
+from nextclick.simulator.models.fitting import Resources, fit_bundle
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.replaying.options import load_split
 from nextclick.streams.listening import LOOPBACK, listen
 
 HERE = Path(__file__).parent
@@ -81,7 +81,7 @@ def answers(port: int) -> bool:
 def prepare(train: Path, test: Path, model: str, folder: Path) -> None:
     """Writes the same history as a bundle and in Serenade's format, and the test clicks for wrk."""
     split = load_split(train, {"test": test, "exclude": "last"})
-    fit_bundle(split.history, Entrant.of(model), Resources()).save(folder / "bundle")
+    fit_bundle(split.history, NamedModel.of(model), Resources()).save(folder / "bundle")
     clicks = split.log.to_frame()
     history = clicks.head(split.first_seq).with_columns(pl.col("time") / 1000)
     history.write_csv(folder / "history.tsv", separator="\t")

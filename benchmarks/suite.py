@@ -14,8 +14,8 @@ from benchmarks.command_costs import command_costs, interface_costs, start_up_co
 from benchmarks.model_table import HEADING, Costs, growth
 from benchmarks.processes import in_own_process
 from nextclick.recommenders.registry import MODELS
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.options import load_split
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.replaying.options import load_split
 
 PUBLIC = {"rsc15-sample": "rsc15-sample/train.tsv.gz", "globo": "globo/clicks.parquet"}
 SHOPS = {

@@ -74,7 +74,7 @@ services:
       - -euc
       - |
         if [ "$$LOG" = shop.parquet ] && [ ! -f shop.parquet ]; then
-          python -c "from nextclick.simulator.logs.synthetic import synthetic_shop
+          python -c "from nextclick.simulator.events.synthetic import synthetic_shop
         synthetic_shop().to_frame().write_parquet('shop.parquet')"
         fi
         for model in $$MODELS; do

@@ -23,7 +23,7 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def shop():
-    from nextclick.simulator.logs.synthetic import synthetic_shop
+    from nextclick.simulator.events.synthetic import synthetic_shop
 
     return synthetic_shop(clicks=6000, items=200, days=4, seed=1)
 

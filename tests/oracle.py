@@ -16,7 +16,7 @@ class Click(NamedTuple):
 
 def sessions_of(log, gap):
     sessions, current = [], {}
-    for seq, (visitor, item, time) in enumerate(zip(log.visitors, log.items.tolist(), log.times.tolist(), strict=True)):
+    for seq, (visitor, item, time) in enumerate(zip(log.sessions, log.items.tolist(), log.times.tolist(), strict=True)):
         if visitor not in current or time - current[visitor][-1].time > gap:
             current[visitor] = []
             sessions.append(current[visitor])

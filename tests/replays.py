@@ -3,12 +3,12 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.fitting import Resources, start_engine
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import Period, split_log
-from nextclick.simulator.times import HOUR, MINUTE
+from nextclick.simulator.events.times import HOUR, MINUTE
+from nextclick.simulator.models.fitting import Resources, start_engine
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Period, split_log
 from tests.support import START, log_of
 
 
@@ -40,7 +40,7 @@ def split_at(seconds, *clicks, **rules):
 
 
 def engine_for(split, *models):
-    return start_engine(split.history, enter(models), Resources(threads=1)).engine
+    return start_engine(split.history, name_models(models), Resources(threads=1)).engine
 
 
 def served_lists(split, model, batch_size=64):

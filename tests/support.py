@@ -7,7 +7,7 @@ import sys
 import polars as pl
 import pytest
 
-from nextclick.simulator.logs.log import Log
+from nextclick.simulator.events.log import Log
 
 NEXTCLICK = [sys.executable, "-m", "nextclick"]
 START = 1_400_000_000_000

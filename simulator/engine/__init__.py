@@ -1,1 +1,1 @@
-"""The one owner of time, sessions and grading."""
+"""Sessions, ticks and list rules: makes lists."""

@@ -1,23 +1,33 @@
-"""The engine that an embedded run, a Kafka worker and the HTTP server all call."""
+"""Makes lists: it keeps the sessions, teaches the models at each boundary, and asks them."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
 from nextclick.recommenders.guard import Guarded
 from nextclick.recommenders.interface import NO_SESSIONS, RECENT_CLICKS, Recommender, Sessions, Update
-from nextclick.simulator.engine.grading import Grader
-from nextclick.simulator.engine.messages import Clicks, Progress, Step
-from nextclick.simulator.engine.serving import ListPolicy
-from nextclick.simulator.engine.session_store import SessionStore
-from nextclick.simulator.history import History
-from nextclick.simulator.sessions import FOREVER
+from nextclick.simulator.engine.list_rules import ListPolicy
+from nextclick.simulator.engine.session_store import Added, SessionStore
+from nextclick.simulator.events.batch import Events
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.sessions import FOREVER
+
+
+class Answers(NamedTuple):
+    """The lists for a batch of clicks. `added` is valid until the engine's next batch."""
+
+    clicks: Events
+    added: Added
+    asked: np.ndarray  # int64[n]: the places in `clicks` of those that got lists
+    lists: np.ndarray  # int32[n, models, k], as served; padded with NO_ITEM
+    seconds: np.ndarray  # float64[models]: wall time in each model
 
 
 class Engine:
-    """Makes and grades lists. A model that makes one knows the session's own clicks, and exactly the clicks of
+    """A model that makes a list knows the session's own clicks, and exactly the clicks of
     other sessions before the latest boundary, however the clicks are batched. Not thread-safe.
     """
 
@@ -35,53 +45,47 @@ class Engine:
         self._has_plug_ins = any(isinstance(model, Guarded) for model in models.values())
         self._keep = self.rules.keep if self._learns else None
         self._policy = ListPolicy(self.rules, known)
-        self._grader = Grader(len(models), self.rules, self.next_seq)
         self._model_seconds = np.zeros(len(models))
         self._sessions = SessionStore.at_cut(history, known)
         self._warm_up()
         self._read_long_sessions()
 
     @property
-    def progress(self) -> Progress:
-        return Progress(self.next_seq, self.time, len(self.item_ids), self._sessions.open_count, self._grader.reloads)
+    def open_sessions(self) -> int:
+        return self._sessions.open_count
 
-    def step(self, clicks: Clicks, ask: np.ndarray | None = None) -> Step:
-        """Takes the next clicks. All are learned; those that the mask `ask` picks (by default all) get lists."""
-        if clicks.first_seq != self.next_seq:
-            raise ValueError(f"expected click {self.next_seq}, not {clicks.first_seq}")
-        started = perf_counter()
-        self._model_seconds[:] = 0
+    def answer(self, events: Events, ask: np.ndarray | None = None) -> Answers:
+        """Takes the next events. All clicks are learned; those that the mask `ask` picks (by default all) get lists."""
+        if events.first_seq != self.next_seq:
+            raise ValueError(f"expected click {self.next_seq}, not {events.first_seq}")
+        clicks = events.clicks
+        self._model_seconds = np.zeros(len(self.models))
+
+        # 1. The whole batch joins its sessions first, so that each query is a span of one array and costs no copy.
         n_items = _items_up_to(clicks.items, len(self.item_ids)) if self._has_plug_ins else None
         self.item_ids += clicks.new_item_ids
         self.next_seq += clicks.size
         self.time = int(clicks.times[-1]) if clicks.size else self.time
-        added = self._sessions.add(clicks.visitors, clicks.items, clicks.times)
+        added = self._sessions.add(clicks.sessions, clicks.items, clicks.times)
         closed = self._sessions.close_at(self.time)
 
+        # 2. Tick by tick, models learn what lies before the boundary and only then answer. This keeps the future out.
         asked = np.arange(clicks.size) if ask is None else np.flatnonzero(ask)
         queries = added.prefixes.take(asked)
         lists = np.empty((len(asked), len(self.models), self.rules.k), np.int32)
         for boundary, rows in self._ticks(clicks.times, asked):
             self._advance(boundary)
             if rows.stop > rows.start:
-                self._answer(queries.take(rows), lists[rows], None if n_items is None else n_items[asked[rows]])
+                self._make_lists(queries.take(rows), lists[rows], None if n_items is None else n_items[asked[rows]])
         self._advance(self._boundary_at(self.time))
 
-        grades = self._grader.grade(clicks, added, asked, lists)
+        # 3. Ended sessions go last, since the batch may have held queries of theirs.
         if closed.size:
             for model in self.models.values():
                 model.close(closed.ids)
         if self._keep is None:
             self._sessions.release_before(min(self._boundary, self.time - self._gap))
-        shared_seconds = perf_counter() - started - self._model_seconds.sum()
-        return Step(asked + clicks.first_seq, lists, grades, self.progress, self._model_seconds + shared_seconds)
-
-    def idle_until(self, time: int) -> Step:
-        """Moves the clock with no click, so that sessions expire and models learn."""
-        self.time = max(self.time, time)
-        return self.step(
-            Clicks(self.next_seq, [], np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0, np.bool_), [])
-        )
+        return Answers(clicks, added, asked, lists, self._model_seconds)
 
     def recommend(self, prefixes: Sessions, new_item_ids: Sequence[str] = ()) -> np.ndarray:
         """int32[n, models, k]: the lists for made-up prefixes (`Sessions.of`). Changes nothing.
@@ -91,18 +95,18 @@ class Engine:
         lists, n_items = np.empty((prefixes.size, len(self.models), self.rules.k), np.int32), len(self.item_ids)
         self.item_ids += new_item_ids
         try:
-            self._answer(prefixes, lists)
+            self._make_lists(prefixes, lists)
         finally:
             del self.item_ids[n_items:]
         return lists
 
-    def is_open(self, visitor: str, now: int) -> bool:
-        """Whether a click by this visitor would continue a session."""
-        return self._sessions.is_open(visitor, now)
+    def is_open(self, session_id: str, now: int) -> bool:
+        """Whether a click with this session id would continue a session."""
+        return self._sessions.is_open(session_id, now)
 
-    def open_items(self, visitor: str, now: int) -> list[int]:
-        """The latest items of the session that a click by this visitor would continue, oldest first."""
-        return self._sessions.open_items(visitor, now)
+    def open_items(self, session_id: str, now: int) -> list[int]:
+        """The latest items of the session that a click with this session id would continue, oldest first."""
+        return self._sessions.open_items(session_id, now)
 
     def _boundary_at(self, time: int) -> int:
         return time - (time - self._cut) % self.rules.tick
@@ -142,7 +146,7 @@ class Engine:
             model.learn(update)
             self._model_seconds[index] += perf_counter() - started
 
-    def _answer(self, queries: Sessions, lists: np.ndarray, n_items: np.ndarray | None = None) -> None:
+    def _make_lists(self, queries: Sessions, lists: np.ndarray, n_items: np.ndarray | None = None) -> None:
         """`n_items` has the number of distinct items up to each query, which is all that a plug-in may know of."""
         depth = self._policy.depth(queries)
         for index, model in enumerate(self.models.values()):
@@ -159,14 +163,13 @@ class Engine:
         """Loads or compiles the kernels now, so that neither the timings nor the first click pay for it."""
         self.recommend(Sessions.of([[0], [0]], self._cut))
         self.recommend(Sessions.of([[0]], self._cut))
-        self.idle_until(self._cut)
 
     def _read_long_sessions(self) -> None:
         """A recurrent model reads a whole session when first asked about it. Asking now spares its next click that."""
         still_open = self._sessions.open_sessions()
         long = still_open.take(still_open.lengths > RECENT_CLICKS)
         if long.size:
-            self._answer(long, np.empty((long.size, len(self.models), self.rules.k), np.int32))
+            self._make_lists(long, np.empty((long.size, len(self.models), self.rules.k), np.int32))
 
 
 def _items_up_to(items: np.ndarray, n_before: int) -> np.ndarray:

@@ -10,8 +10,8 @@ from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
 from nextclick.recommenders.ragged import Ragged
 from nextclick.simulator.engine.archive import SessionArchive
 from nextclick.simulator.engine.window import Window
-from nextclick.simulator.history import History
-from nextclick.simulator.sessions import FOREVER
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.sessions import FOREVER
 
 NO_CLICK = -1
 _MOMENT = np.dtype(
@@ -60,18 +60,18 @@ class SessionStore:
         if rules.protocol != "live":
             return cls(gap, len(log), known.n_items)
         still_open = known.sessions.ending_from(history.cut - gap)
-        visitors = log.visitor_ids.gather(log.visitors[still_open.last_clicks["seq"]]).to_list()
+        session_ids = log.session_ids.gather(log.sessions[still_open.last_clicks["seq"]]).to_list()
         store = cls(gap, len(log) - still_open.size, known.n_items)
-        store._reopen(still_open.packed(), visitors)
+        store._reopen(still_open.packed(), session_ids)
         if rules.keep is not None and not rules.frozen:
             store._archive.append(known.sessions.take(slice(known.sessions.size - still_open.size)))
         return store
 
-    def add(self, visitors: list[str], items: np.ndarray, times: np.ndarray) -> Added:
+    def add(self, session_ids: list[str], items: np.ndarray, times: np.ndarray) -> Added:
         self._archive_finished()
         timeline = self._timeline
         first_seq = timeline.end
-        previous = self._previous_clicks(visitors, first_seq)
+        previous = self._previous_clicks(session_ids, first_seq)
         n_items = np.maximum(np.maximum.accumulate(items) + 1, self._n_items)
         timeline.extend(len(times))["n_items"] = n_items
         self._n_items = n_items.item(-1) if len(times) else self._n_items
@@ -82,15 +82,15 @@ class SessionStore:
         self.open_count += n_new
         return Added(Sessions(self._clicks.values, starts, ends), rows, self._n_rows, repeats)
 
-    def is_open(self, visitor: str, now: int) -> bool:
-        index = self._last_click.get(visitor, NO_CLICK) - self._timeline.first
+    def is_open(self, session_id: str, now: int) -> bool:
+        index = self._last_click.get(session_id, NO_CLICK) - self._timeline.first
         return index >= 0 and now - self._timeline.records["time"].item(index) <= self._gap
 
-    def open_items(self, visitor: str, now: int) -> list[int]:
-        """The latest items of the session that a click by this visitor would continue, oldest first."""
-        if not self.is_open(visitor, now):
+    def open_items(self, session_id: str, now: int) -> list[int]:
+        """The latest items of the session that a click with this id would continue, oldest first."""
+        if not self.is_open(session_id, now):
             return []
-        last = self._timeline.records[self._last_click[visitor] - self._timeline.first]
+        last = self._timeline.records[self._last_click[session_id] - self._timeline.first]
         start = self._clicks.spans["start"][last["row"]]
         return self._clicks.values["item"][start : start + last["length"]][-RECENT_CLICKS:].tolist()
 
@@ -122,14 +122,14 @@ class SessionStore:
             self._archive.append(sessions)
         return self._archive.pop_before(time)
 
-    def _reopen(self, sessions: Sessions, visitors: list[str]) -> None:
+    def _reopen(self, sessions: Sessions, session_ids: list[str]) -> None:
         """Takes in packed sessions that have been learned. Each stands in the timeline by its last click alone."""
         rows, lengths = self._take_rows(sessions.size), sessions.lengths
         self._clicks.reserve(rows, self._n_rows, lengths.astype(np.int32))
         shifts = np.repeat(self._clicks.spans["start"][rows] - sessions.starts, lengths)
         self._clicks.values[np.arange(len(shifts)) + shifts] = sessions.clicks
         self._clicks.spans["length"][rows] = lengths
-        self._last_click = dict(zip(visitors, count(self._timeline.end)))
+        self._last_click = dict(zip(session_ids, count(self._timeline.end)))
         moments = self._timeline.extend(sessions.size)
         moments["time"] = sessions.last_clicks["time"]
         moments["next_time"] = FOREVER
@@ -157,11 +157,13 @@ class SessionStore:
         passed, rows, starts, ends = _last_clicks(moments, self._clicks.spans, before, quiet_until)
         return seq + passed, Sessions(self._clicks.values, starts, ends), rows
 
-    def _previous_clicks(self, visitors: list[str], first_seq: int) -> np.ndarray:
+    def _previous_clicks(self, session_ids: list[str], first_seq: int) -> np.ndarray:
         if len(self._last_click) > 2 * self.open_count + 4096:
-            self._last_click = {visitor: seq for visitor, seq in self._last_click.items() if seq >= self._first_open}
+            self._last_click = {
+                session_id: seq for session_id, seq in self._last_click.items() if seq >= self._first_open
+            }
         firsts: dict[str, int] = {}  # `map` keeps these loops out of the interpreter
-        first_places = np.fromiter(map(firsts.setdefault, visitors, count()), np.int64, len(visitors))
+        first_places = np.fromiter(map(firsts.setdefault, session_ids, count()), np.int64, len(session_ids))
         latest = np.fromiter(map(self._last_click.get, firsts, repeat(NO_CLICK)), np.int64, len(firsts))
         previous = _chain(first_places, latest, first_seq)
         self._last_click.update(zip(firsts, latest.tolist(), strict=True))
@@ -179,16 +181,16 @@ class SessionStore:
 
 @kernel
 def _chain(first_places: np.ndarray, latest: np.ndarray, first_seq: int) -> np.ndarray:
-    """The `seq` of each click's previous one, given where in the batch its visitor first appears.
+    """The `seq` of each click's previous one, given where in the batch its session id first appears.
 
-    `latest` has each visitor's last click, in that order, and is brought up to date.
+    `latest` has each session id's last click, in that order, and is brought up to date.
     """
-    previous, visitors, n_visitors = np.empty_like(first_places), np.empty_like(first_places), 0
+    previous, session_ids, n_ids = np.empty_like(first_places), np.empty_like(first_places), 0
     for i, first in enumerate(first_places):
-        visitors[i] = n_visitors
-        n_visitors += first == i
-        visitor = visitors[first]
-        previous[i], latest[visitor] = latest[visitor], first_seq + i
+        session_ids[i] = n_ids
+        n_ids += first == i
+        session_id = session_ids[first]
+        previous[i], latest[session_id] = latest[session_id], first_seq + i
     return previous
 
 

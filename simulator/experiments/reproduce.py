@@ -7,19 +7,19 @@ import msgspec
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import enter
+from nextclick.simulator.events.log import Log
+from nextclick.simulator.events.times import DAY, format_time
 from nextclick.simulator.experiments.studies import Study, on_dataset, studies_named
-from nextclick.simulator.fitting import Resources
-from nextclick.simulator.logs.log import Log
-from nextclick.simulator.logs.options import ReadOptions
-from nextclick.simulator.logs.reader import Source, read_log
-from nextclick.simulator.options import Options, allow_only, period_of, read_options_of
-from nextclick.simulator.replay import evaluate
-from nextclick.simulator.reports.metrics import EVERY_METRIC
-from nextclick.simulator.rules import Protocol, Rules
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.rules import Protocol, Rules
+from nextclick.simulator.protocol.split import Period, Split, drop_rare, split_log
+from nextclick.simulator.reading.options import ReadOptions
+from nextclick.simulator.reading.reader import Source, read_log
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import Options, allow_only, period_of, read_options_of
 from nextclick.simulator.runs.summary import Summary
-from nextclick.simulator.split import Period, Split, drop_rare, split_log
-from nextclick.simulator.times import DAY, format_time
+from nextclick.simulator.scoring.metrics import EVERY_METRIC
 
 
 class Comparison(msgspec.Struct, frozen=True):
@@ -59,7 +59,7 @@ def reproduce_study(
     test = None if test_source is None else read_log(test_source, reading, gap=None)
     study = on_dataset(studies, dataset, int(log.times[0]))
     rows = study.narrowed(models)
-    entrants = enter([row.model for row in rows])
+    named_models = name_models([row.model for row in rows])
 
     counts: list[dict[str, int]] = []
     results: dict[Protocol, list[Summary]] = {"published": [], "live": []} if live else {"published": []}
@@ -69,7 +69,7 @@ def reproduce_study(
             if protocol == "published":
                 counts.append(_counts(split))
             title = f"Window {window} of {n_windows}, {protocol} protocol"
-            summaries.append(evaluate(split, entrants, resources.within(title)))
+            summaries.append(evaluate(split, named_models, resources.within(title)))
             resources.progress(title, 1)
 
     comparisons = {}
@@ -109,9 +109,9 @@ def _splits(study: Study, log: Log, test: Log | None, protocol: Protocol, suppor
     placed_at = log.times
     if protocol == "published":  # a session belongs, whole, to the day on which it ends
         log = drop_rare(log, support)
-        ends = np.zeros(len(log.visitor_ids), np.int64)
-        np.maximum.at(ends, log.visitors, log.times)
-        placed_at = ends[log.visitors]
+        ends = np.zeros(len(log.session_ids), np.int64)
+        np.maximum.at(ends, log.sessions, log.times)
+        placed_at = ends[log.sessions]
     for offset in windows.offsets:
         start = first_day + offset * DAY
         cut = start + windows.train_days * DAY
@@ -125,10 +125,10 @@ def _counts(split: Split) -> dict[str, int]:
     history = split.history.log
     return {
         "train_clicks": len(history),
-        "train_sessions": len(history.visitor_ids),
+        "train_sessions": len(history.session_ids),
         "train_items": len(history.item_ids),
         "test_clicks": split.size,
-        "test_sessions": len(np.unique(split.log.visitors[split.first_seq :])),
+        "test_sessions": len(np.unique(split.log.sessions[split.first_seq :])),
     }
 
 

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from nextclick.simulator.reports.ageing import Retraining
-from nextclick.simulator.reports.breakdowns import BULK
-from nextclick.simulator.reports.intervals import Estimate
-from nextclick.simulator.times import DAY, HOUR, MINUTE, SECOND, format_duration
+from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration
+from nextclick.simulator.runs.staleness import Retraining
+from nextclick.simulator.scoring.breakdowns import BULK
+from nextclick.simulator.scoring.intervals import Estimate
 
 
 def longest_cycle(losses: dict[int, Estimate], limit: float) -> Retraining | None:

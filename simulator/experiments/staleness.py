@@ -8,21 +8,21 @@ from datetime import timedelta
 import msgspec
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import Entrant, Model, enter
+from nextclick.simulator.events.times import format_duration, format_time, parse_duration
 from nextclick.simulator.experiments.retraining import graded_period, longest_cycle, search_cycles
-from nextclick.simulator.fitting import Resources, fit_bundle
-from nextclick.simulator.history import History
-from nextclick.simulator.logs.reader import Source
-from nextclick.simulator.options import Options, load_split
-from nextclick.simulator.replay import open_run, replay_whole
-from nextclick.simulator.reports.ageing import Ageing, AgeResult, Baseline, Retraining, Staleness, age_name
-from nextclick.simulator.reports.breakdowns import ROUND_DURATIONS
-from nextclick.simulator.reports.evidence import Outcomes
-from nextclick.simulator.reports.intervals import Estimate
-from nextclick.simulator.reports.metrics import DECIDING, Metric, require_metric
+from nextclick.simulator.models.fitting import Resources, fit_bundle
+from nextclick.simulator.models.named import Model, NamedModel, name_models
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.split import Split
+from nextclick.simulator.reading.reader import Source
+from nextclick.simulator.replaying.embedded import open_run, replay_whole
+from nextclick.simulator.replaying.options import Options, load_split
+from nextclick.simulator.runs.staleness import AgeResult, Baseline, ModelStaleness, Retraining, Staleness, age_name
 from nextclick.simulator.runs.summary import Summary
-from nextclick.simulator.split import Split
-from nextclick.simulator.times import format_duration, format_time, parse_duration
+from nextclick.simulator.scoring.breakdowns import ROUND_DURATIONS
+from nextclick.simulator.scoring.evidence import GradedLists
+from nextclick.simulator.scoring.intervals import Estimate
+from nextclick.simulator.scoring.metrics import DECIDING, Metric, require_metric
 
 MAX_AGES = 50
 _TITLE = "Measuring staleness"
@@ -42,46 +42,48 @@ def measure_staleness(
     require_metric(metric)
     if options.get("frozen") or options.get("protocol") == "published":
         raise InputError("staleness compares frozen models with live ones: it needs the live protocol, not frozen")
-    durations, limit, given = _parse_ages(ages), _parse_share(max_loss), enter(models)
-    entrants = [Entrant(entrant.name, entrant.spec) for entrant in given]
+    durations, limit, given = _parse_ages(ages), _parse_share(max_loss), name_models(models)
+    named_models = [NamedModel(named_model.name, named_model.spec) for named_model in given]
     learning_live: Options = {"protocol": "live", "frozen": False}  # whatever a bundle was trained under
     split = load_split(source, options | learning_live, given)
     split.require_test_clicks()
     _require_history(split.history, durations[-1])
 
     work = resources.within(_TITLE)
-    fresh = _fitted(split.history, entrants, work.within("age 0"))
+    fresh = _fitted(split.history, named_models, work.within("age 0"))
     summary, live = _replay(split, fresh, work.within("live"), command)
     baselines = {name: Baseline(live.sample, ranks, summary.k, metric) for name, ranks in live.ranks.items()}
     results: dict[str, dict[int, AgeResult]] = {name: {} for name in baselines}
     for age in durations:
         history, at_age = split.history.until(split.cut - age), work.within(f"age {age_name(age)}")
-        copies = _fitted(history, entrants, at_age) if age else fresh
+        copies = _fitted(history, named_models, at_age) if age else fresh
         _, stale = _replay(_under(split, frozen=True), copies, at_age)
         unseen = split.log.items[live.seqs] >= len(history.log.item_ids)  # items are numbered as they first appear
         for name, ranks in stale.ranks.items():
             results[name][age] = baselines[name].aged(age, ranks, unseen)
 
-    period, ageing = graded_period(split.log.times[live.seqs] - split.cut), {}
-    for entrant in fresh:
-        baseline, by_age = baselines[entrant.name], results[entrant.name]
+    period, by_model = graded_period(split.log.times[live.seqs] - split.cut), {}
+    for named_model in fresh:
+        baseline, by_age = baselines[named_model.name], results[named_model.name]
         # By the end of the test period, each copy is that much older.
         retraining = longest_cycle({age + period: its.loss for age, its in by_age.items() if its.loss}, limit)
-        retraining = retraining or _retraining_within(period, split, entrant, baseline, limit, work)
-        has_weights = bool(entrant.bundle and entrant.bundle.weights)
-        ageing[entrant.name] = Ageing([baseline.live, *by_age.values()], retraining, has_weights)
+        retraining = retraining or _retraining_within(period, split, named_model, baseline, limit, work)
+        has_weights = bool(named_model.bundle and named_model.bundle.weights)
+        by_model[named_model.name] = ModelStaleness([baseline.live, *by_age.values()], retraining, has_weights)
     resources.progress(_TITLE, 1)
-    return Staleness(k=summary.k, metric=metric, max_loss=limit, models=ageing, live_run=summary)
+    return Staleness(k=summary.k, metric=metric, max_loss=limit, models=by_model, live_run=summary)
 
 
 def _retraining_within(
-    period: int, split: Split, entrant: Entrant, baseline: Baseline, limit: float, resources: Resources
+    period: int, split: Split, named_model: NamedModel, baseline: Baseline, limit: float, resources: Resources
 ) -> Retraining:
     """A model that learns only once a cycle is one that is refitted that often, at every hour of the day."""
 
     def measure(cycle: int) -> Estimate:
-        _, outcomes = _replay(_under(split, tick=cycle), [entrant], resources.within(f"every {format_duration(cycle)}"))
-        return baseline.loss(outcomes.ranks[entrant.name])
+        _, graded = _replay(
+            _under(split, tick=cycle), [named_model], resources.within(f"every {format_duration(cycle)}")
+        )
+        return baseline.loss(graded.ranks[named_model.name])
 
     return search_cycles([cycle for cycle in ROUND_DURATIONS if split.rules.tick < cycle < period], measure, limit)
 
@@ -115,10 +117,12 @@ def _under(split: Split, **changes: object) -> Split:
     return replace(split, rules=msgspec.structs.replace(split.rules, **changes))
 
 
-def _fitted(history: History, entrants: list[Entrant], resources: Resources) -> list[Entrant]:
-    return [Entrant(entrant.name, fit_bundle(history, entrant, resources)) for entrant in entrants]
+def _fitted(history: History, named_models: list[NamedModel], resources: Resources) -> list[NamedModel]:
+    return [NamedModel(named_model.name, fit_bundle(history, named_model, resources)) for named_model in named_models]
 
 
-def _replay(split: Split, entrants: list[Entrant], resources: Resources, command: str = "") -> tuple[Summary, Outcomes]:
-    run = open_run(split, entrants, command=command)
-    return replay_whole(run, split, entrants, resources), run.evidence.outcomes()
+def _replay(
+    split: Split, named_models: list[NamedModel], resources: Resources, command: str = ""
+) -> tuple[Summary, GradedLists]:
+    run = open_run(split, named_models, command=command)
+    return replay_whole(run, split, named_models, resources), run.evidence.graded_lists()

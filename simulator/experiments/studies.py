@@ -7,8 +7,8 @@ from importlib.resources import files
 import msgspec
 
 from nextclick.errors import InputError
-from nextclick.simulator.rules import Score
-from nextclick.simulator.times import SECOND
+from nextclick.simulator.events.times import SECOND
+from nextclick.simulator.protocol.rules import Score
 
 _DATASET_OF_YEAR = {2014: "rsc15", 2016: "diginetica"}
 

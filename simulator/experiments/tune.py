@@ -11,13 +11,13 @@ import optuna
 from nextclick.errors import InputError, ModelError
 from nextclick.recommenders.interface import Range
 from nextclick.recommenders.spec import ModelSpec, model_class, typed_parameters
-from nextclick.simulator.entrants import Entrant
-from nextclick.simulator.fitting import Resources
-from nextclick.simulator.history import History
-from nextclick.simulator.replay import evaluate
-from nextclick.simulator.reports.metrics import DECIDING, Metric, require_metric
-from nextclick.simulator.split import Period, Split, split_log
-from nextclick.simulator.times import DAY, MAX_DAYS, SECOND, format_time
+from nextclick.simulator.events.times import DAY, MAX_DAYS, SECOND, format_time
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.split import Period, Split, split_log
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.scoring.metrics import DECIDING, Metric, require_metric
 
 DEFAULT_TRIALS = 30
 
@@ -134,5 +134,5 @@ def _suggest(trial: optuna.Trial, space: dict[str, Range | list[Any]]) -> dict[s
 
 def _try(spec: ModelSpec, split: Split, resources: Resources) -> Trial:
     name = str(spec)
-    result = evaluate(split, [Entrant(name, spec)], resources).models[name]
+    result = evaluate(split, [NamedModel(name, spec)], resources).models[name]
     return Trial(name, result.hr, result.mrr, result.ndcg, result.fit_seconds + result.replay_seconds)

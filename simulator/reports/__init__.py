@@ -1,1 +1,1 @@
-"""What a run leaves for people to read: intervals, a verdict, tables and pages."""
+"""Renders results as pages and tables."""

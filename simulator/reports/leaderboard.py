@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from nextclick.simulator.logs.wording import counted
-from nextclick.simulator.reports.intervals import Estimate
-from nextclick.simulator.reports.metrics import ACCURACY, EVERY_METRIC, Metric, heading
 from nextclick.simulator.reports.pages.blocks import Callout, Cell, Table
-from nextclick.simulator.reports.verdict import Verdict
 from nextclick.simulator.runs.summary import ModelSummary, Summary
+from nextclick.simulator.scoring.intervals import Estimate
+from nextclick.simulator.scoring.metrics import ACCURACY, EVERY_METRIC, Metric, heading
+from nextclick.simulator.scoring.verdict import Verdict
+from nextclick.simulator.wording import counted
 
 CAUTION = "A replay picks candidates for an A/B test. It does not predict revenue."
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from nextclick.simulator.logs.wording import counted
-from nextclick.simulator.reports.breakdowns import Breakdown, Group
-from nextclick.simulator.reports.intervals import Estimate
+from nextclick.simulator.events.times import parse_time
 from nextclick.simulator.reports.leaderboard import (
     differences_table,
     estimate_cell,
@@ -13,11 +11,13 @@ from nextclick.simulator.reports.leaderboard import (
     reload_notes,
     verdict_callout,
 )
-from nextclick.simulator.reports.metrics import heading, shown_pair
 from nextclick.simulator.reports.pages.blocks import Axis, Block, Cell, Chart, Facts, Page, Section, Series, Table
-from nextclick.simulator.reports.report import Comparison, Report
+from nextclick.simulator.runs.comparison import Comparison, Report
 from nextclick.simulator.runs.summary import Summary
-from nextclick.simulator.times import parse_time
+from nextclick.simulator.scoring.breakdowns import Breakdown, Group
+from nextclick.simulator.scoring.intervals import Estimate
+from nextclick.simulator.scoring.metrics import heading, shown_pair
+from nextclick.simulator.wording import counted
 
 UNPAIRED = (
     "These runs differ in their log, history or k, or graded no click in common. Each set is judged alone: do not "

@@ -1,1 +1,1 @@
-"""A run's plan, its tallies, and the folder that keeps its results."""
+"""What a run leaves: its summary and predictions, and their comparison."""

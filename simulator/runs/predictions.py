@@ -8,8 +8,8 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from nextclick.recommenders.interface import NO_ITEM
-from nextclick.simulator.engine.messages import Grades
-from nextclick.simulator.runs.plan import Catalogue
+from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.scoring.steps import Grades
 
 PREDICTIONS_FILE = "predictions.parquet"
 SCHEMA = pl.Schema(
@@ -38,10 +38,10 @@ _BATCHES_HELD = 1024
 class PredictionWriter:
     """Takes grades in any order. They are spilled by range of `seq`, so that each range can be sorted alone."""
 
-    def __init__(self, scratch: Path, models: list[str], k: int, catalogue: Catalogue) -> None:
+    def __init__(self, scratch: Path, models: list[str], k: int, vocabulary: Vocabulary) -> None:
         self._scratch = scratch
         self._models = models
-        self._catalogue = catalogue
+        self._vocabulary = vocabulary
         self._seqs_per_part = _CELLS_PER_PART // k
         self._most_held = min(_ROWS_HELD, _CELLS_HELD // (k * len(models)))
         self._held: list[Grades] = []
@@ -67,7 +67,7 @@ class PredictionWriter:
         clicks, lists, ranks = (
             np.concatenate([getattr(grades, field) for grades in self._held]) for field in ("clicks", "lists", "ranks")
         )
-        visitors = pl.Series("visitor", [visitor for grades in self._held for visitor in grades.visitors], pl.String)
+        visitors = pl.Series("visitor", [visitor for grades in self._held for visitor in grades.sessions], pl.String)
         table = pl.DataFrame(clicks).with_columns(
             visitors,
             *(pl.Series(f"items{model}", lists[:, model]) for model in range(len(self._models))),
@@ -81,8 +81,8 @@ class PredictionWriter:
         self._held, self._n_held = [], 0
 
     def _tables(self) -> Iterator[pl.DataFrame]:
-        ids = pl.Series(self._catalogue.ids, dtype=pl.String)
-        history_clicks = np.append(self._catalogue.history_clicks, 0)
+        ids = pl.Series(self._vocabulary.ids, dtype=pl.String)
+        history_clicks = np.append(self._vocabulary.history_clicks, 0)
         for model, name in enumerate(self._models):
             for _, files in sorted(self._parts.items()):
                 rows = pl.scan_ipc(files, glob=False).select(

@@ -11,8 +11,8 @@ import polars as pl
 
 from nextclick.errors import InputError
 from nextclick.simulator.runs.predictions import PREDICTIONS_FILE, SCHEMA
-from nextclick.simulator.runs.scoreboard import rank_gains
 from nextclick.simulator.runs.summary import SUMMARY_FILE, Summary
+from nextclick.simulator.scoring.ranks import rank_gains
 from nextclick.simulator.stored import READ_ERRORS, cause_of
 
 # Stored digests are of these columns, in this order.

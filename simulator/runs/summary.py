@@ -5,24 +5,20 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from nextclick.simulator.reports.evidence import Evidence
-from nextclick.simulator.reports.intervals import Estimate, Sample
-from nextclick.simulator.reports.metrics import DECIDING
-from nextclick.simulator.reports.verdict import Circumstances, Verdict, judge
-from nextclick.simulator.rules import Protocol, Rules
-from nextclick.simulator.runs.plan import Catalogue, Plan, versions
-from nextclick.simulator.runs.scoreboard import Score, Standings, rank_gains
+from nextclick.simulator.events.times import format_time
+from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.protocol.plan import Plan, versions
+from nextclick.simulator.protocol.rules import Protocol, Rules
+from nextclick.simulator.scoring.evidence import Evidence
+from nextclick.simulator.scoring.intervals import Estimate, accuracy_of
+from nextclick.simulator.scoring.metrics import DECIDING
+from nextclick.simulator.scoring.scoreboard import Score, Standings
+from nextclick.simulator.scoring.verdict import Circumstances, Verdict, judge
 from nextclick.simulator.stored import read_versioned
-from nextclick.simulator.times import format_time
 
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"
 _TAIL_SHARE = 0.8
-
-
-def accuracy_of(sample: Sample, ranks: np.ndarray, k: int) -> dict[str, Estimate]:
-    """By metric."""
-    return {metric: sample.mean(gain[ranks]).as_share() for metric, gain in rank_gains(k).items()}
 
 
 def interval_ends(estimates: dict[str, Estimate]) -> dict[str, tuple[float, float]]:
@@ -102,17 +98,17 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(
-        cls, plan: Plan, catalogue: Catalogue, standings: Standings, evidence: Evidence, fit_seconds: dict[str, float]
+        cls, plan: Plan, vocabulary: Vocabulary, standings: Standings, evidence: Evidence, fit_seconds: dict[str, float]
     ) -> "Summary":
         replayed = standings.progress.next_seq - plan.first_seq
-        outcomes = evidence.outcomes()
-        circumstances = Circumstances(replayed < plan.clicks, outcomes.repeats, evidence.visitor_of)
-        verdict, differences = judge(outcomes.sample, outcomes.ranks, plan.rules.k, DECIDING, circumstances)
+        graded = evidence.graded_lists()
+        circumstances = Circumstances(replayed < plan.clicks, graded.repeats, evidence.session_id_of)
+        verdict, differences = judge(graded.sample, graded.ranks, plan.rules.k, DECIDING, circumstances)
         models = {}
         for index, (name, score) in enumerate(standings.scores.items()):
-            estimates = accuracy_of(outcomes.sample, outcomes.ranks[name], plan.rules.k)
-            estimates["coverage"] = evidence.coverage(index, outcomes, standings.progress.n_items)
-            estimates["popularity"] = evidence.popularity(index, outcomes)
+            estimates = accuracy_of(graded.sample, graded.ranks[name], plan.rules.k)
+            estimates["coverage"] = evidence.coverage(index, graded, standings.progress.n_items)
+            estimates["popularity"] = evidence.popularity(index, graded)
             models[name] = msgspec.structs.replace(
                 ModelSummary.of(score, fit_seconds.get(name, 0.0)),
                 intervals=interval_ends(estimates),
@@ -131,9 +127,9 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
             replayed_clicks=replayed,
             planned_clicks=plan.clicks,
             reloads=standings.progress.reloads,
-            sessions=outcomes.sample.n_sessions,
-            tail_clicks=int(np.quantile(catalogue.history_clicks, _TAIL_SHARE)),
-            unseen_target_share=standings.unseen_targets / max(1, len(outcomes.seqs)),
+            sessions=graded.sample.n_sessions,
+            tail_clicks=int(np.quantile(vocabulary.history_clicks, _TAIL_SHARE)),
+            unseen_target_share=standings.unseen_targets / max(1, len(graded.seqs)),
             log_digest=plan.log_digest,
             notes=plan.notes,
             command=plan.command,

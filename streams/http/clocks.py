@@ -6,8 +6,8 @@ from datetime import datetime
 from http import HTTPStatus
 from typing import NamedTuple
 
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.times import DAY, HOUR, MINUTE, SECOND, format_duration, format_time, parse_time
+from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration, format_time, parse_time
+from nextclick.simulator.protocol.rules import Rules
 from nextclick.streams.http.messages import Refusal
 
 _STRIDE = HOUR

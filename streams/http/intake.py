@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nextclick.recommenders.interface import MAX_ITEMS, RECENT_CLICKS
-from nextclick.simulator.engine.engine import Engine
-from nextclick.simulator.engine.messages import Clicks
-from nextclick.simulator.times import SECOND
+from nextclick.simulator.events.batch import Events
+from nextclick.simulator.events.times import SECOND
+from nextclick.simulator.scoring.graded_engine import GradedEngine
 from nextclick.streams.http.clocks import Clock, claimed_time
 from nextclick.streams.http.limits import Limits
 from nextclick.streams.http.messages import Click, Reason, Refusal
@@ -19,7 +19,7 @@ from nextclick.streams.http.repeats import LastClick, RepeatFilter
 
 
 class Unrecorded(NamedTuple):
-    """Clicks of one visitor that the engine has not taken. The last one gets its list as a prefix does."""
+    """Events of one visitor that the engine has not taken. The last one gets its list as a prefix does."""
 
     visitor: str
     items: list[str]
@@ -45,7 +45,7 @@ class _Batch:
 class Intake:
     """A click whose time is in doubt is held back, and joins the batch of the click that settles the doubt."""
 
-    def __init__(self, engine: Engine, clock: Clock, limits: Limits, gap: int) -> None:
+    def __init__(self, engine: GradedEngine, clock: Clock, limits: Limits, gap: int) -> None:
         self.item_numbers = {item: number for number, item in enumerate(engine.item_ids)}
         self.repeats = RepeatFilter(engine, gap) if engine.rules.collapse_repeats else None
         self._engine = engine
@@ -57,7 +57,7 @@ class Intake:
         self._held: list[tuple[str, int]] = []  # items and claimed times
         self._held_visitor = ""
 
-    def admit(self, posted: Sequence[Click]) -> tuple[Clicks, list[Outcome]]:
+    def admit(self, posted: Sequence[Click]) -> tuple[Events, list[Outcome]]:
         """The batch, which the engine must take next, and the outcomes. They stop at the first click that is held."""
         click_room = self._limits.recent_clicks - self._count_recent_clicks()
         session_room = self._limits.sessions - self._engine.progress.open_sessions
@@ -81,7 +81,7 @@ class Intake:
         items = np.array(batch.items, np.int32)
         times = np.array(batch.times, np.int64)
         scored = np.ones(len(items), np.bool_)
-        return Clicks(self._engine.next_seq, batch.visitors, items, times, scored, batch.new_item_ids), outcomes
+        return Events(self._engine.next_seq, batch.visitors, items, times, scored, batch.new_item_ids), outcomes
 
     def _require_room(self, batch: _Batch, visitor: str, item: str) -> None:
         limits = self._limits

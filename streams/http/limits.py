@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nextclick.errors import InputError
-from nextclick.simulator.times import DAY
+from nextclick.simulator.events.times import DAY
 
 MAX_CONNECTIONS = 10_000
 MAX_HEAD_BYTES = 32 * 1024

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nextclick.simulator.engine.engine import Engine
+from nextclick.simulator.scoring.graded_engine import GradedEngine
 
 
 @dataclass(slots=True)
@@ -18,7 +18,7 @@ class LastClick:
 class RepeatFilter:
     """Remembers each visitor's last click for one gap, so that a repeat gets the list that will be graded."""
 
-    def __init__(self, engine: Engine, gap: int) -> None:
+    def __init__(self, engine: GradedEngine, gap: int) -> None:
         self._engine = engine
         self._gap = gap
         self._last_clicks: OrderedDict[str, LastClick] = OrderedDict()  # the oldest first

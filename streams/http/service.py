@@ -9,9 +9,9 @@ from time import monotonic
 import numpy as np
 
 from nextclick.recommenders.interface import NO_ITEM, Sessions
-from nextclick.simulator.engine.engine import Engine
-from nextclick.simulator.runs.plan import Catalogue
-from nextclick.simulator.runs.scoreboard import Scoreboard
+from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.scoring.graded_engine import GradedEngine
+from nextclick.simulator.scoring.scoreboard import Scoreboard
 from nextclick.streams.http.clocks import Clock
 from nextclick.streams.http.intake import Intake, Outcome, Unrecorded
 from nextclick.streams.http.limits import Limits
@@ -22,13 +22,13 @@ Answer = ItemList | Refusal
 
 
 class Service:
-    def __init__(self, engine: Engine, catalogue: Catalogue, clock: Clock, limits: Limits) -> None:
+    def __init__(self, engine: GradedEngine, vocabulary: Vocabulary, clock: Clock, limits: Limits) -> None:
         assert engine.rules.gap is not None, "a server's sessions must end"
         self.models = list(engine.models)
         self.rules = engine.rules
         self.clock = clock
         self.limits = limits
-        self.scoreboard = Scoreboard(self.models, engine.rules.k, catalogue, engine.progress)
+        self.scoreboard = Scoreboard(self.models, engine.rules.k, vocabulary, engine.progress)
         self._engine = engine
         self._intake = Intake(engine, clock, limits, engine.rules.gap)
         self._columns = {None: 0} | {name: column for column, name in enumerate(self.models)}

@@ -26,7 +26,7 @@ class ResultReader:
 
     def __init__(self, topics: RunTopics) -> None:
         header = topics.header()
-        self.item_ids = topics.catalogue(header).ids
+        self.item_ids = topics.vocabulary(header).ids
         """By item number; it grows with the results."""
         self.models = [card.name for card in topics.models(header)]
         self.ledger = Ledger(header, len(self.models), self.item_ids)

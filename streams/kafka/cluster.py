@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from secrets import token_hex
 
-from nextclick.simulator.bundle import Bundle
-from nextclick.simulator.entrants import Entrant
-from nextclick.simulator.fitting import Resources, fit_bundle
-from nextclick.simulator.split import Split
+from nextclick.simulator.models.bundle import Bundle
+from nextclick.simulator.models.fitting import Resources, fit_bundle
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.split import Split
 from nextclick.streams.children import scratch_folder
 from nextclick.streams.kafka.client.connection import Connection
 from nextclick.streams.kafka.client.settings import ENVIRONMENT_PREFIX
@@ -45,7 +45,7 @@ class Cluster:
 @contextmanager
 def running_cluster(
     split: Split,
-    entrants: Sequence[Entrant],
+    named_models: Sequence[NamedModel],
     resources: Resources,
     deployment: Deployment,
     announce: Callable[[str], None],
@@ -61,8 +61,8 @@ def running_cluster(
 
         folder = stack.enter_context(scratch_folder("workers"))
         bundles = {
-            folder / f"bundle-{index}": fit_bundle(split.history, entrant, resources)
-            for index, entrant in enumerate(entrants)
+            folder / f"bundle-{index}": fit_bundle(split.history, named_model, resources)
+            for index, named_model in enumerate(named_models)
         }
         for path, bundle in bundles.items():
             bundle.save(path)

@@ -5,12 +5,12 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from threading import Thread
 
-from nextclick.simulator.entrants import Entrant
-from nextclick.simulator.fitting import Resources
 from nextclick.simulator.interrupts import stop_requests
-from nextclick.simulator.runs.run import Run
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.split import Split
+from nextclick.simulator.replaying.run import Run
 from nextclick.simulator.runs.summary import Summary
-from nextclick.simulator.split import Split
 from nextclick.streams.kafka.cluster import running_cluster
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.kafka.monitor.monitor import Monitor
@@ -21,7 +21,7 @@ from nextclick.streams.monitoring.server import RunServer
 def replay_on_kafka(
     run: Run,
     split: Split,
-    entrants: Sequence[Entrant],
+    named_models: Sequence[NamedModel],
     resources: Resources,
     speed: float,
     deployment: Deployment,
@@ -32,7 +32,7 @@ def replay_on_kafka(
     with ExitStack() as stack:
         try:
             cluster = stack.enter_context(
-                running_cluster(split, entrants, resources, deployment, announce, run.plan.command)
+                running_cluster(split, named_models, resources, deployment, announce, run.plan.command)
             )
             monitor = Monitor(cluster.topics, cluster.header, run, server)
         except KeyboardInterrupt:

@@ -7,8 +7,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import Model
-from nextclick.simulator.times import SECOND, parse_duration
+from nextclick.simulator.events.times import SECOND, parse_duration
+from nextclick.simulator.models.named import Model
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.load.traffic.shapes import LogTiming, Rate, Shape
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import Entrant
-from nextclick.simulator.fitting import Resources, fit_bundle
-from nextclick.simulator.logs.reader import Source
-from nextclick.simulator.options import Options, load_split, rules_of
-from nextclick.simulator.split import Split
+from nextclick.simulator.models.fitting import Resources, fit_bundle
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.split import Split
+from nextclick.simulator.reading.reader import Source
+from nextclick.simulator.replaying.options import Options, load_split, rules_of
 from nextclick.simulator.stored import FolderDraft
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.load.options import Load, Target
@@ -69,9 +69,9 @@ def _measure(
     requirements = [each for each in requirements if each not in floors]
     deployment = target.deployment()
     service = _users_service(target, load, options) if target.url is not None else None
-    entrants = [] if target.model is None else [Entrant.of(target.model)]
+    named_models = [] if target.model is None else [NamedModel.of(target.model)]
     resources.progress("Reading the log", 0)
-    split = load_split(source, options, entrants)
+    split = load_split(source, options, named_models)
     split.require_test_clicks()
     pool = SessionPool.of(split)
     resources.progress("Reading the log", 1)
@@ -81,7 +81,7 @@ def _measure(
         service.probe(plan_workload(split, pool, shape, deadline))
     else:
         plan_workload(split, pool, shape, deadline)  # a load that cannot be made is refused before the model is fitted
-    runner = service or _model_runner(split, entrants[0], deployment, load, resources, announce)
+    runner = service or _model_runner(split, named_models[0], deployment, load, resources, announce)
 
     def run(shape: Shape, trial: int = 0) -> Trial:
         # A service that learns must not be graded on sessions that an earlier trial has shown it.
@@ -143,14 +143,14 @@ def _users_service(target: Target, load: Load, options: Options) -> UsersService
 
 def _model_runner(
     split: Split,
-    entrant: Entrant,
+    named_model: NamedModel,
     deployment: Deployment | None,
     load: Load,
     resources: Resources,
     announce: Callable[[str], None],
 ) -> Runner:
     if deployment is None:
-        return OwnServer(fit_bundle(split.history, entrant, resources), load.timeout_seconds, load.most_connections)
+        return OwnServer(fit_bundle(split.history, named_model, resources), load.timeout_seconds, load.most_connections)
     from nextclick.streams.load.targets.pipeline import Pipeline  # kafka-python is slow to import
 
-    return Pipeline(split.history, entrant, deployment, load.timeout_seconds, announce)
+    return Pipeline(split.history, named_model, deployment, load.timeout_seconds, announce)

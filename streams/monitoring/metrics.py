@@ -6,8 +6,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metri
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from nextclick.simulator.runs.scoreboard import LATENCY_BOUNDS, Scoreboard, Standings
-from nextclick.simulator.times import SECOND
+from nextclick.simulator.events.times import SECOND
+from nextclick.simulator.scoring.scoreboard import LATENCY_BOUNDS, Scoreboard, Standings
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 

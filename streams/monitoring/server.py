@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client.registry import Collector
 
-from nextclick.simulator.runs.run import Run
+from nextclick.simulator.replaying.run import Run
 from nextclick.streams.access import Access
 from nextclick.streams.listening import listen, url_of
 from nextclick.streams.monitoring.dashboard.recorder import Recorder

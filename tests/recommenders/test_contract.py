@@ -12,7 +12,7 @@ from nextclick.recommenders.interface import NO_SESSIONS
 from nextclick.recommenders.registry import MODELS
 from nextclick.recommenders.simple import SimpleRecommender
 from nextclick.recommenders.spec import ModelSpec, model_class
-from nextclick.simulator.checks import CHECKS, Contract, check_recommender
+from nextclick.simulator.models.contract import CHECKS, Contract, check_recommender
 
 
 @cache

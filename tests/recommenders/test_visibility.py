@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nextclick import Ranking, Recommender, check_recommender
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import split_log
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import split_log
 from tests.replays import engine_for, served_lists, split_at, splits
 
 
@@ -37,7 +37,7 @@ def require_no_future(split, batch_size):
     for last, clicks, n_ids in spy.asked:
         end_of_tick = last["time"] - (last["time"] - split.cut) % tick + tick
         later = clicks[clicks["seq"] > last["seq"]]
-        own_later = later[log.visitors[later["seq"]] == log.visitors[last["seq"]]]
+        own_later = later[log.sessions[later["seq"]] == log.sessions[last["seq"]]]
         assert clicks["time"].max() < end_of_tick
         assert (own_later["time"] - last["time"] > split.rules.gap).all()  # the visitor's next session is another
         assert n_ids == log.items[: last["seq"] + 1].max() + 1
@@ -84,7 +84,7 @@ def test_a_plug_in_that_takes_gradient_steps_gives_the_same_lists_on_any_worker(
     split = split_log(shop, Rules(fill="none"))
     embedded, engine = served_lists(split, Drifting()), engine_for(split, Drifting())
     for clicks, _ in batches(split, size=333):
-        step = engine.step(clicks, shop.visitors[clicks.first_seq :][: clicks.size] % 2 == shard)
+        step = engine.step(clicks, shop.sessions[clicks.first_seq :][: clicks.size] % 2 == shard)
         lists = [[item for item in items if item >= 0] for items in step.lists[:, 0].tolist()]
         assert lists == [embedded[seq] for seq in step.asked]
 

@@ -8,7 +8,7 @@ import pytest
 import nextclick
 from nextclick.simulator.runs.summary import Summary
 from nextclick.streams.kafka.protocol.batch import Batch
-from nextclick.streams.kafka.protocol.envelope import Unsealer
+from nextclick.streams.kafka.protocol.envelope import Decoder
 from nextclick.streams.kafka.protocol.outcomes import Ledger
 from nextclick.streams.kafka.protocol.records import ClicksRecord, Frame, Header, Items, Result, ResultsRecord
 from nextclick.streams.load.results.trial import StressResult
@@ -66,7 +66,7 @@ def test_a_load_tests_result_opens_whole():
 
 def records_of(topic, kinds, run_id):
     values = msgspec.msgpack.decode((STORED / "kafka" / f"sample.{topic}.msgpack").read_bytes())
-    unseal = Unsealer(topic, kinds, run_id)
+    unseal = Decoder(topic, kinds, run_id)
     return [unseal(offset, value) for offset, value in enumerate(values)]
 
 
@@ -76,7 +76,7 @@ def test_a_runs_kafka_records_give_its_clicks_and_its_ranks():
     records = records_of("clicks", ClicksRecord, header.run_id)
     clicks = Batch.of([record for record in records if isinstance(record, Frame)]).clicks
     replayed = pl.read_parquet(LOG)[header.plan.first_seq :]
-    assert (clicks.visitors, clicks.times.tolist()) == (replayed["session"].to_list(), replayed["time"].to_list())
+    assert (clicks.sessions, clicks.times.tolist()) == (replayed["session"].to_list(), replayed["time"].to_list())
 
     item_ids = [item for record in records if isinstance(record, Items) for item in record.ids]
     ledger, ranks = Ledger(header, 2, item_ids), {}

@@ -2,16 +2,16 @@
 
 import pytest
 
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.fitting import Resources
-from nextclick.simulator.logs.merge import merge_logs
-from nextclick.simulator.logs.reader import read_log
-from nextclick.simulator.options import load_split
-from nextclick.simulator.replay import evaluate
+from nextclick.simulator.events.merge import merge_logs
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.reading.reader import read_log
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import load_split
 
 
 def result(source, model, **options):
-    return evaluate(load_split(source, options), enter([model]), Resources(threads=2)).models[model]
+    return evaluate(load_split(source, options), name_models([model]), Resources(threads=2)).models[model]
 
 
 def published(folder, model, **options):

@@ -1,6 +1,6 @@
 import pytest
 
-from nextclick.simulator.options import load_split
+from nextclick.simulator.replaying.options import load_split
 
 
 @pytest.fixture(scope="session")

@@ -6,15 +6,15 @@ import urllib.request
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from nextclick.simulator.entrants import Entrant
-from nextclick.simulator.fitting import Resources, fit_bundle
+from nextclick.simulator.models.fitting import Resources, fit_bundle
+from nextclick.simulator.models.named import NamedModel
 from tests.kafka_fixtures import require_program
 
 ONE_THREAD = Resources(threads=1)
 
 
 def saved_bundle(path, split, model):
-    fit_bundle(split.history, Entrant.of(model), ONE_THREAD).save(path)
+    fit_bundle(split.history, NamedModel.of(model), ONE_THREAD).save(path)
     return path
 
 

@@ -5,9 +5,9 @@ from nextclick.api.results import ReplayResult, Result
 from nextclick.errors import InputError, ModelError
 from nextclick.recommenders.interface import NO_ITEM, Config, Context, Range, Ranking, Recommender, Sessions, Update
 from nextclick.recommenders.simple import SimpleRecommender
-from nextclick.simulator.checks import check_recommender
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.options import Options
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.models.contract import check_recommender
+from nextclick.simulator.replaying.options import Options
 from nextclick.streams.load.options import Load, Target
 
 __all__ = [

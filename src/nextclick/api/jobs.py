@@ -12,24 +12,24 @@ import polars as pl
 
 from nextclick.api.results import ReplayResult, Result
 from nextclick.forks import refused_after_fork
-from nextclick.simulator.entrants import Model
+from nextclick.jobs.inspect import Inspection, inspect_log
+from nextclick.jobs.replay import Launch, replayed
+from nextclick.jobs.train import train_bundle
+from nextclick.simulator.events.times import parse_duration
 from nextclick.simulator.experiments.reproduce import Reproduction, reproduce_study
 from nextclick.simulator.experiments.staleness import measure_staleness
-from nextclick.simulator.fitting import Resources
-from nextclick.simulator.logs.inspection import Inspection, inspect_log
-from nextclick.simulator.logs.reader import Source
-from nextclick.simulator.options import Options, load_split
-from nextclick.simulator.reports.ageing import Staleness
-from nextclick.simulator.reports.ageing_page import advice, staleness_page
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import Model
+from nextclick.simulator.reading.reader import Source
+from nextclick.simulator.replaying.options import Options, load_split
 from nextclick.simulator.reports.export import export, export_paths
 from nextclick.simulator.reports.leaderboard import partial_notes, reload_notes
-from nextclick.simulator.reports.metrics import DECIDING, EVERY_METRIC, Metric
-from nextclick.simulator.reports.report import Report, build_report
 from nextclick.simulator.reports.report_page import report_page
-from nextclick.simulator.times import parse_duration
-from nextclick.simulator.training import train_bundle
+from nextclick.simulator.reports.staleness_page import advice, staleness_page
+from nextclick.simulator.runs.comparison import Report, build_report
+from nextclick.simulator.runs.staleness import Staleness
+from nextclick.simulator.scoring.metrics import DECIDING, EVERY_METRIC, Metric
 from nextclick.streams.kafka.deployment import Deployment
-from nextclick.streams.launch import Launch, replayed
 from nextclick.streams.listening import LOOPBACK
 from nextclick.streams.load.options import Load, Target
 

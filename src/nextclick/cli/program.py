@@ -46,7 +46,7 @@ class _Command(TyperCommand):
             return super().invoke(ctx)
         except OSError as error:
             from nextclick.cli.results import show_summary
-            from nextclick.simulator.runs.folder import UnsavedRunError
+            from nextclick.simulator.replaying.folder import UnsavedRunError
 
             if isinstance(error, UnsavedRunError):
                 show_summary(error.summary, ctx.params["as_json"])

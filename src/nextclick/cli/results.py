@@ -9,13 +9,13 @@ from rich.text import Text
 
 from nextclick.cli.terminal import print_json, show_lines, stdout, table_of
 from nextclick.errors import EXIT_INTERRUPTED
+from nextclick.simulator.events.times import SECOND
 from nextclick.simulator.interrupts import stop_requests
+from nextclick.simulator.replaying.folder import REPORT_FILE
 from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, reload_notes, verdict_callout
 from nextclick.simulator.reports.pages.blocks import Block, Callout, Cell, Table
 from nextclick.simulator.reports.report_page import scope
-from nextclick.simulator.runs.folder import REPORT_FILE
 from nextclick.simulator.runs.summary import Summary
-from nextclick.simulator.times import SECOND
 
 
 def show_results(summary: Summary, folder: Path, as_json: bool) -> None:

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from nextclick.simulator.fitting import Resources
+    from nextclick.simulator.models.fitting import Resources
 
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -64,7 +64,7 @@ def typed_command() -> str:
 def working(threads: int | None = None, device: str = "auto") -> Iterator["Resources"]:
     """The resources for a command's slow part, with its progress shown."""
     from nextclick.recommenders.kernels.compiler import CompilationListener
-    from nextclick.simulator.fitting import Resources
+    from nextclick.simulator.models.fitting import Resources
 
     CompilationListener(lambda: announce("Compiling kernels for this machine; later runs skip this."))
     resources = Resources.of(threads, device)

@@ -6,10 +6,10 @@ from threading import Event
 
 import msgspec
 
-from nextclick.simulator.runs.run import Run
+from nextclick.simulator.replaying.run import Run
 from nextclick.simulator.runs.summary import Summary
 from nextclick.streams.kafka.monitor.faust_stream import follow
-from nextclick.streams.kafka.monitor.roll_call import RollCall
+from nextclick.streams.kafka.monitor.shard_health import ShardHealth
 from nextclick.streams.kafka.protocol.outcomes import Ledger
 from nextclick.streams.kafka.protocol.records import Header, Result
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
@@ -21,12 +21,12 @@ class Monitor:
         """It withholds the metrics until it has read every result that an earlier monitor can have exported."""
         self._topic, self._run, self._server = topics.results, run, server
         self._unseal = topics.unseal_results(header)
-        self._ledger = Ledger(header, len(run.models), run.catalogue.ids)
+        self._ledger = Ledger(header, len(run.models), run.vocabulary.ids)
         self._written_before = topics.results.end()
-        self.roll_call = RollCall(header, self._ledger.marks)
+        self.shard_health = ShardHealth(header, self._ledger.marks)
         if server:
             server.withheld = True
-            server.collectors.append(self.roll_call)
+            server.collectors.append(self.shard_health)
 
     def watch(
         self, stop: Event, progress: Callable[[str, float], None], check: Callable[[], None] = lambda: None
@@ -51,7 +51,7 @@ class Monitor:
         plan = self._run.plan
         while not stop.is_set() and wait([following], 0.1).not_done:
             check()
-            missing = ", ".join(map(str, self.roll_call.missing()))
+            missing = ", ".join(map(str, self.shard_health.missing()))
             done = (self._ledger.marks.floor.next_seq - plan.first_seq) / plan.clicks
             progress(f"Replaying: waiting for {missing}" if missing else "Replaying", min(done, 0.999))
         progress("Replaying", 1)
@@ -61,13 +61,13 @@ class Monitor:
         if isinstance(record, Result):
             outcome = self._ledger.enter(record)
             self._run.observe(outcome.step, outcome.latencies)
-        self.roll_call.hear(record)
+        self.shard_health.hear(record)
         if self._server and (offset + 1 >= self._written_before or self._ledger.is_complete):
             self._server.withheld = False
         return self._ledger.is_complete
 
     def _finish(self) -> Summary:
         run = self._run
-        if unfinished := ", ".join(map(str, self.roll_call.unfinished())):
+        if unfinished := ", ".join(map(str, self.shard_health.unfinished())):
             run.plan = msgspec.structs.replace(run.plan, notes=(*run.plan.notes, f"Unfinished: {unfinished}."))
         return run.finish()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nextclick.simulator.interrupts import stop_requests
-from nextclick.simulator.runs.run import Run
+from nextclick.simulator.replaying.run import Run
 from nextclick.simulator.runs.summary import Summary
 from nextclick.streams.kafka.monitor.folder import drafting, require_claimable
 from nextclick.streams.kafka.monitor.monitor import Monitor
@@ -28,10 +28,10 @@ def monitored(
     with RunServer(host, port, allow_host) as server:
         announce(server.describe())
         header = topics.header(announce)
-        catalogue, cards = topics.catalogue(header), topics.models(header, announce)
+        vocabulary, cards = topics.vocabulary(header), topics.models(header, announce)
         identity = " ".join([topics.name, header.run_id.hex(), *(card.digest for card in cards)])
         with stop_requests() as stop, drafting(folder, identity) as draft:
-            run = Run(header.plan, [card.name for card in cards], catalogue, draft)
+            run = Run(header.plan, [card.name for card in cards], vocabulary, draft)
             run.fit_seconds = {card.name: card.fit_seconds for card in cards}
             monitor = Monitor(topics, header, run, server)
             server.show(run)

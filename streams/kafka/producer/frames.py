@@ -8,10 +8,11 @@ from time import monotonic, time
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.simulator.engine.messages import Clicks
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.runs.plan import Catalogue, Plan
-from nextclick.simulator.split import Split
+from nextclick.simulator.events.batch import Events
+from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.plan import Plan
+from nextclick.simulator.protocol.split import Split
 from nextclick.streams.kafka.client.topic import TopicWriter
 from nextclick.streams.kafka.protocol.batch import FRAME_BYTES, Batch
 from nextclick.streams.kafka.protocol.envelope import packed, seal
@@ -35,18 +36,18 @@ class FrameWriter:
         self._has_ended = False
         self._writer = TopicWriter(topics.clicks)
         try:
-            self._begin(Catalogue.of(split.history, history.item_ids.to_list()))
+            self._begin(Vocabulary.of(split.history.log, history.item_ids.to_list()))
         except BaseException:
             self.close()
             raise
 
-    def send(self, clicks: Clicks, due: np.ndarray) -> None:
+    def send(self, clicks: Events, due: np.ndarray) -> None:
         """`due` has the `monotonic` time from which each click's latency counts."""
         if clicks.first_seq != self.next_seq:
             raise ValueError(f"expected click {self.next_seq}, not {clicks.first_seq}")
         if clicks.size:
             self._write_clicks(Batch(clicks, due + (time() - monotonic())))
-        self.next_seq += clicks.size
+        self.next_seq += clicks.n_clicks
 
     def flush(self) -> None:
         """Returns when the broker has everything sent so far."""
@@ -62,7 +63,7 @@ class FrameWriter:
     def close(self) -> None:
         self._writer.close()
 
-    def _begin(self, catalogue: Catalogue) -> None:
+    def _begin(self, vocabulary: Vocabulary) -> None:
         topics = self._topics
         if not topics.clicks.end():
             if topics.results.end() and not topics.clicks.end():  # a second producer may have just begun it
@@ -75,17 +76,17 @@ class FrameWriter:
         match topics.unseal_clicks(self.header)(*last):
             case End(next_seq=next_seq):
                 self.next_seq, self._has_ended = next_seq, True
-            case Frame(first_seq=first_seq, sessions=sessions):
-                self.next_seq = first_seq + len(sessions)
+            case Frame() as frame:
+                self.next_seq = frame.first_seq + frame.n_clicks
             case _:
                 for first in range(0, self.header.history_items, _ITEMS_PER_RECORD):
-                    self._write_items(catalogue, first, min(first + _ITEMS_PER_RECORD, self.header.history_items))
+                    self._write_items(vocabulary, first, min(first + _ITEMS_PER_RECORD, self.header.history_items))
 
-    def _write_items(self, catalogue: Catalogue, start: int, end: int) -> None:
-        clicks = packed(catalogue.history_clicks[start:end], "<i8")
-        if not self._write_if_small(Items(first_item=start, ids=catalogue.ids[start:end], clicks=clicks), end - start):
-            self._write_items(catalogue, start, (start + end) // 2)
-            self._write_items(catalogue, (start + end) // 2, end)
+    def _write_items(self, vocabulary: Vocabulary, start: int, end: int) -> None:
+        clicks = packed(vocabulary.history_clicks[start:end], "<i8")
+        if not self._write_if_small(Items(first_item=start, ids=vocabulary.ids[start:end], clicks=clicks), end - start):
+            self._write_items(vocabulary, start, (start + end) // 2)
+            self._write_items(vocabulary, (start + end) // 2, end)
 
     def _write_clicks(self, batch: Batch) -> None:
         if not self._write_if_small(batch.as_frame(), batch.clicks.size):

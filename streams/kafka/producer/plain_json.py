@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 
 from nextclick.errors import InputError
-from nextclick.simulator.logs.options import ReadOptions
-from nextclick.simulator.logs.reader import Source, read_log
-from nextclick.simulator.options import Options, load_split, period_of, read_options_of, rules_of
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import Split
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Split
+from nextclick.simulator.reading.options import ReadOptions
+from nextclick.simulator.reading.reader import Source, read_log
+from nextclick.simulator.replaying.options import Options, load_split, period_of, read_options_of, rules_of
 from nextclick.streams.kafka.client.connection import Connection, abandon, require_topic_name
 
 _FORMAT_HEADER = [("nextclick-format", b"1")]
@@ -97,9 +97,10 @@ def _laps(split: Split, speed: float, laps: int | None) -> Iterator[list[JsonCli
     length = int(split.log.times[-1] - split.log.times[split.first_seq]) + 1
     for lap in count() if laps is None else range(laps):
         suffix = f"~{lap + 1}" if lap else ""
-        for clicks, _ in batches(split, speed, size=_CLICKS_IN_FLIGHT):
-            rows = zip(clicks.visitors, clicks.items.tolist(), (clicks.times + lap * length).tolist(), strict=True)
-            yield [JsonClick(visitor + suffix, ids[item], time) for visitor, item, time in rows]
+        for events, _ in batches(split, speed, size=_CLICKS_IN_FLIGHT):
+            clicks = events.clicks
+            rows = zip(clicks.sessions, clicks.items.tolist(), (clicks.times + lap * length).tolist(), strict=True)
+            yield [JsonClick(session + suffix, ids[item], time) for session, item, time in rows]
 
 
 def _send(producer: Any, topic: str, click: JsonClick) -> Any:

@@ -28,7 +28,7 @@ def packed(array: np.ndarray, dtype: np.typing.DTypeLike) -> memoryview:
     return memoryview(np.asarray(array, dtype).tobytes())
 
 
-class Unsealer:
+class Decoder:
     """Reads one topic's records. Without a `run_id`, those of any run."""
 
     def __init__(self, topic: str, kinds: Any, run_id: bytes | None) -> None:

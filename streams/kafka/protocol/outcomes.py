@@ -8,8 +8,9 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import NO_ITEM
-from nextclick.simulator.engine.messages import GRADE, Clicks, Grades, Step
 from nextclick.simulator.engine.window import Window
+from nextclick.simulator.events.batch import Events
+from nextclick.simulator.scoring.steps import GRADE, Grades, Step
 from nextclick.streams.kafka.protocol.envelope import packed
 from nextclick.streams.kafka.protocol.records import Header, Result
 from nextclick.streams.kafka.protocol.shards import Marks, Shard
@@ -27,7 +28,7 @@ def result_bytes_per_click(n_models: int, k: int) -> int:
     return 8 + 4 + GRADE.itemsize + n_models * (2 * 4 * k + 2)
 
 
-def result_of(shard: Shard, clicks: Clicks, due: np.ndarray, step: Step) -> Result:
+def result_of(shard: Shard, clicks: Events, due: np.ndarray, step: Step) -> Result:
     rows, now = step.asked - clicks.first_seq, time()
     return Result(
         shard=shard.index,
@@ -37,7 +38,7 @@ def result_of(shard: Shard, clicks: Clicks, due: np.ndarray, step: Step) -> Resu
         mark=step.progress,
         new_item_ids=clicks.new_item_ids,
         seqs=packed(step.asked, "<i8"),
-        sessions=[clicks.visitors[row] for row in rows.tolist()],
+        sessions=[clicks.sessions[row] for row in rows.tolist()],
         lists=packed(step.lists, "<i4"),
         latencies=packed(np.maximum(now - due[rows], 0), "<f4"),  # two machines' clocks may differ
         grades=packed(step.grades.clicks, GRADE),

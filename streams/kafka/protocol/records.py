@@ -1,12 +1,13 @@
 """The records of a run's two topics. A `memoryview` field is a little-endian array, of the type beside it."""
 
 import hashlib
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
-from nextclick.simulator.engine.messages import Progress
-from nextclick.simulator.runs.plan import Plan
+from nextclick.simulator.events.batch import COLUMNS
+from nextclick.simulator.protocol.plan import Plan
+from nextclick.simulator.scoring.steps import Progress
 
 MAX_WORKERS = 256
 # Every record carries its run's id, so this list is part of the format. Other rules show in the log's digest.
@@ -48,16 +49,26 @@ class Items(Record, frozen=True, kw_only=True):
     clicks: memoryview  # int64[n]: how many each had before the cut
 
 
-class Frame(Record, frozen=True, kw_only=True):
-    """Consecutive clicks."""
+_EventColumns: Any = msgspec.defstruct(
+    "_EventColumns",
+    [(name, (list[str] if column.dtype is None else memoryview) | None, None) for name, column in COLUMNS.items()],
+    bases=(Record,),
+    frozen=True,
+    kw_only=True,
+    omit_defaults=True,
+)
+
+
+class Frame(_EventColumns, frozen=True, kw_only=True):  # type: ignore[call-arg]
+    """Consecutive events, as `Events.encoded` gives them."""
 
     first_seq: int
-    sessions: list[str]
-    items: memoryview  # int32[n]
-    times: memoryview  # int64[n]
-    scored: memoryview  # bool[n]
-    due: memoryview  # float64[n]: when each was to be sent, in seconds since 1970
     new_item_ids: list[str]
+    due: memoryview  # float64[clicks]: when each was to be sent, in seconds since 1970
+
+    @property
+    def n_clicks(self) -> int:
+        return len(self.due) // 8
 
 
 class End(Record, frozen=True, kw_only=True):

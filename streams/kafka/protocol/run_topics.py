@@ -6,10 +6,10 @@ from time import sleep
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.simulator.runs.plan import Catalogue
+from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.streams.kafka.client.connection import Connection, require_topic_name
 from nextclick.streams.kafka.client.topic import Topic
-from nextclick.streams.kafka.protocol.envelope import Unsealer
+from nextclick.streams.kafka.protocol.envelope import Decoder
 from nextclick.streams.kafka.protocol.records import (
     ClicksRecord,
     Header,
@@ -41,11 +41,11 @@ class RunTopics:
             if topic.end():
                 raise InputError(f"the topic {topic.name} already holds records: give --run another name")
 
-    def unseal_clicks(self, header: Header) -> Unsealer:
-        return Unsealer(self.clicks.name, ClicksRecord, header.run_id)
+    def unseal_clicks(self, header: Header) -> Decoder:
+        return Decoder(self.clicks.name, ClicksRecord, header.run_id)
 
-    def unseal_results(self, header: Header) -> Unsealer:
-        return Unsealer(self.results.name, ResultsRecord, header.run_id)
+    def unseal_results(self, header: Header) -> Decoder:
+        return Decoder(self.results.name, ResultsRecord, header.run_id)
 
     def header(self, announce: Callable[[str], None] = lambda message: None) -> Header:
         """Waits until a producer has begun the run."""
@@ -54,9 +54,9 @@ class RunTopics:
             while not self.clicks.end():
                 sleep(0.5)
         (first,) = self.clicks.read(0, 1)
-        return Unsealer(self.clicks.name, Header, None)(*first)
+        return Decoder(self.clicks.name, Header, None)(*first)
 
-    def catalogue(self, header: Header) -> Catalogue:
+    def vocabulary(self, header: Header) -> Vocabulary:
         """The history's items."""
         ids: list[str] = []
         unseal, clicks = self.unseal_clicks(header), np.zeros(header.history_items, np.int64)
@@ -69,14 +69,14 @@ class RunTopics:
                 ids[places], clicks[places] = record.ids, np.frombuffer(record.clicks, "<i8")
             if len(ids) == header.history_items:
                 break
-        return Catalogue(ids, clicks)
+        return Vocabulary(ids, clicks)
 
     def models(self, header: Header, announce: Callable[[str], None] = lambda message: None) -> list[ModelCard]:
         """Waits until a worker has joined the run."""
         if not self.results.end():
             announce(f"Waiting for a worker to join the run {self.name}.")
         (first,) = self.results.read(0, 1)
-        return Unsealer(self.results.name, Hello, header.run_id)(*first).models
+        return Decoder(self.results.name, Hello, header.run_id)(*first).models
 
     def results_so_far(self, header: Header) -> Iterator[ResultsRecord]:
         unseal = self.unseal_results(header)

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.simulator.engine.messages import Progress
+from nextclick.simulator.scoring.steps import Progress
 from nextclick.streams.kafka.protocol.records import MAX_WORKERS, Result
 
 _BY_SEQ = attrgetter("next_seq")
@@ -31,9 +31,11 @@ class Shard:
     def all_of(cls, count: int) -> list["Shard"]:
         return [cls(0, count), *(cls(index, count) for index in range(1, count))]
 
-    def owns(self, visitors: list[str]) -> np.ndarray:
+    def owns(self, session_ids: list[str]) -> np.ndarray:
         """bool[n], by a hash that is the same in every process."""
-        return np.fromiter(map(crc32, map(str.encode, visitors)), np.int64, len(visitors)) % self.count == self.index
+        return (
+            np.fromiter(map(crc32, map(str.encode, session_ids)), np.int64, len(session_ids)) % self.count == self.index
+        )
 
 
 class Marks:

@@ -6,9 +6,9 @@ import msgspec
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.simulator.bundle import Bundle
-from nextclick.simulator.history import History
-from nextclick.simulator.times import format_duration, format_time
+from nextclick.simulator.events.times import format_duration, format_time
+from nextclick.simulator.models.bundle import Bundle
+from nextclick.simulator.protocol.history import History
 from nextclick.streams.kafka.protocol.records import Header, ModelCard
 
 

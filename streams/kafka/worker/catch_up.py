@@ -5,22 +5,23 @@ from collections.abc import Callable
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.simulator.engine.engine import Engine
-from nextclick.simulator.engine.messages import Clicks, Progress
-from nextclick.simulator.sessions import FOREVER
+from nextclick.simulator.events.batch import Events
+from nextclick.simulator.protocol.sessions import FOREVER
+from nextclick.simulator.scoring.graded_engine import GradedEngine
+from nextclick.simulator.scoring.steps import Progress
 from nextclick.streams.kafka.protocol.shards import Shard
 from nextclick.streams.kafka.worker.feed import ClickFeed
 
 
 def catch_up(
-    engine: Engine, feed: ClickFeed, shard: Shard, mark: Progress, progress: Callable[[str, float], None]
+    engine: GradedEngine, feed: ClickFeed, shard: Shard, mark: Progress, progress: Callable[[str, float], None]
 ) -> None:
     """Learns up to the mark. The only lists made are those that a later click may grade: the last of each of
     the shard's sessions that is still open there.
     """
     first_seq = seq = engine.next_seq
     open_since = mark.time - (engine.rules.gap or FOREVER)
-    recent: list[Clicks] = []
+    recent: list[Events] = []
     while seq < mark.next_seq:
         if batch := feed.take(mark.next_seq - seq, seconds=1):
             clicks = batch.clicks
@@ -33,7 +34,7 @@ def catch_up(
         elif feed.has_ended:
             raise InputError(f"the clicks end at {seq}, but there are results up to {mark.next_seq}")
 
-    last_click = {visitor: seq for clicks in recent for seq, visitor in enumerate(clicks.visitors, clicks.first_seq)}
+    last_click = {visitor: seq for clicks in recent for seq, visitor in enumerate(clicks.sessions, clicks.first_seq)}
     for clicks in recent:
-        is_last = [last_click[visitor] == seq for seq, visitor in enumerate(clicks.visitors, clicks.first_seq)]
-        engine.step(clicks, shard.owns(clicks.visitors) & (clicks.times >= open_since) & is_last)
+        is_last = [last_click[visitor] == seq for seq, visitor in enumerate(clicks.sessions, clicks.first_seq)]
+        engine.step(clicks, shard.owns(clicks.sessions) & (clicks.times >= open_since) & is_last)

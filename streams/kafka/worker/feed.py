@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.simulator.sessions import FOREVER
+from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.streams.kafka.client.topic import TopicReader
 from nextclick.streams.kafka.protocol.batch import FRAME_BYTES, Batch
 from nextclick.streams.kafka.protocol.records import End, Frame, Header
@@ -50,9 +50,9 @@ class ClickFeed:
                 if isinstance(record, End):
                     self.has_ended = True
                     break
-                if start + len(record.sessions) > end:
+                if start + record.n_clicks > end:
                     frames.append(record)
-                    end, size = start + len(record.sessions), size + len(value)
+                    end, size = start + record.n_clicks, size + len(value)
             self._records.popleft()
         return self._new_clicks(frames) if frames else None
 

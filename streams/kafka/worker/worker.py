@@ -6,10 +6,10 @@ from pathlib import Path
 from time import time
 
 from nextclick.errors import InputError
-from nextclick.simulator.bundle import Bundle
-from nextclick.simulator.engine.engine import Engine
-from nextclick.simulator.entrants import Entrant, enter
-from nextclick.simulator.fitting import Resources, start_engine
+from nextclick.simulator.models.bundle import Bundle
+from nextclick.simulator.models.fitting import Resources, start_engine
+from nextclick.simulator.models.named import NamedModel, name_models
+from nextclick.simulator.scoring.graded_engine import GradedEngine
 from nextclick.streams.kafka.client.topic import TopicWriter
 from nextclick.streams.kafka.protocol.batch import FRAME_BYTES
 from nextclick.streams.kafka.protocol.envelope import MAX_RECORD_BYTES, seal
@@ -37,14 +37,14 @@ class Worker:
         """Waits for the run to begin, and refuses bundles that are not the run's."""
         self._topics, self._shard, self._progress = topics, shard, resources.progress
         bundles = [Bundle.load(path) for path in bundle_paths]
-        entrants = enter([Entrant(bundle.name, bundle) for bundle in bundles])
+        named_models = name_models([NamedModel(bundle.name, bundle) for bundle in bundles])
         self._header: Header = topics.header(announce)
         self._run_id = self._header.run_id
         history = history_for(self._header, bundles)
         self._cards: list[ModelCard] = [card_of(bundle) for bundle in bundles]
         if topics.results.end():
             require_same_models(self._cards, topics.models(self._header))
-        self._engine: Engine = start_engine(history, entrants, resources).engine
+        self._engine: GradedEngine = start_engine(history, named_models, resources).engine
 
     def run(self) -> int:
         """Until the run's end mark. Returns how many clicks it answered."""
@@ -66,8 +66,8 @@ class Worker:
         answered, last_spoke = 0, time()
         while not feed.has_ended:
             if batch := feed.take(most, seconds=1):
-                step = engine.step(batch.clicks, shard.owns(batch.clicks.visitors))
-                writer.write(seal(result_of(shard, *batch, step), self._run_id))
+                step = engine.step(batch.events, shard.owns(batch.clicks.sessions))
+                writer.write(seal(result_of(shard, batch.clicks, batch.due, step), self._run_id))
                 answered, last_spoke = answered + len(step.asked), time()
                 self._progress("Answering", (engine.next_seq - plan.first_seq) / plan.clicks)
             elif time() - last_spoke > HELLO_SECONDS:

@@ -1,6 +1,6 @@
 """A result in words and cells, for the terminal and the report alike."""
 
-from nextclick.simulator.times import SECOND, format_duration
+from nextclick.simulator.events.times import SECOND, format_duration
 from nextclick.streams.load.results.measures import PERCENTILES, Measures
 from nextclick.streams.load.results.trial import Check, StressResult
 

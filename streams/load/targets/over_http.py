@@ -7,6 +7,7 @@ from threading import Event
 from time import monotonic
 
 from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS
+from nextclick.simulator.scoring.ranks import rank_of_id
 from nextclick.streams.load.results.outcomes import NO_LIST, TIMED_OUT, Outcomes
 from nextclick.streams.load.targets.connections import ConnectionPool
 from nextclick.streams.load.targets.list_path import ListPath
@@ -68,7 +69,7 @@ class Sender:
             self.outcomes.empty_lists += 1
         if self._targets[request] != NO_ITEM:
             ids, target = list(map(str, listed[: endpoint.k])), self._workload.item_ids[self._targets[request]]
-            self.outcomes.ranks[request] = ids.index(target) + 1 if target in ids else 0
+            self.outcomes.ranks[request] = rank_of_id(ids, target)
         return self._let_session_go_on(request)
 
     def failed(self, request: int, cause: str) -> None:

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from nextclick.errors import InputError
-from nextclick.simulator.bundle import Bundle
-from nextclick.simulator.fitting import Resources
+from nextclick.simulator.models.bundle import Bundle
+from nextclick.simulator.models.fitting import Resources
 from nextclick.streams.children import Child, scratch_folder, start_nextclick
 from nextclick.streams.load.results.outcomes import Outcomes
 from nextclick.streams.load.targets.list_path import ListPath

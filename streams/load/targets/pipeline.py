@@ -10,12 +10,13 @@ import numpy as np
 import polars as pl
 
 from nextclick.recommenders.interface import NO_ITEM
-from nextclick.simulator.entrants import Entrant
-from nextclick.simulator.fitting import Resources
-from nextclick.simulator.history import History
-from nextclick.simulator.logs.log import Log
-from nextclick.simulator.logs.numbering import renumber
-from nextclick.simulator.split import Split
+from nextclick.simulator.events.log import Log
+from nextclick.simulator.events.numbering import renumber
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.split import Split
+from nextclick.simulator.scoring.ranks import ranks_of
 from nextclick.streams.kafka.answers import ResultReader
 from nextclick.streams.kafka.cluster import running_cluster
 from nextclick.streams.kafka.deployment import Deployment
@@ -33,22 +34,22 @@ class Pipeline(Runner):
     def __init__(
         self,
         history: History,
-        entrant: Entrant,
+        named_model: NamedModel,
         deployment: Deployment,
         timeout: float,
         announce: Callable[[str], None],
     ) -> None:
-        self.label = f"{entrant.name} on Kafka with {deployment.workers} worker{'s' * (deployment.workers > 1)}"
-        self._history, self._entrant, self._deployment = history, entrant, deployment
+        self.label = f"{named_model.name} on Kafka with {deployment.workers} worker{'s' * (deployment.workers > 1)}"
+        self._history, self._named_model, self._deployment = history, named_model, deployment
         self._timeout, self._announce = timeout, announce
 
     def run(self, workload: Workload, resources: Resources) -> Outcomes:
         split, item_numbers = self._as_split(workload)
         with (
-            running_cluster(split, [self._entrant], resources, self._deployment, self._announce) as cluster,
+            running_cluster(split, [self._named_model], resources, self._deployment, self._announce) as cluster,
             closing(ResultReader(cluster.topics)) as reader,
         ):
-            self._entrant = Entrant(self._entrant.name, cluster.bundles[0])
+            self._named_model = NamedModel(self._named_model.name, cluster.bundles[0])
             reader.poll(1)  # the workers' hellos; a consumer's first fetch is slow
             exchange = _Exchange(workload, split, item_numbers, self._timeout)
             return supervise(
@@ -62,10 +63,10 @@ class Pipeline(Runner):
         clicked = np.concatenate([past.items, workload.items])
         items, item_numbers = renumber(clicked, np.arange(len(clicked)))
         log = Log(
-            np.concatenate([past.visitors, visitors + len(past.visitor_ids)]),
+            np.concatenate([past.sessions, visitors + len(past.session_ids)]),
             items,
             np.concatenate([past.times, workload.times]),
-            pl.concat([past.visitor_ids, pl.Series(map(workload.session_id, sessions.tolist()), dtype=pl.String)]),
+            pl.concat([past.session_ids, pl.Series(map(workload.session_id, sessions.tolist()), dtype=pl.String)]),
             pl.Series(workload.item_ids).gather(item_numbers),
         )
         return Split(log, len(past), history.cut, history.rules), item_numbers
@@ -75,7 +76,7 @@ class _Exchange:
     def __init__(self, workload: Workload, split: Split, item_numbers: np.ndarray, timeout: float) -> None:
         self._workload, self._split, self._item_numbers, self._timeout = workload, split, item_numbers, timeout
         self._outcomes = Outcomes(workload.size)
-        split.clicks(split.first_seq, split.first_seq)  # fills its caches before the clock starts
+        split.events(split.first_seq, split.first_seq)  # fills its caches before the clock starts
 
     def run(self, writer: FrameWriter, reader: ResultReader, stop: Event) -> Outcomes:
         due, outcomes = monotonic() + self._workload.due, self._outcomes
@@ -103,15 +104,15 @@ class _Exchange:
             now = monotonic()
             end = min(int(np.searchsorted(due, now, "right")), sent + CLICKS_PER_FRAME)
             self._outcomes.lags[sent:end] = now - np.maximum(due[sent:end], free_since)
-            writer.send(self._split.clicks(first_seq + sent, first_seq + end), due[sent:end])
+            writer.send(self._split.events(first_seq + sent, first_seq + end), due[sent:end])
             sent = end
 
     def _collect(self, reader: ResultReader, due: np.ndarray) -> int:
         steps, now = [outcome.step for outcome in reader.poll(0.05)], monotonic()
         for step in steps:
             rows, lists = step.asked - self._split.first_seq, step.lists[:, 0]
-            hits = (self._item_numbers[lists] == self._workload.targets[rows, None]) & (lists != NO_ITEM)
+            listed = np.where(lists == NO_ITEM, NO_ITEM, self._item_numbers[lists].astype(np.int32))
             self._outcomes.latencies[rows] = now - due[rows]
             self._outcomes.empty_lists += int((lists[:, 0] == NO_ITEM).sum())
-            self._outcomes.ranks[rows] = (hits.argmax(axis=1) + 1) * hits.any(axis=1)
+            self._outcomes.ranks[rows] = ranks_of(listed, self._workload.targets[rows])
         return sum(len(step.asked) for step in steps)

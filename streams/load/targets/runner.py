@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
 from time import monotonic
 
-from nextclick.simulator.fitting import Resources
+from nextclick.simulator.models.fitting import Resources
 from nextclick.streams.http.process import ready_for_traffic
 from nextclick.streams.load.results.outcomes import Outcomes
 from nextclick.streams.load.traffic.workload import Workload

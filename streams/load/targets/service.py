@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.simulator.fitting import Resources
+from nextclick.simulator.models.fitting import Resources
 from nextclick.streams.load.results.outcomes import NO_LIST, Outcomes
 from nextclick.streams.load.targets.over_http import Endpoint, Sender
 from nextclick.streams.load.targets.runner import Runner, supervise

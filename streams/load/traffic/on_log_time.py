@@ -6,7 +6,7 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import Sessions
-from nextclick.simulator.times import MINUTE, SECOND
+from nextclick.simulator.events.times import MINUTE, SECOND
 from nextclick.streams.load.traffic.pool import Schedule, SessionPool
 from nextclick.streams.load.traffic.shapes import LogTiming, require_feasible
 

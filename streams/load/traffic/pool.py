@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nextclick.recommenders.interface import Sessions
-from nextclick.simulator.sessions import group_sessions
-from nextclick.simulator.split import Split
+from nextclick.simulator.protocol.sessions import group_sessions
+from nextclick.simulator.protocol.split import Split
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class SessionPool:
         starts = later.starts + in_history
         order = np.argsort(seqs[starts])
         rows = np.flatnonzero(in_history[order])
-        ids = log.visitor_ids.gather(log.visitors[later.ids[order][rows]])
+        ids = log.session_ids.gather(log.sessions[later.ids[order][rows]])
         test = Sessions(whole.clicks, starts, later.ends).take(order)
         return cls(whole, n_past, test, dict(zip(rows.tolist(), ids, strict=True)))
 

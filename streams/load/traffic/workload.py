@@ -7,8 +7,8 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import NO_ITEM
-from nextclick.simulator.split import Split
-from nextclick.simulator.times import SECOND
+from nextclick.simulator.events.times import SECOND
+from nextclick.simulator.protocol.split import Split
 from nextclick.streams.load.traffic.at_rate import schedule_at_rate
 from nextclick.streams.load.traffic.on_log_time import first_test_time, schedule_on_log_time
 from nextclick.streams.load.traffic.pool import SessionPool

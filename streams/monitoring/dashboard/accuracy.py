@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextclick.simulator.engine.messages import Grades
-from nextclick.simulator.reports.breakdowns import BULK
-from nextclick.simulator.runs.scoreboard import rank_gains
+from nextclick.simulator.scoring.breakdowns import BULK
+from nextclick.simulator.scoring.ranks import rank_gains
+from nextclick.simulator.scoring.steps import Grades
 
 SLICES = 256
 ROLLING_SHARE = 0.1

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from nextclick.recommenders.interface import NO_ITEM
-from nextclick.simulator.engine.messages import Grades, Step
-from nextclick.simulator.runs.run import Run
+from nextclick.simulator.replaying.run import Run
+from nextclick.simulator.scoring.steps import Grades, Step
 from nextclick.streams.monitoring.dashboard.accuracy import AccuracyHistory, Curves
 from nextclick.streams.monitoring.dashboard.pace import Pace, PaceHistory
 
@@ -69,15 +69,15 @@ class Recorder:
         visits: dict[str, Visit] = {}
         for grades in self._latest:
             for row in range(grades.size - 1, -1, -max(1, grades.size // SHOWN_SESSIONS)):
-                if grades.visitors[row] not in visits:
-                    visits[grades.visitors[row]] = self._visit(grades, row)
+                if grades.sessions[row] not in visits:
+                    visits[grades.sessions[row]] = self._visit(grades, row)
                 if len(visits) == SHOWN_SESSIONS:
                     return list(visits.values())
         return list(visits.values())
 
     def _visit(self, grades: Grades, row: int) -> Visit:
         def named(item: int) -> str:
-            return self.run.catalogue.ids[item][:_SHOWN_CHARACTERS]
+            return self.run.vocabulary.ids[item][:_SHOWN_CHARACTERS]
 
         lists = [
             Served(model, [named(item) for item in items[:SHOWN_ITEMS] if item != NO_ITEM], rank)
@@ -86,4 +86,4 @@ class Recorder:
             )
         ]
         click = grades.clicks[row]
-        return Visit(grades.visitors[row][:_SHOWN_CHARACTERS], int(click["position"]), named(click["target"]), lists)
+        return Visit(grades.sessions[row][:_SHOWN_CHARACTERS], int(click["position"]), named(click["target"]), lists)

@@ -6,13 +6,13 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from nextclick.simulator.events.times import SECOND, format_time
+from nextclick.simulator.protocol.plan import Plan
 from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, verdict_callout
-from nextclick.simulator.reports.metrics import ACCURACY, DECIDING, heading
 from nextclick.simulator.reports.pages.blocks import Axis, Callout, Cell, Chart, Series, Table
-from nextclick.simulator.runs.plan import Plan
-from nextclick.simulator.runs.scoreboard import Standings
 from nextclick.simulator.runs.summary import ModelSummary
-from nextclick.simulator.times import SECOND, format_time
+from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, heading
+from nextclick.simulator.scoring.scoreboard import Standings
 from nextclick.streams.monitoring.dashboard.accuracy import ROLLING_SHARE, Curves
 from nextclick.streams.monitoring.dashboard.pace import Pace
 from nextclick.streams.monitoring.dashboard.recorder import Recorder, Visit

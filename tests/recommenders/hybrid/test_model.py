@@ -7,14 +7,14 @@ import pytest
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Context, Sessions
 from nextclick.recommenders.spec import ModelSpec
-from nextclick.simulator.checks import check_recommender
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.fitting import Resources, start_engine
-from nextclick.simulator.history import History
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.replay import evaluate
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import split_log
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.models.contract import check_recommender
+from nextclick.simulator.models.fitting import Resources, start_engine
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import split_log
+from nextclick.simulator.replaying.embedded import evaluate
 from tests.support import log_of
 
 COUNTS_ONLY = "hybrid:gru=none,epochs=2"
@@ -25,7 +25,7 @@ def history_of(log):
 
 
 def fitted(model, log):
-    return start_engine(history_of(log), enter([model]), Resources(1)).engine.models[model]
+    return start_engine(history_of(log), name_models([model]), Resources(1)).engine.models[model]
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def with_gru(shop):
 @pytest.mark.parametrize("protocol", ["live", "published"])
 def test_it_beats_the_models_that_it_draws_on(protocol):
     split = split_log(synthetic_shop(clicks=30_000, items=600, days=5, seed=2), Rules.of(protocol))
-    summary = evaluate(split, enter(["hybrid:gru=none", "vstan", "sr"]), Resources(1))
+    summary = evaluate(split, name_models(["hybrid:gru=none", "vstan", "sr"]), Resources(1))
     assert summary.verdict.winner == "hybrid:gru=none"
 
 

@@ -5,9 +5,9 @@ from nextclick.recommenders.hybrid.config import HybridConfig
 from nextclick.recommenders.hybrid.parts import Parts
 from nextclick.recommenders.hybrid.rehearsal import Recorder, rehearse
 from nextclick.recommenders.interface import RECENT_CLICKS, Context, Sessions
-from nextclick.simulator.fitting import Resources, context_for
-from nextclick.simulator.history import History
-from nextclick.simulator.rules import Rules
+from nextclick.simulator.models.fitting import Resources, context_for
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.rules import Rules
 
 CONFIG = HybridConfig(gru="none", rehearsal=1000)
 

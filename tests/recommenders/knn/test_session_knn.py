@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nextclick.recommenders.spec import ModelSpec
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import Period, split_log
-from nextclick.simulator.times import DAY
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.events.times import DAY
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Period, split_log
 from tests import oracle
 from tests.replays import engine_for, served_ids, served_lists, split_at, splits
 

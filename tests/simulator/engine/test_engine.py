@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from nextclick.recommenders.interface import Sessions
 from nextclick.recommenders.simple import SimpleRecommender
-from nextclick.simulator.logs.synthetic import synthetic_shop
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import Period, split_log
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Period, split_log
 from tests import oracle
 from tests.replays import engine_for, served_ids, split_at, splits
 
@@ -90,7 +90,7 @@ def test_asking_about_a_made_up_prefix_changes_nothing(shop):
 def test_clicks_out_of_sequence_are_refused(shop):
     split = split_log(shop, Rules())
     with pytest.raises(ValueError, match="expected click"):
-        engine_for(split, "pop").step(split.clicks(split.first_seq + 1, split.first_seq + 5))
+        engine_for(split, "pop").step(split.events(split.first_seq + 1, split.first_seq + 5))
 
 
 def test_memory_follows_open_sessions_rather_than_the_length_of_the_run():

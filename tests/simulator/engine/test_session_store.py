@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nextclick.simulator.engine.session_store import SessionStore
-from nextclick.simulator.logs.synthetic import OPENING, synthetic_shop
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.sessions import group_sessions
-from nextclick.simulator.split import Period, split_log
-from nextclick.simulator.times import DAY, HOUR
+from nextclick.simulator.events.synthetic import OPENING, synthetic_shop
+from nextclick.simulator.events.times import DAY, HOUR
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.sessions import group_sessions
+from nextclick.simulator.protocol.split import Period, split_log
 from tests.replays import split_at, splits
 
 
@@ -24,7 +24,7 @@ def seqs_of(sessions):
 
 def feed(store, clicks, keep):
     """As the engine does. Returns what was added, and the sessions that were released."""
-    added, now = store.add(clicks.visitors, clicks.items, clicks.times), int(clicks.times[-1])
+    added, now = store.add(clicks.sessions, clicks.items, clicks.times), int(clicks.times[-1])
     store.close_at(now)
     store.learn_before(now)
     return added, store.release_before(now - keep)
@@ -64,7 +64,7 @@ def test_a_visitors_open_items_are_the_latest_until_the_session_ends():
 def test_a_kept_click_takes_under_45_bytes_and_only_open_sessions_take_a_row():
     log = synthetic_shop(clicks=200_000, items=500, days=20)
     split = split_log(log, Rules(keep=7 * DAY), Period(cut=OPENING + 8 * DAY))
-    feed(store_for(split), split.clicks(split.first_seq, split.first_seq + 9), HOUR)  # loads the kernels
+    feed(store_for(split), split.events(split.first_seq, split.first_seq + 9), HOUR)  # loads the kernels
     tracemalloc.start()
     try:
         store, bytes_per_click, rows = store_for(split), [], []

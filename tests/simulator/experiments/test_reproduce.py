@@ -3,13 +3,13 @@ import pytest
 
 from nextclick.errors import InputError
 from nextclick.recommenders.spec import ModelSpec
-from nextclick.simulator.entrants import enter
+from nextclick.simulator.events.times import parse_time
 from nextclick.simulator.experiments.reproduce import reproduce_study
 from nextclick.simulator.experiments.studies import all_studies
-from nextclick.simulator.fitting import Resources
-from nextclick.simulator.options import load_split
-from nextclick.simulator.replay import evaluate
-from nextclick.simulator.times import parse_time
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import load_split
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def raw_rsc15(shop, tmp_path_factory):
     """The synthetic shop as yoochoose-clicks.dat is laid out: no header, and grouped by session."""
     path = tmp_path_factory.mktemp("rsc15") / "yoochoose-clicks.dat"
     times = pl.Series(shop.times - shop.times[0] + parse_time("2014-04-01")).cast(pl.Datetime("ms"))
-    columns = {"session": shop.visitors + 1, "time": times.dt.strftime("%FT%T%.3fZ"), "item": shop.items + 214_500_000}
+    columns = {"session": shop.sessions + 1, "time": times.dt.strftime("%FT%T%.3fZ"), "item": shop.items + 214_500_000}
     rows = pl.DataFrame(columns).with_columns(category=0).sort("session", maintain_order=True)
     rows.write_csv(path, include_header=False)
     return path
@@ -41,7 +41,7 @@ def test_the_slides_baselines_run_on_the_raw_format(raw_rsc15):
 
 def test_the_live_column_may_list_the_item_just_clicked_as_the_papers_do(raw_rsc15):
     split = load_split(raw_rsc15, {"exclude": "none"})
-    expected = evaluate(split, enter(["spop"]), Resources(threads=1)).models["spop"].mrr
+    expected = evaluate(split, name_models(["spop"]), Resources(threads=1)).models["spop"].mrr
     assert reproduced("slides-1", raw_rsc15, "spop").models["spop"].live["mrr"] == expected
 
 

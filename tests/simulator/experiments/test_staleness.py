@@ -4,15 +4,15 @@ import polars as pl
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import enter
+from nextclick.jobs.train import train_bundle
+from nextclick.simulator.events.times import DAY, HOUR, format_time, parse_duration, parse_time
 from nextclick.simulator.experiments.retraining import longest_cycle, search_cycles
 from nextclick.simulator.experiments.staleness import measure_staleness
-from nextclick.simulator.fitting import Resources
-from nextclick.simulator.options import load_split
-from nextclick.simulator.replay import evaluate
-from nextclick.simulator.reports.intervals import Estimate
-from nextclick.simulator.times import DAY, HOUR, format_time, parse_duration, parse_time
-from nextclick.simulator.training import train_bundle
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import load_split
+from nextclick.simulator.scoring.intervals import Estimate
 from tests.support import nextclick
 
 CUT = "2024-03-07"
@@ -20,8 +20,10 @@ ONE_THREAD = Resources(1)
 
 
 def replayed(log, model, folder=None, **options):
-    entrants = enter([model])
-    return evaluate(load_split(log, {"cut": CUT, **options}, entrants), entrants, ONE_THREAD, folder).models[str(model)]
+    named_models = name_models([model])
+    return evaluate(load_split(log, {"cut": CUT, **options}, named_models), named_models, ONE_THREAD, folder).models[
+        str(model)
+    ]
 
 
 def trained(log, model, age, folder):

@@ -3,11 +3,11 @@ import pytest
 
 from nextclick.errors import InputError
 from nextclick.recommenders.spec import ModelSpec
-from nextclick.simulator.entrants import enter
 from nextclick.simulator.experiments.tune import Search, tune_model
-from nextclick.simulator.fitting import Resources
-from nextclick.simulator.options import load_split
-from nextclick.simulator.replay import evaluate
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import load_split
 
 
 def tuned(log, model="stan:k=30", **search):
@@ -23,7 +23,7 @@ def test_the_printed_model_repeats_the_best_trial_and_keeps_what_was_typed(shop)
     assert len(tuning.trials) == 6
     assert {ModelSpec.parse(trial.model).parameters["k"] for trial in tuning.trials} == {30}
     validation = load_split(shop, {"cut": tuning.validation_start, "until": tuning.validation_end})
-    again = evaluate(validation, enter([tuning.model]), Resources()).models[tuning.model]
+    again = evaluate(validation, name_models([tuning.model]), Resources()).models[tuning.model]
     assert again.mrr == max(trial.mrr for trial in tuning.trials)
 
 
@@ -36,7 +36,7 @@ def test_clicks_after_the_cut_change_nothing(shop):
 def test_long_sessions_can_be_left_out_of_the_validation_days(shop):
     tuning = tuned(shop, trials=1, max_session_clicks=3)
     period = {"cut": tuning.validation_start, "until": tuning.validation_end, "max_session_clicks": 3}
-    again = evaluate(load_split(shop, period), enter([tuning.model]), Resources()).models[tuning.model]
+    again = evaluate(load_split(shop, period), name_models([tuning.model]), Resources()).models[tuning.model]
     assert again.mrr == tuning.trials[0].mrr != tuned(shop, trials=1).trials[0].mrr
 
 

@@ -5,16 +5,16 @@ import polars as pl
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.logs.log import Log
-from nextclick.simulator.replay import open_run
-from nextclick.simulator.reports.breakdowns import break_down
-from nextclick.simulator.reports.report import build_report
+from nextclick.simulator.events.log import Log
+from nextclick.simulator.events.times import DAY, MINUTE
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import split_log
+from nextclick.simulator.replaying.embedded import open_run
 from nextclick.simulator.reports.report_page import UNPAIRED, report_page
-from nextclick.simulator.rules import Rules
+from nextclick.simulator.runs.comparison import build_report
 from nextclick.simulator.runs.summary import Summary
-from nextclick.simulator.split import split_log
-from nextclick.simulator.times import DAY, MINUTE
+from nextclick.simulator.scoring.breakdowns import break_down
 from tests.simulator.reports.browser import SCRIPT, with_hostile_ids
 from tests.support import nextclick
 
@@ -105,7 +105,8 @@ def test_runs_are_paired_on_the_clicks_that_both_graded(replay, options):
 def test_a_run_that_graded_nothing_leaves_the_others_their_clicks(run, shop, tmp_path):
     log = Log.from_frame(with_hostile_ids(shop))
     assert (
-        open_run(split_log(log, Rules()), enter(["spop"]), tmp_path).finish().log_digest == Summary.read(run).log_digest
+        open_run(split_log(log, Rules()), name_models(["spop"]), tmp_path).finish().log_digest
+        == Summary.read(run).log_digest
     )
     report = build_report([run, tmp_path])
     assert [comparison.lists for comparison in report.comparisons] == [Summary.read(run).graded, 0]
@@ -113,7 +114,7 @@ def test_a_run_that_graded_nothing_leaves_the_others_their_clicks(run, shop, tmp
 
 
 def test_a_run_stopped_before_its_first_click_still_has_a_report(shop, tmp_path):
-    open_run(split_log(shop, Rules()), enter(["pop", "sr"]), tmp_path).finish()
+    open_run(split_log(shop, Rules()), name_models(["pop", "sr"]), tmp_path).finish()
     assert "PARTIAL: stopped after 0 of" in (tmp_path / "report.html").read_text()
     assert build_report([tmp_path]).table()["lists"].to_list() == [0, 0]
 

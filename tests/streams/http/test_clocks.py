@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.times import DAY, HOUR, MINUTE
+from nextclick.simulator.events.times import DAY, HOUR, MINUTE
+from nextclick.simulator.protocol.rules import Rules
 from nextclick.streams.http.clocks import EventClock, WallClock
 from nextclick.streams.http.limits import Limits
 from nextclick.streams.http.messages import Refusal

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.options import load_split
-from nextclick.simulator.replay import evaluate
-from nextclick.simulator.times import HOUR, format_time
-from nextclick.simulator.training import train_bundle
+from nextclick.jobs.train import train_bundle
+from nextclick.simulator.events.times import HOUR, format_time
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import load_split
 from nextclick.streams.http.messages import Prefix
 from tests.replays import split_at
 from tests.streams.http.serving import answers_to, in_batches, service_of, serving
@@ -49,9 +49,9 @@ def clicks():
 def test_a_server_and_a_replay_agree_under_the_rules_that_train_was_given(clicks, tmp_path, model, rules):
     bundle = tmp_path / "bundle"
     train_bundle(clicks, model, bundle, {"cut": format_time(CUT), **rules}, ONE_THREAD)
-    entrants = enter([bundle])
-    split = load_split(clicks, {"cut": format_time(CUT)}, entrants)
-    replayed = evaluate(split, entrants, ONE_THREAD).models[str(bundle)]
+    named_models = name_models([bundle])
+    split = load_split(clicks, {"cut": format_time(CUT)}, named_models)
+    replayed = evaluate(split, named_models, ONE_THREAD).models[str(bundle)]
     assert 0 < replayed.mrr < replayed.hr < 1
 
     for batch_size in (3, 200):

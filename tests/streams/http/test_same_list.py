@@ -1,11 +1,11 @@
 import polars as pl
 
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.logs.log import Log
-from nextclick.simulator.pacing import FULL_SPEED
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import Period, split_log
-from nextclick.simulator.times import DAY
+from nextclick.simulator.events.log import Log
+from nextclick.simulator.events.times import DAY
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.pacing import FULL_SPEED
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Period, split_log
 from nextclick.streams.kafka.answers import read_answers
 from nextclick.streams.kafka.cluster import running_cluster
 from nextclick.streams.kafka.deployment import Deployment
@@ -23,7 +23,7 @@ def test_one_prefix_gets_one_list_embedded_on_kafka_and_over_http(shop, tmp_path
     embedded = served_ids(split, "stan")
 
     deployment = Deployment(kafka_broker, run=run_name)
-    with running_cluster(split, enter(["stan"]), ONE_THREAD, deployment, print) as cluster:
+    with running_cluster(split, name_models(["stan"]), ONE_THREAD, deployment, print) as cluster:
         send_split(cluster.writer, split, FULL_SPEED)
         on_kafka = [answer.lists["stan"] for answer in read_answers(kafka_broker, run_name)]
 

@@ -1,11 +1,11 @@
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.replay import evaluate
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import Period, split_log
-from nextclick.simulator.times import DAY, HOUR, MINUTE
+from nextclick.simulator.events.times import DAY, HOUR, MINUTE
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Period, split_log
+from nextclick.simulator.replaying.embedded import evaluate
 from nextclick.streams.http.limits import Limits
 from nextclick.streams.http.messages import Click, Prefix
 from tests.replays import served_ids, split_at
@@ -18,7 +18,7 @@ from tests.support import START, log_of
 def test_lists_and_scores_equal_a_replays(split, bundle, batch_size):
     service = service_of(bundle)
     assert in_batches(service, replayed_clicks(split), batch_size) == served_ids(split, "stan")
-    replayed = evaluate(split, enter(["stan"]), ONE_THREAD).models["stan"]
+    replayed = evaluate(split, name_models(["stan"]), ONE_THREAD).models["stan"]
     score = service.scoreboard.standings().scores[str(bundle)]
     assert (score.predictions, score.mean("hr"), score.mean("mrr")) == (replayed.predictions, replayed.hr, replayed.mrr)
 

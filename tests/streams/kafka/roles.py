@@ -6,9 +6,9 @@ from threading import Event
 import numpy as np
 import polars as pl
 
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.pacing import FULL_SPEED
-from nextclick.simulator.replay import evaluate, open_run
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.pacing import FULL_SPEED
+from nextclick.simulator.replaying.embedded import evaluate, open_run
 from nextclick.streams.kafka.client.topic import TopicWriter
 from nextclick.streams.kafka.monitor.monitor import Monitor
 from nextclick.streams.kafka.producer.frames import FrameWriter, produce_run
@@ -25,7 +25,7 @@ def produce_some(topics, split, count):
     """As a producer that is then killed."""
     topics.create(None)
     with closing(FrameWriter(topics, split)) as writer:
-        writer.send(split.clicks(writer.next_seq, writer.next_seq + count), np.zeros(count))
+        writer.send(split.events(writer.next_seq, writer.next_seq + count), np.zeros(count))
         writer.flush()
 
 
@@ -45,7 +45,7 @@ def work(topics, bundles, shard=0, shards=1, resources=ONE_THREAD):
 
 
 def watch(topics, split, models, folder):
-    return Monitor(topics, topics.header(), open_run(split, enter(models), folder), None).watch(
+    return Monitor(topics, topics.header(), open_run(split, name_models(models), folder), None).watch(
         Event(), ONE_THREAD.progress
     )
 
@@ -55,5 +55,5 @@ def predictions(folder):
 
 
 def embedded_predictions(split, models, folder):
-    evaluate(split, enter(models), ONE_THREAD, folder)
+    evaluate(split, name_models(models), ONE_THREAD, folder)
     return predictions(folder)

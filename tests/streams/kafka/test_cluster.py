@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.fitting import Resources
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import name_models
 from nextclick.streams.kafka.cluster import running_cluster
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.kafka.local_broker import free_ports
@@ -129,7 +129,7 @@ def refusal(split, kafka, **options):
     resources = Resources(progress=lambda stage, fraction: "Fitting" in stage and pytest.fail(stage))
     with (
         pytest.raises(InputError) as error,
-        running_cluster(split, enter(["pop"]), resources, Deployment(kafka, **options), print),
+        running_cluster(split, name_models(["pop"]), resources, Deployment(kafka, **options), print),
     ):
         pass
     return str(error.value)

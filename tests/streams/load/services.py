@@ -7,7 +7,7 @@ from threading import Thread
 
 from aiohttp import web
 
-from nextclick.simulator.times import format_time
+from nextclick.simulator.events.times import format_time
 from nextclick.streams.listening import LOOPBACK, listen, url_of
 from nextclick.streams.load.options import Load, Target
 from nextclick.streams.load.stress import stress_test

@@ -4,12 +4,12 @@ import json
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.fitting import Resources
-from nextclick.simulator.options import load_split
-from nextclick.simulator.replay import evaluate
-from nextclick.simulator.times import format_time
-from nextclick.simulator.training import train_bundle
+from nextclick.jobs.train import train_bundle
+from nextclick.simulator.events.times import format_time
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import load_split
 from nextclick.streams.load.options import Load, Target
 from nextclick.streams.load.results import report
 from nextclick.streams.load.results.outcomes import Outcomes
@@ -23,7 +23,7 @@ from tests.support import log_of, nextclick
 
 def assert_scores_as_a_replay(log, target, options, replay_options=None):
     result = stress_test(log, target, Load(speed=100_000, **PATIENT), (), options, ONE_THREAD)
-    replayed = evaluate(load_split(log, replay_options or options), enter(["stan"]), ONE_THREAD).models["stan"]
+    replayed = evaluate(load_split(log, replay_options or options), name_models(["stan"]), ONE_THREAD).models["stan"]
     assert (result.requests, result.graded, result.errors) == (replayed.queries, replayed.predictions, 0)
     assert (result.hr, result.mrr) == pytest.approx((replayed.hr, replayed.mrr))
 

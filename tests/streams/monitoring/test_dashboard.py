@@ -8,13 +8,13 @@ from urllib.request import Request, urlopen
 import numpy as np
 import pytest
 
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.fitting import Resources, start_engine
-from nextclick.simulator.logs.log import Log
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.replay import open_run
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import split_log
+from nextclick.simulator.events.log import Log
+from nextclick.simulator.models.fitting import Resources, start_engine
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import split_log
+from nextclick.simulator.replaying.embedded import open_run
 from nextclick.streams.listening import LOOPBACK
 from nextclick.streams.monitoring.server import RunServer
 from tests.simulator.reports.browser import FORMULA, SCRIPT, chromium, overflows, watched, with_hostile_ids
@@ -32,9 +32,9 @@ def browser():
 @pytest.fixture
 def run_and_steps(shop):
     split = split_log(Log.from_frame(with_hostile_ids(shop)).noting(*shop.notes), Rules())
-    entrants = enter(["pop", "sr"])
-    engine = start_engine(split.history, entrants, Resources(1)).engine
-    return open_run(split, entrants), [engine.step(clicks) for clicks, _ in batches(split, size=100)]
+    named_models = name_models(["pop", "sr"])
+    engine = start_engine(split.history, named_models, Resources(1)).engine
+    return open_run(split, named_models), [engine.step(clicks) for clicks, _ in batches(split, size=100)]
 
 
 def feed(run, steps):
@@ -134,8 +134,8 @@ def test_the_sample_shows_the_lists_that_were_served_and_their_ranks(run_and_ste
         feed(run, steps[:5])
         visits, grades = first_event(server.url)["visits"], steps[4].grades
     assert len({visit["session"] for visit in visits}) == 4
-    assert (visits[0]["session"], visits[0]["position"]) == (grades.visitors[-1], grades.clicks["position"][-1])
-    assert visits[0]["lists"][1]["items"] == [run.catalogue.ids[item] for item in grades.lists[-1, 1]]
+    assert (visits[0]["session"], visits[0]["position"]) == (grades.sessions[-1], grades.clicks["position"][-1])
+    assert visits[0]["lists"][1]["items"] == [run.vocabulary.ids[item] for item in grades.lists[-1, 1]]
     for visit in visits:
         for served in visit["lists"]:
             assert served["rank"] == dict(zip(served["items"], range(1, 21), strict=True)).get(visit["target"], 0)

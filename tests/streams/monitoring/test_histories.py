@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from nextclick.simulator.engine.messages import GRADE, Grades
-from nextclick.simulator.times import DAY, SECOND
+from nextclick.simulator.events.times import DAY, SECOND
+from nextclick.simulator.scoring.steps import GRADE, Grades
 from nextclick.streams.monitoring.dashboard.accuracy import SLICES, AccuracyHistory
 from nextclick.streams.monitoring.dashboard.pace import MOST_READINGS, PaceHistory
 

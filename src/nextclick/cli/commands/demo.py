@@ -17,10 +17,10 @@ def demo(
 ) -> None:
     """Replay a day of a synthetic shop with the live dashboard. Nothing is downloaded."""
     from nextclick.cli.results import end_run, show_results
-    from nextclick.simulator.logs.synthetic import synthetic_shop
-    from nextclick.simulator.runs.run import new_run_folder
-    from nextclick.simulator.times import parse_duration
-    from nextclick.streams.launch import Launch, replayed
+    from nextclick.jobs.replay import Launch, replayed
+    from nextclick.simulator.events.synthetic import synthetic_shop
+    from nextclick.simulator.events.times import parse_duration
+    from nextclick.simulator.replaying.run import new_run_folder
 
     folder = out or new_run_folder()
     lingering = parse_duration(linger or "0")

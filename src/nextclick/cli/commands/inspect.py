@@ -5,8 +5,8 @@ from nextclick.cli.options import READING, SPLITTING, AsJson, LogPath, only, wit
 from nextclick.cli.terminal import facts_table, print_json, stdout
 
 if TYPE_CHECKING:
-    from nextclick.simulator.logs.inspection import Inspection
-    from nextclick.simulator.logs.report import ReadReport
+    from nextclick.jobs.inspect import Inspection
+    from nextclick.simulator.reading.report import ReadReport
 
 CHART_ROWS = 21
 CHART_WIDTH = 40
@@ -15,7 +15,7 @@ CHART_WIDTH = 40
 @with_options(READING, only(SPLITTING, "gap", "test_days"))
 def inspect(log: LogPath, options: Any, as_json: AsJson = False) -> None:
     """Show how a log is read, what is dropped and why, and where replay would cut it."""
-    from nextclick.simulator.logs.inspection import inspect_log
+    from nextclick.jobs.inspect import inspect_log
 
     inspection = inspect_log(log, options)
     if as_json:
@@ -44,7 +44,7 @@ def _contents(log: "Inspection") -> dict[str, str]:
     return {
         "Clicks": f"{log.clicks:,}, from {log.start} to {log.end}",
         "Items": f"{log.items:,}",
-        "Sessions": f"{log.sessions:,}, from {log.visitors:,} ids cut at pauses over {log.gap}",
+        "Sessions": f"{log.sessions:,}, from {log.sessions:,} ids cut at pauses over {log.gap}",
         "Lengths": f"mean {lengths.mean:.1f}, median {lengths.median:,}, p99 {lengths.p99:,}, "
         f"longest {lengths.longest:,}; {lengths.one_click_share:.1%} have one click",
         "Repeats": f"{log.repeat_share:.1%} of next clicks are on the item just clicked",

@@ -17,8 +17,8 @@ def monitor(
 ) -> None:
     """Add up a run's results from Kafka: /metrics, the dashboard and the run folder. It can be killed and rerun."""
     from nextclick.cli.results import end_run, show_results
-    from nextclick.simulator.runs.run import new_run_folder
-    from nextclick.simulator.times import parse_duration
+    from nextclick.simulator.events.times import parse_duration
+    from nextclick.simulator.replaying.run import new_run_folder
     from nextclick.streams.kafka.monitor.standalone import monitored
     from nextclick.streams.kafka.protocol.run_topics import RunTopics
     from nextclick.streams.listening import LOOPBACK

@@ -39,8 +39,8 @@ def produce(
     as_json: AsJson = False,
 ) -> None:
     """Send a log's clicks to Kafka: a run's test period for its workers, or plain JSON for your own systems."""
-    from nextclick.simulator.options import load_split
-    from nextclick.simulator.pacing import parse_speed
+    from nextclick.simulator.protocol.pacing import parse_speed
+    from nextclick.simulator.replaying.options import load_split
     from nextclick.streams.kafka.producer.frames import produce_run
     from nextclick.streams.kafka.producer.plain_json import clicks_to_export, prepare_topic, produce_json
     from nextclick.streams.kafka.protocol.run_topics import RunTopics

@@ -43,10 +43,10 @@ def replay(
 ) -> None:
     """Fit models on a log's history, replay the rest as live traffic, and grade every list."""
     from nextclick.cli.results import end_run, show_results
-    from nextclick.simulator.runs.run import new_run_folder
-    from nextclick.simulator.times import parse_duration
+    from nextclick.jobs.replay import Launch, replayed
+    from nextclick.simulator.events.times import parse_duration
+    from nextclick.simulator.replaying.run import new_run_folder
     from nextclick.streams.kafka.deployment import Deployment
-    from nextclick.streams.launch import Launch, replayed
 
     for flag, value in {"--host": host, "--linger": linger}.items():
         if port is None and value is not None:

@@ -15,10 +15,10 @@ def report(
 ) -> None:
     """Compare the models of one or more runs, and write the report as HTML, Markdown, CSV and LaTeX."""
     from nextclick.cli.results import show_blocks
+    from nextclick.simulator.replaying.run import new_run_folder
     from nextclick.simulator.reports.export import export, export_paths
-    from nextclick.simulator.reports.report import build_report
     from nextclick.simulator.reports.report_page import comparison_scope, decision_blocks, report_page
-    from nextclick.simulator.runs.run import new_run_folder
+    from nextclick.simulator.runs.comparison import build_report
 
     paths = export_paths(out or new_run_folder("reports"), "report")
     result = build_report(runs, metric)

@@ -57,7 +57,7 @@ def _counts(reproduction: "Reproduction") -> Table:
 
 
 def _figures(reproduction: "Reproduction", live: bool) -> Table:
-    from nextclick.simulator.reports.metrics import heading
+    from nextclick.simulator.scoring.metrics import heading
 
     table = table_of("Model", "Metric", "Published", "Ours", "Difference", *(["Live"] if live else []))
     for model, row in reproduction.models.items():

@@ -44,8 +44,8 @@ def serve(
     ] = None,
 ) -> None:
     """Answer next-item queries over HTTP. The rules that a bundle was trained under are the defaults."""
+    from nextclick.simulator.events.times import parse_duration
     from nextclick.simulator.interrupts import stop_requests
-    from nextclick.simulator.times import parse_duration
     from nextclick.streams.access import Access
     from nextclick.streams.http.limits import Limits
     from nextclick.streams.http.loading import load_service

@@ -41,9 +41,9 @@ def staleness(
     """Grade models of several ages, and live ones, on the same clicks, and say how often to retrain."""
     from nextclick.cli.results import show_blocks
     from nextclick.simulator.experiments.staleness import measure_staleness
-    from nextclick.simulator.reports.ageing_page import advice, age_table, staleness_page
+    from nextclick.simulator.replaying.run import new_run_folder
     from nextclick.simulator.reports.export import export, export_paths
-    from nextclick.simulator.runs.run import new_run_folder
+    from nextclick.simulator.reports.staleness_page import advice, age_table, staleness_page
 
     paths = export_paths(out or new_run_folder("reports"), "staleness")
     with working(threads, device) as resources:

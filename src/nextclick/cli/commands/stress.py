@@ -67,7 +67,7 @@ def stress(
 ) -> None:
     """Load-test a model or your own service with a log's clicks, and measure accuracy beside latency."""
     from nextclick.cli.stress_results import EXIT_CODES, show_stress
-    from nextclick.simulator.runs.run import new_run_folder
+    from nextclick.simulator.replaying.run import new_run_folder
     from nextclick.streams.load.options import Load, Target
     from nextclick.streams.load.results.report import UnsavedStressError
     from nextclick.streams.load.stress import stress_test

@@ -29,8 +29,8 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Fit a model on a log's history and save it as a bundle. With --test-days 0 the whole log is history."""
-    from nextclick.simulator.times import format_time
-    from nextclick.simulator.training import train_bundle
+    from nextclick.jobs.train import train_bundle
+    from nextclick.simulator.events.times import format_time
 
     with working(threads, device) as resources:
         bundle = train_bundle(log, model, out, options, resources)

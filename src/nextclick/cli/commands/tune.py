@@ -26,9 +26,9 @@ def tune(
     as_json: AsJson = False,
 ) -> None:
     """Search a model's parameters on days before the cut. Those that MODEL sets stay fixed."""
+    from nextclick.simulator.events.times import parse_duration
     from nextclick.simulator.experiments.tune import Search, tune_model
-    from nextclick.simulator.options import load_split
-    from nextclick.simulator.times import parse_duration
+    from nextclick.simulator.replaying.options import load_split
 
     limit = None if budget is None else parse_duration(budget)
     search = Search(

@@ -6,8 +6,8 @@ import pytest
 from nextclick.recommenders.hybrid.signals.shares import WHOLE
 from nextclick.recommenders.hybrid.signals.transitions import SIGNALS, Transitions
 from nextclick.recommenders.interface import NO_ITEM, Sessions
-from nextclick.simulator.history import History
-from nextclick.simulator.rules import Rules
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.rules import Rules
 
 
 def test_counts_and_shares_equal_a_recount(shop):

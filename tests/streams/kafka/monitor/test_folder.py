@@ -1,15 +1,15 @@
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.replay import evaluate, open_run
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.replaying.embedded import evaluate, open_run
 from nextclick.simulator.runs.summary import Summary
 from nextclick.streams.kafka.monitor.folder import drafting
 from tests.streams.support import ONE_THREAD
 
 
 def test_a_rerun_replaces_a_partial_result_but_never_a_fuller_one(split, tmp_path):
-    models, partial = enter(["pop"]), []
+    models, partial = name_models(["pop"]), []
     for is_whole in (False, True, False):
         with drafting(tmp_path, "a") as draft:
             evaluate(split, models, ONE_THREAD, draft) if is_whole else open_run(split, models, draft).finish()

@@ -5,8 +5,8 @@ import pytest
 from kafka import TopicPartition
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.replay import open_run
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.replaying.embedded import open_run
 from nextclick.streams.kafka.monitor.monitor import Monitor
 from nextclick.streams.monitoring.metrics import exposition
 from tests.streams.kafka.roles import produce, watch, work, write
@@ -14,7 +14,7 @@ from tests.streams.support import ONE_THREAD
 
 
 def monitor_of(topics, split, observe):
-    run, server = open_run(split, enter(["stan"])), SimpleNamespace(withheld=False, collectors=[])
+    run, server = open_run(split, name_models(["stan"])), SimpleNamespace(withheld=False, collectors=[])
     run.observers.append(SimpleNamespace(observe=lambda step, latencies: observe(server)))
     return Monitor(topics, topics.header(), run, server), server
 

@@ -1,7 +1,7 @@
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.simulator.options import load_split
+from nextclick.simulator.replaying.options import load_split
 from nextclick.streams.kafka.protocol.records import Frame
 from tests.replays import split_at
 from tests.streams.kafka.roles import produce, produce_some, write
@@ -17,8 +17,8 @@ def test_a_restarted_producer_sends_only_what_the_topic_lacks(topics, split):
     produce_some(topics, split, 0)
     produce_some(topics, split, 100)
     assert [produce(topics, split), produce(topics, split)] == [split.size - 100, 0]
-    assert sessions_in(topics) == split.clicks(split.first_seq, len(split.log)).visitors
-    assert topics.catalogue(topics.header()).ids == split.history.log.item_ids.to_list()
+    assert sessions_in(topics) == split.events(split.first_seq, len(split.log)).sessions
+    assert topics.vocabulary(topics.header()).ids == split.history.log.item_ids.to_list()
 
 
 def test_another_run_cannot_take_the_name(topics, split, shop):

@@ -5,8 +5,8 @@ import msgspec
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.simulator.engine.messages import GRADE, Progress
-from nextclick.streams.kafka.protocol.envelope import Unsealer, seal
+from nextclick.simulator.scoring.steps import GRADE, Progress
+from nextclick.streams.kafka.protocol.envelope import Decoder, seal
 from nextclick.streams.kafka.protocol.records import ClicksRecord, End, Hello
 
 RUN = b"12345678"
@@ -16,7 +16,7 @@ SEALED = seal(End(next_seq=7), RUN)
 def test_the_format_is_as_documented():
     body = msgspec.msgpack.encode({"type": "end", "next_seq": 7})
     assert b"NXC\x02" + RUN + struct.pack("<I", zlib.crc32(body)) + body == SEALED
-    assert Progress._fields == ("next_seq", "time", "n_items", "open_sessions")
+    assert Progress._fields == ("next_seq", "time", "n_items", "open_sessions", "reloads")
     assert GRADE.descr == [
         *((name, "<i8") for name in ("seq", "time", "asked", "session")),
         *((name, "<i4") for name in ("position", "target")),
@@ -38,4 +38,4 @@ def test_the_format_is_as_documented():
 )
 def test_a_record_that_is_not_this_runs_is_named(value, cause):
     with pytest.raises(InputError, match=f"record 5 of the topic a.clicks .*{cause}"):
-        Unsealer("a.clicks", ClicksRecord, RUN)(5, value)
+        Decoder("a.clicks", ClicksRecord, RUN)(5, value)

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nextclick.errors import InputError
-from nextclick.simulator.entrants import enter
-from nextclick.simulator.pacing import batches
-from nextclick.simulator.replay import open_run
-from nextclick.simulator.runs.plan import Plan
+from nextclick.simulator.models.named import name_models
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.plan import Plan
+from nextclick.simulator.replaying.embedded import open_run
 from nextclick.streams.kafka.protocol.envelope import packed
 from nextclick.streams.kafka.protocol.outcomes import Ledger, result_of
 from nextclick.streams.kafka.protocol.records import Header
@@ -21,7 +21,7 @@ from tests.replays import engine_for, split_at, splits
 def results_of(split, shard, size=8192, model="pop"):
     engine = engine_for(split, model)
     return [
-        result_of(shard, clicks, due, engine.step(clicks, shard.owns(clicks.visitors)))
+        result_of(shard, clicks, due, engine.step(clicks, shard.owns(clicks.sessions)))
         for clicks, due in batches(split, size=size)
     ]
 
@@ -60,7 +60,7 @@ def test_workers_with_9_hits_in_10_and_10_in_90_have_a_hit_rate_of_19_percent():
     targets = zip([*first[:10], *second[:90]], "A" * 9 + "B" + "A" * 10 + "B" * 80, strict=True)
     clicks = [click for name, item in targets for click in [(name, "A", 10), (name, item, 11)]]
     split = split_at(10, ("old", "A", 0), *clicks, k=1)
-    (ledger, _), run = ledger_for(split), open_run(split, enter(["pop"]))
+    (ledger, _), run = ledger_for(split), open_run(split, name_models(["pop"]))
     for shard in Shard.all_of(2):
         step, _, latencies = ledger.enter(*results_of(split, shard))
         assert (np.count_nonzero(step.grades.ranks), step.grades.size) == [(9, 10), (10, 90)][shard.index]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.simulator.engine.messages import Progress
+from nextclick.simulator.scoring.steps import Progress
 from nextclick.streams.kafka.protocol.shards import Marks, Shard
 
 VISITORS = [*map(str, range(3000)), "é", ""]

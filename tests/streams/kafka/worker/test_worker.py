@@ -6,10 +6,10 @@ import pytest
 from kafka import TopicPartition
 
 from nextclick.errors import InputError
-from nextclick.simulator.fitting import Resources
-from nextclick.simulator.logs.log import Log
-from nextclick.simulator.options import load_split
-from nextclick.simulator.times import parse_time
+from nextclick.simulator.events.log import Log
+from nextclick.simulator.events.times import parse_time
+from nextclick.simulator.models.fitting import Resources
+from nextclick.simulator.replaying.options import load_split
 from nextclick.streams.kafka.answers import read_answers
 from nextclick.streams.kafka.protocol.batch import Batch
 from nextclick.streams.kafka.protocol.envelope import seal
@@ -42,7 +42,7 @@ def crashing_past(share):
 
 def write_frames(topics, split, *spans, **changes):
     """Of the replayed clicks in each (start, end)."""
-    clicks = (split.clicks(split.first_seq + start, split.first_seq + end)._replace(**changes) for start, end in spans)
+    clicks = (split.events(split.first_seq + start, split.first_seq + end)._replace(**changes) for start, end in spans)
     run_id = topics.header().run_id
     write(topics.clicks, *(seal(Batch(some, np.zeros(some.size)).as_frame(), run_id) for some in clicks))
 
@@ -71,7 +71,7 @@ def test_repeated_and_overlapping_frames_are_dropped_and_others_can_read_the_ans
     assert work(topics, bundles) == split.size
     answers = list(read_answers(topics.connection.servers, topics.name))
     assert [answer.lists["stan"] for answer in answers] == served_ids(split, "stan")
-    assert [answer.session for answer in answers] == split.clicks(split.first_seq, len(split.log)).visitors
+    assert [answer.session for answer in answers] == split.events(split.first_seq, len(split.log)).sessions
 
 
 def test_long_ids_are_spread_over_records(topics, shop, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 
 from nextclick.errors import InputError
-from nextclick.simulator.times import format_time
+from nextclick.simulator.events.times import format_time
 from nextclick.streams.listening import LOOPBACK, listen, url_of
 from nextclick.streams.load.options import Load, Target
 from nextclick.streams.load.results.wording import headline

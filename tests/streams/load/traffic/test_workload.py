@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.simulator.rules import Rules
-from nextclick.simulator.split import Period, split_log
-from nextclick.simulator.times import HOUR, MINUTE
+from nextclick.simulator.events.times import HOUR, MINUTE
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Period, split_log
 from nextclick.streams.load.traffic.at_rate import PAUSE_SECONDS
 from nextclick.streams.load.traffic.pool import SessionPool
 from nextclick.streams.load.traffic.shapes import LogTiming, Rate

@@ -1,0 +1,19 @@
+"""Items are numbers inside, and the user's ids outside."""
+
+import numpy as np
+
+from nextclick.simulator.events.log import Log
+
+
+class Vocabulary:
+    """The items so far: the user's ids, and the clicks that each had before the cut."""
+
+    def __init__(self, ids: list[str], history_clicks: np.ndarray) -> None:
+        self.ids = ids
+        """Whoever feeds the run extends this before it reports a step that holds new items."""
+        self.history_clicks = history_clicks
+        """int64, one per item in the history."""
+
+    @classmethod
+    def of(cls, history: Log, ids: list[str]) -> "Vocabulary":
+        return cls(ids, np.bincount(history.items))

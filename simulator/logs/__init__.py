@@ -1,1 +1,0 @@
-"""Click logs: reading, describing and generating them."""

@@ -1,0 +1,137 @@
+"""Fits or restores a run's models, and starts the engine on them."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numba.core.event import install_timer
+
+from nextclick.errors import InputError
+from nextclick.recommenders.interface import Context, Recommender, Rehearsal, Update
+from nextclick.simulator.events.times import format_time
+from nextclick.simulator.models.bundle import Bundle
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.pacing import batches
+from nextclick.simulator.protocol.split import Period, split_log
+from nextclick.simulator.scoring.graded_engine import GradedEngine
+
+MAX_THREADS = 256
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Resources:
+    threads: int = field(default_factory=available_cores)
+    device: str = "auto"
+    progress: Callable[[str, float], None] = lambda stage, fraction: None
+    """Told what is being done, and the share of it that is."""
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.threads <= MAX_THREADS:
+            raise InputError(f"--threads is from 1 to {MAX_THREADS}, not {self.threads}")
+
+    @classmethod
+    def of(cls, threads: int | None, device: str) -> "Resources":
+        return cls(device=device) if threads is None else cls(threads, device)
+
+    def within(self, title: str) -> "Resources":
+        """Reports each stage as a detail of a larger one."""
+        return replace(self, progress=lambda stage, fraction: self.progress(f"{title}: {stage}", fraction))
+
+
+class Fitted(NamedTuple):
+    engine: GradedEngine
+    fit_seconds: list[float]
+
+
+def start_engine(history: History, named_models: Sequence[NamedModel], resources: Resources) -> Fitted:
+    known, item_ids = history.as_update(), history.log.item_ids.to_list()
+    fitted = [_fit(named_model, history, known, item_ids, resources) for named_model in named_models]
+    models = {named_model.name: model for named_model, (model, _) in zip(named_models, fitted, strict=True)}
+    return Fitted(GradedEngine(history, known, models, item_ids), [seconds for _, seconds in fitted])
+
+
+def fit_bundle(history: History, named_model: NamedModel, resources: Resources) -> Bundle:
+    """A bundle that starts an engine at this history's cut. One that is given is carried over, not trained again."""
+    spec = named_model.spec
+    if given := named_model.bundle:
+        _require_fitted_on(history, named_model.name, given)
+        return Bundle(named_model.name, spec, history, given.weights, given.fitted_until, given.fit_seconds)
+    model, seconds = _fit(named_model, history, history.as_update(), history.log.item_ids.to_list(), resources)
+    return Bundle(named_model.name, spec, history, model.weights(), history.cut, seconds)
+
+
+def context_for(history: History, item_ids: list[str], resources: Resources, stage: str) -> Context:
+    def report(detail: str, fraction: float) -> None:
+        resources.progress(f"{stage}: {detail}", fraction)
+
+    def rehearse(model: Recommender, since: int) -> Rehearsal:
+        return _rehearse(history, model, since, Context(resources.threads, resources.device, progress=report))
+
+    return Context(resources.threads, resources.device, item_ids, report, rehearse)
+
+
+def _fit(
+    named_model: NamedModel, history: History, known: Update, item_ids: list[str], resources: Resources
+) -> tuple[Recommender, float]:
+    stage = f"Fitting {named_model.name}"
+    resources.progress(stage, 0)
+    context = context_for(history, item_ids, resources, stage)
+    model = named_model.build()
+    if bundle := named_model.bundle:
+        _require_fitted_on(history, named_model.name, bundle)
+        if history.rules.frozen and history.rules.protocol == "live" and bundle.fitted_until < history.cut:
+            known = history.until(bundle.fitted_until).as_update()
+        model.restore(known, bundle.weights, context)
+        seconds = bundle.fit_seconds
+    else:
+        seconds = _seconds_to(lambda: model.fit(known, context))
+    resources.progress(stage, 1)
+    return model, seconds
+
+
+def _seconds_to(work: Callable[[], None]) -> float:
+    """Without the time that Numba takes to load or compile kernels, which only the first model to use them pays."""
+    loading: list[float] = []
+    started = perf_counter()
+    with install_timer("numba:compiler_lock", loading.append):
+        work()
+    return perf_counter() - started - sum(loading)
+
+
+def _require_fitted_on(history: History, name: str, bundle: Bundle) -> None:
+    """Weights are only meaningful, and free of leaks, beside a history that starts with the clicks they came from."""
+    theirs, ours = bundle.history, history
+    if theirs.rules.protocol != ours.rules.protocol:
+        raise InputError(f"the bundle {name} was fitted under the {theirs.rules.protocol} protocol")
+    if theirs.cut > ours.cut:
+        raise InputError(
+            f"the bundle {name} was fitted up to {format_time(theirs.cut)}, past the cut at {format_time(ours.cut)}: "
+            "it would be graded on clicks that it has seen"
+        )
+    if theirs.log is not ours.log and theirs.log.digest != ours.until(theirs.cut).log.digest:
+        raise InputError(
+            f"the bundle {name} was fitted on other clicks than this log has before {format_time(theirs.cut)}"
+        )
+
+
+def _rehearse(history: History, model: Recommender, since: int, context: Context) -> Rehearsal:
+    rules = msgspec.structs.replace(history.rules, score="all")
+    split = split_log(history.log, rules, Period(cut=since, min_item_support=1))
+    known, item_ids = split.history.as_update(), split.history.log.item_ids.to_list()
+    model.fit(known, replace(context, item_ids=item_ids))
+    engine = GradedEngine(split.history, known, {"rehearsed": model}, item_ids)
+    parts = [Rehearsal(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int16))]
+    for clicks, _ in batches(split):
+        grades = engine.step(clicks).grades
+        parts.append(Rehearsal(grades.clicks["asked"], grades.clicks["target"], grades.ranks[:, 0]))
+        context.progress("rehearsing", (engine.next_seq - split.first_seq) / split.size)
+    return Rehearsal(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,0 +1,1 @@
+"""The rules of a run, and how they cut a log into history and clicks to replay."""

@@ -1,0 +1,47 @@
+"""What is known of a run before its first click."""
+
+import platform
+from importlib.metadata import version
+
+import msgspec
+
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.split import Split
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    """Times are in milliseconds."""
+
+    rules: Rules
+    cut: int
+    start: int
+    """The time of the first replayed click."""
+    end: int
+    """And of the last."""
+    first_seq: int
+    """Also the number of clicks in the history."""
+    clicks: int
+    """How many are to be replayed."""
+    log_digest: str
+    notes: tuple[str, ...] = ()
+    command: str = ""
+    """What repeats the run."""
+
+    @classmethod
+    def of(cls, split: Split, command: str = "") -> "Plan":
+        return cls(
+            rules=split.rules,
+            cut=split.cut,
+            start=int(split.log.times[split.first_seq]),
+            end=int(split.log.times[-1]),
+            first_seq=split.first_seq,
+            clicks=split.size,
+            log_digest=split.log.digest,
+            notes=split.log.notes,
+            command=command,
+        )
+
+
+def versions() -> dict[str, str]:
+    packages = ("nextclick", "numpy", "numba", "polars", "torch")
+    return {"python": platform.python_version()} | {package: version(package) for package in packages}

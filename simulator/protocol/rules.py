@@ -1,0 +1,77 @@
+"""The rules of a run: how sessions are cut, what models know, and which lists are served and graded."""
+
+from typing import Literal, get_args
+
+import msgspec
+
+from nextclick.errors import InputError
+from nextclick.simulator.events.times import HOUR, MINUTE, format_duration
+
+Protocol = Literal["live", "published"]
+Fill = Literal["popular", "none"]
+Exclude = Literal["none", "last", "seen"]
+Score = Literal["all", "last"]
+
+MAX_K = 500
+CLOCK_RULES = ("gap", "tick", "keep")
+"""Those that the published protocol does not have."""
+
+
+class Rules(msgspec.Struct, frozen=True, kw_only=True):
+    """Durations are in milliseconds. Use `Rules.of`, which knows what each protocol implies."""
+
+    protocol: Protocol = "live"
+    k: int = 20
+    gap: int | None = HOUR
+    """A longer pause ends a session; with None a session is an id."""
+    tick: int = MINUTE
+    frozen: bool = False
+    keep: int | None = None
+    """Models forget sessions whose last click is older than this."""
+    fill: Fill = "popular"
+    exclude: Exclude = "last"
+    score: Score = "all"
+    collapse_repeats: bool = False
+    """Reloads are dropped before the engine, so that models never learn them."""
+
+    def __post_init__(self) -> None:
+        for name, choices in (("protocol", Protocol), ("fill", Fill), ("exclude", Exclude), ("score", Score)):
+            if getattr(self, name) not in get_args(choices):
+                raise InputError(f"--{name} is one of {', '.join(get_args(choices))}, not {getattr(self, name)!r}")
+        if not 1 <= self.k <= MAX_K:
+            raise InputError(f"-k is from 1 to {MAX_K}, not {self.k}")
+        if self.tick <= 0 or (self.gap is not None and self.gap <= 0):
+            raise InputError("--tick and --gap must be longer than zero")
+        if self.keep is not None and self.gap is not None and self.keep < self.gap:
+            raise InputError(f"--keep must be at least --gap ({format_duration(self.gap)}): open sessions are kept")
+
+    @classmethod
+    def of(cls, protocol: Protocol = "live", **choices: object) -> "Rules":
+        """The protocol's rules, changed by those choices that are not None."""
+        choices = {name: choice for name, choice in choices.items() if choice is not None}
+        if protocol == "published":
+            for name in CLOCK_RULES:
+                if name in choices:
+                    raise InputError(f"--{name} does not apply to the published protocol: it has no clock")
+            choices = {"fill": "none", "exclude": "none"} | choices | {"gap": None, "frozen": True}
+        return cls(protocol=protocol, **choices)  # type: ignore[arg-type]
+
+    @property
+    def grades_reloads(self) -> bool:
+        """A reload is a click on the item just clicked. No list that leaves that item out is marked down for it."""
+        return self.exclude == "none"
+
+    def describe(self) -> str:
+        """The policy in a line, for results."""
+        parts = [f"{self.protocol} protocol"]
+        if self.protocol == "live":
+            parts.append("models frozen" if self.frozen else f"models learn every {format_duration(self.tick)}")
+        if self.keep is not None:
+            parts.append(f"sessions kept for {format_duration(self.keep)}")
+        excluded = {"none": "repeats allowed", "last": "current item excluded", "seen": "seen items excluded"}
+        parts += [excluded[self.exclude], "short lists filled" if self.fill == "popular" else "short lists not filled"]
+        if self.collapse_repeats:
+            parts.append("repeats collapsed")
+        if self.score == "last":
+            parts.append("last clicks only")
+        return ", ".join(parts)

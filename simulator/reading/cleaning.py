@@ -1,0 +1,170 @@
+"""From rows as found to clicks, with an account of every row that is left out."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nextclick.errors import InputError
+from nextclick.simulator.events.times import DAY
+from nextclick.simulator.reading.columns import names_sessions
+from nextclick.simulator.reading.kinds import select_events
+from nextclick.simulator.reading.labels import NULL_MARKERS, PLACEHOLDERS, Labels, read_labels
+from nextclick.simulator.reading.layouts import Columns
+from nextclick.simulator.reading.offsets import apply_offsets, read_offsets
+from nextclick.simulator.reading.options import ReadOptions
+from nextclick.simulator.reading.report import DroppedRows, ReadReport
+from nextclick.simulator.reading.rows import Rows
+from nextclick.simulator.reading.tables.table import BROKEN, POSITION
+from nextclick.simulator.reading.timestamps import read_times, time_advice
+from nextclick.simulator.reading.visitors import knows_far_more, split_shared_sessions
+from nextclick.simulator.wording import quoted
+
+MAX_DAMAGED_SHARE = 0.01
+DATES_ONLY = "The log has dates but no time of day: each day's clicks are taken in input order, all at midnight UTC."
+BAD_FIELDS = "broken or cut-off fields"
+BAD_TIME = "a time that is missing, unreadable or outside 1990-2099"
+
+
+class Cleaned(NamedTuple):
+    """Every row, in input order. Only those marked in `kept` mean anything."""
+
+    sessions: Labels
+    items: Labels
+    times: np.ndarray
+    kept: np.ndarray
+    events: Labels | None
+    positions: np.ndarray | None
+    """Each item's place in its list, where a row lists several under one time."""
+
+
+def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadReport]:
+    """Damage is looked for among the chosen events only, and missing ids among the rows that are not damaged."""
+    frame = rows.frame
+    part = rows.parts[0]
+    with ThreadPoolExecutor() as pool:
+        labels = {role: pool.submit(read_labels, frame[role]) for role in ("session", "item", "event") if role in frame}
+        read, time_format = read_times(frame["time"], options.time_format, frame.get_column("date", default=None))
+    items = labels["item"].result()
+    events = labels["event"].result() if "event" in labels else None
+    columns = part.columns if "visitor" in frame else part.columns._replace(visitor=None)
+    sessions, columns = _best_sessions(labels["session"].result(), frame, columns, options)
+
+    faults = {BAD_FIELDS: frame[BROKEN].to_numpy(), BAD_TIME: read.is_null().to_numpy()}
+    selection = select_events(events, ~(faults[BAD_FIELDS] | faults[BAD_TIME]), columns.event, options)
+    kept = selection.rows
+    times, time_remarks, no_offset = _exact_times(read.fill_null(0).to_numpy(), frame, sessions)
+    if no_offset is None:
+        columns = columns._replace(offset=None)
+    else:
+        faults[f"no number in {quoted(columns.offset)}"] = no_offset
+    damaged = _drop_damaged(rows, faults, kept, time_format)
+    incomplete = _drop_incomplete(rows, sessions, items, kept, columns)
+
+    remarks = [*rows.remarks, *time_remarks]
+    if columns.visitor and names_sessions(columns.session):
+        sessions, notes = split_shared_sessions(sessions, frame["visitor"], kept)
+        remarks += notes
+    positions = frame[POSITION].fill_null(0).to_numpy() if POSITION in frame else None
+    if positions is not None and (last := positions[kept].max(initial=0)):
+        remarks.append(f"Its views list up to {last + 1:,} items each: every item is taken as a click, in list order.")
+    report = ReadReport(
+        source=source,
+        files=len(rows.parts),
+        format=part.table.format,
+        layout=part.layout,
+        columns=columns._replace(date=None).by_role(),
+        time_format=time_format,
+        rows=len(frame),
+        damaged=damaged,
+        incomplete=incomplete,
+        events=selection.kept,
+        other_events=selection.left_out,
+        remarks=remarks,
+    )
+    return Cleaned(sessions, items, times, kept, events, positions), report
+
+
+def _best_sessions(
+    sessions: Labels, frame: pl.DataFrame, columns: Columns, options: ReadOptions
+) -> tuple[Labels, Columns]:
+    """The visitor column stands in for a session column that is mostly empty, unless the user named that."""
+    if columns.visitor and options.session_col is None and knows_far_more(frame["visitor"], sessions):
+        return read_labels(frame["visitor"]), columns._replace(session=columns.visitor, visitor=None)
+    return sessions, columns
+
+
+def _exact_times(
+    times: np.ndarray, frame: pl.DataFrame, sessions: Labels
+) -> tuple[np.ndarray, list[str], np.ndarray | None]:
+    """The times with any offsets applied, what to say of them, and if offsets were used, the rows that have none."""
+    if "offset" in frame and (offsets := read_offsets(frame["offset"])).count():
+        applied = apply_offsets(times, offsets.fill_null(0).to_numpy(), sessions)
+        if applied is not None:
+            times, note = applied
+            return times, [note], offsets.is_null().to_numpy()
+    return times, [DATES_ONLY] if _all_at_midnight(times) else [], None
+
+
+def _all_at_midnight(times: np.ndarray) -> bool:
+    """The first few usually tell, and spare a pass over all."""
+    return not (times[:100] % DAY).any() and not (times % DAY).any()
+
+
+def _drop_damaged(rows: Rows, faults: dict[str, np.ndarray], kept: np.ndarray, time_format: str) -> list[DroppedRows]:
+    """Takes each faulty row out of `kept`, under the first reason that applies to it."""
+    damaged = []
+    advice = ""
+    for reason, faulty in faults.items():
+        if len(found := np.flatnonzero(faulty & kept)):
+            damaged.append(_drop(rows, found, kept, reason))
+            if reason == BAD_TIME and (value := rows.frame["time"].gather(found[:1]).cast(pl.String).item()):
+                advice = f"; {time_advice(value, time_format, is_rare=2 * len(found) < len(kept))}"
+    if (total := sum(dropped.rows for dropped in damaged)) > MAX_DAMAGED_SHARE * len(kept):
+        raise InputError(
+            f"{total:,} of {len(kept):,} rows are unusable, and at most {MAX_DAMAGED_SHARE:.0%} may be dropped: "
+            f"{', '.join(map(str, damaged))}{advice}"
+        )
+    return damaged
+
+
+def _drop_incomplete(
+    rows: Rows, sessions: Labels, items: Labels, kept: np.ndarray, columns: Columns
+) -> list[DroppedRows]:
+    """Takes the rows with no session or no item out of `kept`. Front pages and visitors without consent make many."""
+    incomplete = []
+    for role, ids, markers in (("session", sessions, NULL_MARKERS), ("item", items, _item_markers(items))):
+        if len(found := np.flatnonzero(ids.rows_with(markers) & kept)):
+            written = [f"'{text}'" for text in ids.texts_of(found) if text]
+            reason = f"no {role}" + (f", written as {', '.join(written)}" if written else "")
+            incomplete.append(_drop(rows, found, kept, reason))
+            if not kept.any():
+                raise InputError(
+                    f"none of its clicks has {'an' if role == 'item' else 'a'} {role} in "
+                    f"{quoted(getattr(columns, role))}: if another column has them, name it with --{role}-col"
+                )
+    return incomplete
+
+
+def _item_markers(items: Labels) -> tuple[str, ...]:
+    """The null markers, and a placeholder if it would be the top item.
+
+    Ids that are given out by popularity make `0` the top item, so that one has to lead by far.
+    """
+    if not items.texts.is_in(PLACEHOLDERS).any():
+        return NULL_MARKERS
+    counts = np.bincount(items.numbers, minlength=len(items.texts))
+    counts[items.texts.is_in(NULL_MARKERS).to_numpy()] = 0
+    if np.count_nonzero(counts) < 10:
+        return NULL_MARKERS
+    second, first = np.argpartition(counts, -2)[-2:]
+    top = items.texts[int(first)]
+    lead = 5 if top == "0" else 1
+    is_marker = top in PLACEHOLDERS and counts[first] >= 10 and counts[first] > lead * counts[second]
+    return (*NULL_MARKERS, top) if is_marker else NULL_MARKERS
+
+
+def _drop(rows: Rows, found: np.ndarray, kept: np.ndarray, reason: str) -> DroppedRows:
+    kept[found] = False
+    return DroppedRows(reason, len(found), rows.locate(int(found[0])))

@@ -1,0 +1,196 @@
+"""A time column of any type, as milliseconds since 1970, UTC."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import polars as pl
+
+from nextclick.errors import InputError
+from nextclick.simulator.events.times import DAY, parse_time
+from nextclick.simulator.reading.time_patterns import Reading, readings_of
+from nextclick.simulator.wording import quoted
+
+EARLIEST = parse_time("1990-01-01")
+LATEST = parse_time("2100-01-01")
+"""Between these two, a number's size tells its unit."""
+
+UNITS = {"s": ("seconds", 1e3), "ms": ("milliseconds", 1.0), "us": ("microseconds", 1e-3), "ns": ("nanoseconds", 1e-6)}
+SPREADSHEET = "spreadsheet"
+"""The format of days counted from the end of 1899, in which 1970 begins on day 25,569."""
+
+COMPACT_HOUR = r"(199|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])(\.0)?"
+"""`YYYYMMDDHH`, which has the size of a count of seconds that ends after 2032."""
+
+COMPACT_MINUTE = r"2\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])[0-5]\d"
+"""`YYMMDDHHMM`, likewise."""
+
+SAMPLE_SIZE = 101
+RETRY_SAMPLE_SIZE = 10_000
+ASK = "pass --time-format with a pattern such as '%d/%m/%Y %H:%M:%S', or a unit (s, ms, us or ns)"
+CLOCK_ALONE = r"\d\d?:\d\d[^-/]*"
+
+Parser = Callable[[pl.Expr], pl.Expr]
+
+
+class Times(NamedTuple):
+    values: pl.Series  # Int64, null where the time is missing, unreadable or absurd
+    format: str
+
+
+def read_times(column: pl.Series, time_format: str | None, dates: pl.Series | None = None) -> Times:
+    """`dates` is used where the column holds only the time of day."""
+    if column.dtype.is_float() and column.dtype != pl.Float64:
+        raise InputError(f"its times are {column.dtype}, which is too coarse for seconds: store them as 64-bit numbers")
+    if column.dtype in (pl.Datetime, pl.Date):
+        return Times(_plausible(column.dt.epoch("ms")), "dates and times")
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
+        raise InputError(f"the time column holds {column.dtype}, not times: pass --time-col")
+    if not column.dtype.is_numeric():
+        column = column.cast(pl.String)
+    sample = _sample(column)
+    if not sample:
+        return Times(pl.repeat(None, len(column), dtype=pl.Int64, eager=True), "empty")
+    if dates is not None and time_format not in UNITS and _mostly(sample, rf"{CLOCK_ALONE}|\d{{6}}"):
+        clocks = column.cast(pl.String).str.strip_chars()
+        return read_times(dates.cast(pl.String).str.strip_chars() + " " + clocks, time_format)
+    if time_format == SPREADSHEET:
+        return _read_day_numbers(column)
+    if time_format in UNITS:
+        return _read_numbers(column, sample, time_format)
+    if time_format is not None:
+        return _read_text(column, ((_chrono_pattern(time_format),),))
+    if not _mostly(sample, COMPACT_HOUR, share=0.95) and (unit := _unit_of(sample)):
+        if _mostly(sample, COMPACT_MINUTE, share=0.95):
+            raise InputError(
+                f"{quoted(sample[0])} could be a date or seconds since 1970: pass --time-format '%y%m%d%H%M' or s"
+            )
+        return _read_numbers(column, sample, unit)
+    readings, _ = Counter(map(readings_of, sample)).most_common(1)[0]
+    if not readings:
+        example = sample[len(sample) // 2]
+        raise InputError(f"the format of times such as {quoted(example)} is not recognised: {_cure_for(example)}")
+    return _read_text(column, readings)
+
+
+def time_advice(value: str, time_format: str, is_rare: bool) -> str:
+    """What to do about a time that could not be read. Another format would only lose the rows that fit this one."""
+    if is_rare:
+        return f"{quoted(value)} is not like the other times ({time_format}): write all alike, or remove such rows"
+    return f"if {quoted(value)} is a good time, pass --time-format"
+
+
+def _cure_for(time: str) -> str:
+    if re.fullmatch(r"[3-6]\d{4}([.,]\d+)?", time):
+        return f"pass --time-format {SPREADSHEET} if they are a spreadsheet's day numbers, or a unit (s, ms, us or ns)"
+    if re.fullmatch(CLOCK_ALONE, time):
+        return "they have no date, so export them with it, or add a column called date"
+    if re.search(r":\d\d(\.\d+)? (?!UTC|GMT|[AP]M)([A-Z]{3,5}\b|\w+/\w+)", time):
+        return "zone names cannot be applied, so export them in UTC or with offsets"
+    if not re.search(r"\d", time):
+        return "they are no times, so name the column that has them with --time-col"
+    return ASK
+
+
+def _sample(column: pl.Series) -> list[str]:
+    present = column.drop_nulls()
+    values = present.gather_every(len(present) // SAMPLE_SIZE + 1).cast(pl.String).str.strip_chars()
+    return [value for value in values if value]
+
+
+def _mostly(sample: list[str], shape: str, share: float = 0.5) -> bool:
+    return sum(bool(re.fullmatch(shape, value)) for value in sample) > share * len(sample)
+
+
+def _unit_of(sample: list[str]) -> str | None:
+    numbers = pl.Series(sample).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+    for unit, (_, length) in UNITS.items():
+        if 2 * ((numbers >= EARLIEST / length) & (numbers < LATEST / length)).sum() >= len(sample):
+            return unit
+    return None
+
+
+def _read_numbers(column: pl.Series, sample: list[str], unit: str) -> Times:
+    if _mostly(sample, r"\d([.,]\d{1,5})?[Ee]\+\d\d"):
+        raise InputError(f"a spreadsheet has rounded times such as {quoted(sample[0])}: export them again in full")
+    name, length = UNITS[unit]
+    if unit == "ms" and column.dtype == pl.Int64:
+        return Times(_plausible(column), f"{name} since 1970")
+
+    def number(value: pl.Expr) -> pl.Expr:
+        # A float64 is exact to half a microsecond here. Adding that much keeps .277 s from becoming 276 ms.
+        return (value.cast(pl.Float64, strict=False) * length + 5e-4).cast(pl.Int64, strict=False)
+
+    def with_decimal_comma(value: pl.Expr) -> pl.Expr:
+        return number(value.str.replace(",", ".", literal=True))
+
+    return Times(_plausible(_parse(column, [number, with_decimal_comma])), f"{name} since 1970")
+
+
+def _read_day_numbers(column: pl.Series) -> Times:
+    days = column.cast(pl.String).str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    times = ((days - 25_569) * DAY).round().cast(pl.Int64, strict=False)
+    return Times(_plausible(times), "a spreadsheet's day numbers")
+
+
+def _read_text(column: pl.Series, readings: tuple[Reading, ...]) -> Times:
+    def parser(pattern: str) -> Parser:
+        if "%H" in pattern and "%M" not in pattern:  # Polars takes no hour without a minute
+            return lambda text: parser(f"{pattern} %M")(text + " 00")
+        return lambda text: text.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
+
+    column = column.cast(pl.String)
+    try:
+        results = [Times(_parse(column, list(map(parser, each))), each[0]) for each in readings]
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"--time-format {quoted(readings[0][0])} is not usable: {str(error).splitlines()[0]}"
+        ) from None
+    best, *others = sorted(results, key=lambda result: result.values.null_count())
+    for other in others:
+        if other.values.null_count() == best.values.null_count() and not other.values.equals(best.values):
+            example = column.filter(other.values.ne_missing(best.values))[0]
+            raise InputError(
+                f"{quoted(example)} could have the day or the month first: "
+                f"pass --time-format '{best.format}' or '{other.format}'"
+            )
+    return best._replace(values=_plausible(best.values))
+
+
+def _chrono_pattern(pattern: str) -> str:
+    """Polars spells fractions and offsets unlike Python, and would skip a zone's name without applying it."""
+    if "%" not in pattern:
+        raise InputError(f"{quoted(pattern)} is not a time format: {ASK}")
+    if "%Z" in pattern:
+        raise InputError("--time-format cannot apply zone names (%Z): use %z for offsets, or write out UTC")
+    return pattern.replace(".%f", "%.f").replace("%f", "%6f").replace("%z", "%#z")
+
+
+def _parse(column: pl.Series, parsers: list[Parser]) -> pl.Series:
+    """The first parser reads the column. What is left is trimmed, and offered to each parser that suits a sample."""
+
+    def apply(parser: Parser, values: pl.Series) -> pl.Series:
+        return values.to_frame().lazy().select(parser(pl.first())).collect().to_series()
+
+    times = apply(parsers[0], column)
+    if times.null_count() == column.null_count() or column.dtype != pl.String:
+        return times
+    rows = (times.is_null() & column.is_not_null()).arg_true()
+    unread = column.gather(rows).str.strip_chars()
+    for parser in parsers:
+        if apply(parser, unread.gather_every(len(unread) // RETRY_SAMPLE_SIZE + 1)).count():
+            parsed = apply(parser, unread)
+            times.scatter(rows, parsed)
+            rows, unread = rows.filter(parsed.is_null()), unread.filter(parsed.is_null())
+    return times
+
+
+def _plausible(times: pl.Series) -> pl.Series:
+    """A time before 1990 is a placeholder or cut off, unless the whole log counts from zero."""
+    plausible = times.is_between(EARLIEST, LATEST, "left")
+    if plausible.all():
+        return times
+    if 2 * plausible.sum() < times.count():
+        plausible = times.is_between(0, LATEST, "left")
+    return times.set(~plausible.fill_null(True), None)

@@ -1,0 +1,69 @@
+"""What a visitor column says about the session column beside it."""
+
+import numpy as np
+import polars as pl
+
+from nextclick.simulator.events.numbering import encode
+from nextclick.simulator.reading.labels import NULL_MARKERS, PLACEHOLDERS, Labels, read_labels
+from nextclick.simulator.wording import counted, quoted
+
+
+def knows_far_more(visitors: pl.Series, sessions: Labels) -> bool:
+    """Whether the visitor column has an id in over twice as many rows as the session column."""
+    with_session = np.count_nonzero(~sessions.rows_with(NULL_MARKERS))
+    if 2 * with_session >= len(visitors):
+        return False
+    return bool(np.count_nonzero(_is_known(_read_visitors(visitors))) > 2 * with_session)
+
+
+def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarray) -> tuple[Labels, list[str]]:
+    """Gives each visitor a session of their own, `visitor/session`, where several have one session id; and a note.
+
+    A row without a visitor is nobody else's, so a session in which somebody logs in stays whole.
+    """
+    rows = np.flatnonzero(_in_mixed_session(sessions.numbers, visitors.hash().to_numpy()) & kept)
+    who = _read_visitors(visitors.gather(rows))
+    known = _is_known(who)
+    rows = rows[known]
+    visitor_numbers = who.numbers[known]
+    shared = _in_mixed_session(sessions.numbers[rows], visitor_numbers)
+    if not shared.any():
+        return sessions, []
+
+    rows = rows[shared]
+    old_ids = sessions.texts.gather(sessions.numbers[rows])
+    new_ids = who.texts.gather(visitor_numbers[shared]) + "/" + old_ids
+    codes, texts = encode(pl.concat([sessions.texts, new_ids]))
+    numbers = codes[sessions.numbers]
+    numbers[rows] = codes[len(sessions.texts) :]
+    note = (
+        f"Split {counted(old_ids.n_unique(), 'session id')} that several visitors share, such as {quoted(old_ids[0])}, "
+        f"into {new_ids.n_unique():,}: one for each visitor."
+    )
+    return Labels(numbers, texts), [note]
+
+
+def _read_visitors(visitors: pl.Series) -> Labels:
+    """Rounded visitor ids merely tell fewer visitors apart, which is no reason to refuse a log."""
+    return read_labels(visitors.cast(pl.String) if visitors.dtype.is_float() else visitors)
+
+
+def _is_known(visitors: Labels) -> np.ndarray:
+    """`0` may be a visitor like any other, but with far more rows than most it stands for the unknown ones."""
+    counts = np.bincount(visitors.numbers, minlength=len(visitors.texts))
+    is_common = counts > 3 * np.median(counts) if len(counts) else counts > 0
+    texts = visitors.texts
+    unknown = texts.is_in(NULL_MARKERS + PLACEHOLDERS).to_numpy() & ((texts != "0").to_numpy() | is_common)
+    return ~unknown[visitors.numbers]
+
+
+def _in_mixed_session(sessions: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A mask of the rows whose session has more than one of these values."""
+    one_value = np.empty(int(sessions.max(initial=-1)) + 1, values.dtype)
+    one_value[sessions] = values
+    differs = one_value[sessions] != values
+    if not differs.any():
+        return differs
+    is_mixed = np.zeros(len(one_value), bool)
+    is_mixed[sessions[differs]] = True
+    return is_mixed[sessions]

@@ -1,0 +1,1 @@
+"""A replay in one process, from its options to its folder."""

@@ -1,0 +1,139 @@
+"""From the options that users give, on the command line or in Python, to a split."""
+
+import operator
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+from typing import Any, TypedDict
+
+import msgspec
+
+from nextclick.errors import InputError
+from nextclick.simulator.events.log import Log
+from nextclick.simulator.events.merge import merge_logs
+from nextclick.simulator.events.repeats import collapse_between
+from nextclick.simulator.events.times import parse_duration, parse_time
+from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.overlap import without_test_clicks
+from nextclick.simulator.protocol.rules import CLOCK_RULES, Exclude, Fill, Protocol, Rules, Score
+from nextclick.simulator.protocol.split import Period, Split, split_log
+from nextclick.simulator.reading.options import ReadOptions
+from nextclick.simulator.reading.reader import Source, read_log
+
+
+class Options(TypedDict, total=False):
+    """Each is the command-line option of that name. None, like leaving one out, takes the default."""
+
+    session_col: str | None
+    item_col: str | None
+    time_col: str | None
+    time_format: str | None
+    event_col: str | None
+    events: str | Sequence[str] | None
+    collapse_repeats: bool | None
+
+    test: Source | None
+    cut: str | date | None
+    until: str | date | None
+    test_days: float | None
+    min_item_support: int | None
+
+    protocol: Protocol | None
+    k: int | None
+    gap: str | timedelta | None
+    tick: str | timedelta | None
+    frozen: bool | None
+    keep: str | timedelta | None
+    fill: Fill | None
+    exclude: Exclude | None
+    score: Score | None
+    max_session_clicks: int | None
+
+
+def _parse_events(events: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple(event.strip() for event in (events.split(",") if isinstance(events, str) else events))
+
+
+_PARSERS: dict[str, Callable[[Any], object]] = {
+    "events": _parse_events,
+    "cut": parse_time,
+    "until": parse_time,
+    "gap": parse_duration,
+    "tick": parse_duration,
+    "keep": parse_duration,
+    # These are stored as JSON, which has no place for NumPy's scalars.
+    "k": operator.index,
+    "frozen": bool,
+    "collapse_repeats": bool,
+}
+
+
+def read_options_of(options: Options) -> ReadOptions:
+    return ReadOptions(**_given(options, ReadOptions.__struct_fields__))
+
+
+def rules_of(options: Options, named_models: Sequence[NamedModel] = ()) -> Rules:
+    """A rule that is not given is that of the bundle with the latest cut, or else the protocol's default."""
+    given = _given(options, Rules.__struct_fields__)
+    bundled = _latest_history(named_models)
+    if bundled is None or given.get("protocol", bundled.rules.protocol) != bundled.rules.protocol:
+        return Rules.of(**given)
+    trained_under = msgspec.structs.asdict(bundled.rules)
+    del trained_under["score"]  # it chooses which lists are graded, and changes none
+    if bundled.rules.protocol == "published":
+        for name in CLOCK_RULES:
+            del trained_under[name]
+    return Rules.of(**trained_under | given)
+
+
+def period_of(options: Options) -> Period:
+    return Period(**_given(options, Period.__struct_fields__))
+
+
+def allow_only(options: Options, names: Collection[str]) -> None:
+    """An option that a job would ignore is refused, or its results would not be those asked for."""
+    if others := options.keys() - names:
+        raise InputError(f"there is no option {min(others)!r}; choose from {', '.join(names)}")
+
+
+def load_split(source: Source, options: Options, named_models: Sequence[NamedModel] = ()) -> Split:
+    rules = rules_of(options, named_models)
+    reading = msgspec.structs.replace(read_options_of(options), collapse_repeats=rules.collapse_repeats)
+    period = period_of(options)
+    if options.get("min_item_support") is not None and (rules.protocol == "live" or options.get("test") is not None):
+        raise InputError("--min-item-support filters a log only under --protocol published, without --test")
+    with ThreadPoolExecutor(1) as pool:
+        beside = None if (file := options.get("test")) is None else pool.submit(read_log, file, reading, gap=rules.gap)
+        log = read_log(source, reading, gap=rules.gap)
+    if rules.protocol == "live":
+        log = _after_bundled_history(log, _latest_history(named_models), rules)
+    test = beside.result() if beside else None
+    if test is not None:
+        log = without_test_clicks(log, test, rules.protocol)
+    if test is not None and reading.collapse_repeats:
+        log, test = collapse_between(log, test, rules.gap)
+        if not len(test):
+            raise InputError("the test period is empty: each of its clicks repeats the one before")
+    return split_log(log, rules, period, test)
+
+
+def _given(options: Options, names: Sequence[str]) -> dict[str, Any]:
+    allow_only(options, Options.__annotations__)
+    given = {name: value for name, value in options.items() if name in names and value is not None}
+    return {name: _PARSERS[name](value) if name in _PARSERS else value for name, value in given.items()}
+
+
+def _latest_history(named_models: Sequence[NamedModel]) -> History | None:
+    histories = [named_model.bundle.history for named_model in named_models if named_model.bundle]
+    return max(histories, key=lambda history: history.cut, default=None)
+
+
+def _after_bundled_history(log: Log, bundled: History | None, rules: Rules) -> Log:
+    """A log that starts after a bundle's cut continues that bundle's history."""
+    if bundled is None or log.times[0] < bundled.cut:
+        return log
+    if rules.collapse_repeats:
+        _, log = collapse_between(bundled.log, log, rules.gap)
+    merged, _ = merge_logs(bundled.log, log)
+    return merged.noting(f"The log continues a bundle's history of {len(bundled.log):,} clicks.")

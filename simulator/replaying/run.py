@@ -1,0 +1,69 @@
+"""Where a run's steps go, whether they come from an engine in this process or from workers over Kafka."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.protocol.plan import Plan
+from nextclick.simulator.replaying.folder import RunFolderWriter
+from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.scoring.evidence import Evidence
+from nextclick.simulator.scoring.scoreboard import Scoreboard
+from nextclick.simulator.scoring.steps import Progress, Step
+
+
+class Observer(Protocol):
+    def observe(self, step: Step, latencies: np.ndarray) -> None:
+        """`latencies` has, for each of `step.asked`, the seconds from when the click was due to its lists."""
+
+
+class Run:
+    def __init__(self, plan: Plan, models: list[str], vocabulary: Vocabulary, folder: Path | None) -> None:
+        """Without a folder, there are no predictions and no report."""
+        self.plan = plan
+        self.models = models
+        self.vocabulary = vocabulary
+        self.folder = folder
+        self.fit_seconds: dict[str, float] = {}
+        self.summary: Summary | None = None
+        """Set when the run has ended, after its folder is written or has failed to be."""
+        progress = Progress(plan.first_seq, plan.cut, len(vocabulary.history_clicks), 0)
+        self.scoreboard = Scoreboard(models, plan.rules.k, vocabulary, progress)
+        self.evidence = Evidence(plan, models, vocabulary)
+        self.observers: list[Observer] = []
+        """Told of each step after the scoreboard, on the thread that feeds the run."""
+        self._writer = None if folder is None else RunFolderWriter(folder, models, plan.rules.k, vocabulary)
+
+    def observe(self, step: Step, latencies: np.ndarray) -> None:
+        self.scoreboard.observe(step, latencies)
+        self.evidence.add(step.grades)
+        if self._writer:
+            self._writer.add(step.grades)
+        for observer in self.observers:
+            observer.observe(step, latencies)
+
+    def finish(self) -> Summary:
+        """Writes the folder. The summary is marked partial unless progress has reached the last planned click.
+
+        If the folder cannot be written, the `UnsavedRunError` carries the summary.
+        """
+        summary = Summary.of(self.plan, self.vocabulary, self.scoreboard.standings(), self.evidence, self.fit_seconds)
+        try:
+            if self._writer:
+                summary = self._writer.write(summary)
+        finally:
+            self.summary = summary
+        return summary
+
+    def abandon(self) -> None:
+        """Leaves nothing behind, for a run that failed before its first click."""
+        if self._writer:
+            self._writer.discard()
+
+
+def new_run_folder(parent: str = "runs") -> Path:
+    """Named to the microsecond: it is made only later, so jobs that start together cannot see each other's."""
+    return Path(parent) / datetime.now(UTC).strftime("%Y%m%d-%H%M%S-%f")

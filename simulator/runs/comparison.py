@@ -1,0 +1,162 @@
+"""The results of one or more run folders. Models are compared on the clicks that all of their runs graded."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from nextclick.errors import InputError
+from nextclick.simulator.runs.stored_run import StoredRun
+from nextclick.simulator.runs.summary import ModelSummary, Summary, interval_ends
+from nextclick.simulator.scoring.breakdowns import Group, break_down
+from nextclick.simulator.scoring.intervals import Estimate, Sample, accuracy_of
+from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, EVERY_METRIC, Metric, require_metric
+from nextclick.simulator.scoring.verdict import Circumstances, Verdict, judge
+
+FORMAT_VERSION = 1
+
+
+class Comparison(msgspec.Struct, frozen=True, kw_only=True):
+    """Runs of one log, history and k, on the clicks that all of them graded."""
+
+    k: int
+    lists: int
+    """Per model: how many such clicks there are."""
+    sessions: int
+    verdict: Verdict
+    models: dict[str, ModelSummary]
+    """With differences from the best of all these runs. A name that several runs use is followed by its run's."""
+    groups: list[Group]
+    runs: dict[str, Summary]
+
+    @property
+    def first_run(self) -> Summary:
+        """It speaks for all of them about the log and the history."""
+        return next(iter(self.runs.values()))
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    comparisons: list[Comparison]
+
+    def results(self) -> pl.DataFrame:
+        """A row per model. Only rows with the same `comparison` are paired."""
+        rows = []
+        for number, comparison in enumerate(self.comparisons, 1):
+            for name, model in comparison.models.items():
+                row: dict[str, object] = {"comparison": number, "model": name, "lists": model.predictions}
+                for metric in EVERY_METRIC:
+                    row |= model.estimate(metric).columns(metric)
+                for metric in ACCURACY:
+                    row |= model.differences.get(metric, Estimate(0.0)).columns(f"{metric}_difference")
+                rows.append(row | {"fit_seconds": model.fit_seconds, "replay_seconds": model.replay_seconds})
+        return frame_of(rows)
+
+    def breakdowns(self) -> pl.DataFrame:
+        """A row per model and group of lists."""
+        return frame_of(
+            [
+                {"comparison": number, "model": name, "breakdown": group.breakdown, "group": group.name}
+                | {"lists": group.lists}
+                | {column: value for metric in ACCURACY for column, value in its[metric].columns(metric).items()}
+                for number, comparison in enumerate(self.comparisons, 1)
+                for group in comparison.groups
+                for name, its in group.accuracy.items()
+            ]
+        )
+
+    def table(self) -> pl.DataFrame:
+        """The results, as the group `all`, above the breakdowns."""
+        keys, whole = ("comparison", "model"), pl.lit("all")
+        overall = self.results().select(*keys, whole.alias("breakdown"), whole.alias("group"), pl.exclude(keys))
+        return pl.concat([overall, self.breakdowns()], how="diagonal")
+
+
+def frame_of(rows: Sequence[dict]) -> pl.DataFrame:
+    """A column of nothing but missing intervals is still one of numbers."""
+    return pl.DataFrame(rows, infer_schema_length=None).cast({pl.Null: pl.Float64})
+
+
+def build_report(folders: Sequence[str | Path], metric: Metric = DECIDING) -> Report:
+    require_metric(metric)
+    paths = list(dict.fromkeys(Path(folder).resolve() for folder in folders))
+    if not paths:
+        raise InputError("name at least one run folder")
+    # A report is for sending on, so it names its runs by no more of their paths than tells them apart.
+    common = os.path.commonpath([path.parent for path in paths])
+    return report_of([StoredRun.read(path, str(path.relative_to(common))) for path in paths], metric)
+
+
+def report_of(runs: Sequence[StoredRun], metric: Metric = DECIDING) -> Report:
+    sets: list[list[StoredRun]] = []
+    for run in runs:
+        if paired := next((others for others in sets if _can_pair([*others, run])), None):
+            paired.append(run)
+        else:
+            sets.append([run])
+    return Report(comparisons=[_compare(runs, metric) for runs in sets])
+
+
+def _can_pair(runs: list[StoredRun]) -> bool:
+    settings = {(run.summary.log_digest, run.summary.history_clicks, run.summary.k) for run in runs}
+    return len(settings) == 1 and len(_shared_seqs(runs)) > 0
+
+
+def _shared_seqs(runs: list[StoredRun]) -> np.ndarray:
+    """The clicks that every run graded, in order."""
+    return reduce(lambda shared, seqs: shared[np.isin(shared, seqs)], (run.grades.seqs for run in runs))
+
+
+def _compare(runs: list[StoredRun], metric: Metric) -> Comparison:
+    first = runs[0].summary
+    targets = _shared_targets(runs)
+    sample = Sample(targets["session_start"].to_numpy())
+    uses = Counter(name for run in runs for name in run.summary.models)
+    models: dict[str, ModelSummary] = {}
+    ranks: dict[str, np.ndarray] = {}
+    for run in runs:
+        rows = run.grades.rows_of(targets["seq"].to_numpy())
+        for name, model in run.summary.models.items():
+            label = name if uses[name] == 1 else f"{name} ({run.name})"
+            ranks[label] = run.grades.ranks[name][rows]
+            models[label] = model if len(rows) == model.predictions else _regraded(model, sample, ranks[label], first.k)
+
+    circumstances = Circumstances(
+        partial=any(run.summary.partial for run in runs),
+        repeats=targets["repeat"].to_numpy(),
+        session_id_of=lambda session: targets["session"][int(np.searchsorted(sample.sessions, session))],
+    )
+    verdict, differences = judge(sample, ranks, first.k, metric, circumstances)
+    return Comparison(
+        k=first.k,
+        lists=len(targets),
+        sessions=sample.n_sessions,
+        verdict=verdict,
+        models={label: msgspec.structs.replace(its, differences=differences[label]) for label, its in models.items()},
+        groups=break_down(targets, ranks, first.k, first.tail_clicks),
+        runs={run.name: run.summary for run in runs},
+    )
+
+
+def _shared_targets(runs: list[StoredRun]) -> pl.DataFrame:
+    """In order of session and then of `seq`. The sessions are those of the longest gap, which hold the others'."""
+    grades = max(runs, key=lambda run: run.summary.rules.gap or np.inf).grades
+    rows = grades.rows_of(_shared_seqs(runs))
+    return grades.targets[rows[np.argsort(grades.targets["session_start"].to_numpy()[rows], kind="stable")]]
+
+
+def _regraded(model: ModelSummary, sample: Sample, ranks: np.ndarray, k: int) -> ModelSummary:
+    """With its accuracy on some of its lists. The other figures need the lists themselves, and stay the whole run's."""
+    accuracy = accuracy_of(sample, ranks, k)
+    others = {metric: ends for metric, ends in model.intervals.items() if metric not in accuracy}
+    return msgspec.structs.replace(
+        model,
+        predictions=len(ranks),
+        intervals=interval_ends(accuracy) | others,
+        **{metric: estimate.value for metric, estimate in accuracy.items()},
+    )

@@ -1,0 +1,1 @@
+"""Grades lists, and turns the grades into figures, intervals and a verdict."""

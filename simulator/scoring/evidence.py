@@ -1,0 +1,101 @@
+"""What intervals need beyond a run's totals: each list's outcome, with its session."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nextclick.recommenders.interface import NO_ITEM
+from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.ragged import grown
+from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.protocol.plan import Plan
+from nextclick.simulator.scoring.intervals import Estimate, Sample
+from nextclick.simulator.scoring.long_sessions import FEWEST_LISTS
+from nextclick.simulator.scoring.steps import Grades
+
+# Sessions are stored from 1, so that fresh memory means "none".
+_NO_SESSION, _SEVERAL_SESSIONS = 0, -1
+
+
+class GradedLists(NamedTuple):
+    """A run's graded lists, in order of session and then of `seq`."""
+
+    sample: Sample
+    seqs: np.ndarray  # int64[n], the targets'
+    ranks: dict[str, np.ndarray]  # int16[n], by model
+    repeats: np.ndarray  # bool[n]: the session had clicked the target before
+
+
+class Evidence:
+    """Each list has the place of its target's `seq`, so the order in which grades arrive changes nothing."""
+
+    def __init__(self, plan: Plan, models: list[str], vocabulary: Vocabulary) -> None:
+        self._first_seq = plan.first_seq
+        self._models = models
+        self._item_ids = vocabulary.ids
+        self._item_popularity = vocabulary.history_clicks / vocabulary.history_clicks.max()
+        self._sessions = np.zeros(plan.clicks, np.int32)
+        self._repeats = np.zeros(plan.clicks, np.bool_)
+        self._session_ids: dict[int, str] = {}  # by session, only for those long enough to be named in a verdict
+        self._ranks = np.zeros((plan.clicks, len(models)), np.int16)
+        self._popularity = np.zeros((plan.clicks, len(models)), np.float32)
+        self._listed_in = np.zeros((0, len(models)), np.int32)  # by item: the one session whose lists have held it
+
+    def add(self, grades: Grades) -> None:
+        self._listed_in = grown(self._listed_in, len(self._item_ids))
+        records = (self._sessions, self._repeats, self._ranks, self._popularity, self._listed_in)
+        _record(grades.clicks, grades.lists, grades.ranks, self._first_seq, self._item_popularity, *records)
+        late = np.flatnonzero(grades.clicks["position"] >= FEWEST_LISTS)
+        if len(late):
+            sessions, firsts = np.unique(grades.clicks["session"][late], return_index=True)
+            for session, row in zip(sessions.tolist(), late[firsts].tolist(), strict=True):
+                self._session_ids[session + 1] = grades.sessions[row]
+
+    def session_id_of(self, session: int) -> str:
+        """The user's id for a long session of `graded_lists().sample`."""
+        return self._session_ids[session]
+
+    def graded_lists(self) -> GradedLists:
+        rows = np.flatnonzero(self._sessions)
+        rows = rows[np.argsort(self._sessions[rows], kind="stable")]
+        ranks = {name: self._ranks[rows, model] for model, name in enumerate(self._models)}
+        return GradedLists(Sample(self._sessions[rows]), rows + self._first_seq, ranks, self._repeats[rows])
+
+    def popularity(self, model: int, graded: GradedLists) -> Estimate:
+        return graded.sample.mean(self._popularity[graded.seqs - self._first_seq, model])
+
+    def coverage(self, model: int, graded: GradedLists, n_items: int) -> Estimate:
+        """Leaving a session out loses the items that were listed for it alone."""
+        sessions, listed_in = graded.sample.ids, self._listed_in[:, model]
+        alone = np.bincount(np.searchsorted(sessions, listed_in[listed_in > 0]), minlength=len(sessions))
+        return Estimate.around(int(np.count_nonzero(listed_in)) / n_items, -alone / n_items)
+
+
+@hot_kernel
+def _record(
+    clicks: np.ndarray,
+    lists: np.ndarray,
+    new_ranks: np.ndarray,
+    first_seq: int,
+    item_popularity: np.ndarray,
+    sessions: np.ndarray,
+    repeats: np.ndarray,
+    ranks: np.ndarray,
+    popularity: np.ndarray,
+    listed_in: np.ndarray,
+) -> None:
+    for grade in range(len(clicks)):
+        row, session = clicks[grade]["seq"] - first_seq, clicks[grade]["session"] + 1
+        if not 0 <= row < len(sessions):
+            raise IndexError("a graded click lies outside the run's plan")
+        sessions[row] = session
+        repeats[row] = clicks[grade]["repeat"]
+        for model in range(lists.shape[1]):
+            length, total = 0, 0.0
+            for item in lists[grade, model]:
+                if item != NO_ITEM:
+                    length += 1
+                    total += item_popularity[item] if item < len(item_popularity) else 0
+                    is_alone = listed_in[item, model] == _NO_SESSION or listed_in[item, model] == session
+                    listed_in[item, model] = session if is_alone else _SEVERAL_SESSIONS
+            ranks[row, model], popularity[row, model] = new_ranks[grade, model], total / max(1, length)

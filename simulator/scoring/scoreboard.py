@@ -1,0 +1,119 @@
+"""Whole-number tallies per model, and the metrics derived from them. The order of adding never matters."""
+
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from nextclick.recommenders.interface import NO_ITEM
+from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.ragged import grown
+from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.scoring.ranks import rank_gains
+from nextclick.simulator.scoring.steps import Progress, Step
+
+LATENCY_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0)
+"""Upper bounds, in seconds, of all latency buckets but the last."""
+
+
+class Score(NamedTuple):
+    """One model's totals."""
+
+    queries: int  # lists made
+    predictions: int  # lists graded
+    sums: dict[str, float]  # of `rank_gains`, by metric
+    coverage: float
+    popularity: float
+    seconds: float
+
+    def mean(self, metric: str) -> float:
+        return self.sums[metric] / max(1, self.predictions)
+
+
+class Standings(NamedTuple):
+    """A consistent copy of the scoreboard."""
+
+    scores: dict[str, Score]
+    progress: Progress
+    unseen_targets: int  # graded lists whose target is not in the history
+    lag_seconds: float  # how late the latest click was answered
+    latency_counts: np.ndarray  # lists per bucket of LATENCY_BOUNDS, not cumulative
+    latency_sum: float
+
+
+class Scoreboard:
+    """Safe to read from one thread while another adds to it."""
+
+    def __init__(self, models: list[str], k: int, vocabulary: Vocabulary, progress: Progress) -> None:
+        self.models = models
+        self._history_clicks = vocabulary.history_clicks
+        self._top_clicks = int(vocabulary.history_clicks.max())
+        self._gains = rank_gains(k)
+        self._lock = Lock()
+        self._progress = progress
+        self._queries = self._unseen_targets = 0
+        self._ranks = np.zeros((len(models), k + 1), np.int64)
+        self._clicks_by_length = np.zeros((len(models), k + 1), np.int64)  # summed over lists of each length
+        self._listed = np.zeros((0, len(models)), np.bool_)
+        self._n_listed = np.zeros(len(models), np.int64)
+        self._seconds = np.zeros(len(models))
+        self._latency_counts = np.zeros(len(LATENCY_BOUNDS) + 1, np.int64)
+        self._latency_sum = self._lag = 0.0
+        self._item_ids = vocabulary.ids
+
+    def observe(self, step: Step, latencies: np.ndarray) -> None:
+        grades = step.grades
+        with self._lock:
+            self._progress = step.progress
+            self._queries += len(step.asked)
+            self._seconds += step.seconds
+            self._listed = grown(self._listed, len(self._item_ids))
+            self._unseen_targets += int(np.count_nonzero(grades.clicks["target"] >= len(self._history_clicks)))
+            tallies = (self._ranks, self._clicks_by_length, self._listed, self._n_listed)
+            _tally(grades.lists, grades.ranks, self._history_clicks, *tallies)
+            if len(latencies):
+                np.add.at(self._latency_counts, np.searchsorted(LATENCY_BOUNDS, latencies), 1)
+                self._latency_sum += float(latencies.sum())
+                self._lag = float(latencies[-1])
+
+    def standings(self) -> Standings:
+        with self._lock:
+            scores = {name: self._score(index) for index, name in enumerate(self.models)}
+            latencies = self._latency_counts.copy()
+            return Standings(scores, self._progress, self._unseen_targets, self._lag, latencies, self._latency_sum)
+
+    def _score(self, model: int) -> Score:
+        ranks, clicks = self._ranks[model], self._clicks_by_length[model]
+        predictions = int(ranks.sum())
+        mean_clicks = (clicks[1:] / np.arange(1, len(clicks))).sum() / max(1, predictions)
+        return Score(
+            self._queries,
+            predictions,
+            {metric: float((ranks * gains).sum()) for metric, gains in self._gains.items()},
+            coverage=min(1.0, int(self._n_listed[model]) / self._progress.n_items),
+            popularity=float(mean_clicks / self._top_clicks),
+            seconds=float(self._seconds[model]),
+        )
+
+
+@hot_kernel
+def _tally(
+    lists: np.ndarray,
+    ranks: np.ndarray,
+    history_clicks: np.ndarray,
+    rank_counts: np.ndarray,
+    clicks_by_length: np.ndarray,
+    listed: np.ndarray,
+    n_listed: np.ndarray,
+) -> None:
+    for row in range(len(lists)):
+        for model in range(lists.shape[1]):
+            rank_counts[model, ranks[row, model]] += 1
+            length, clicks = 0, 0
+            for item in lists[row, model]:
+                if item != NO_ITEM:
+                    length += 1
+                    clicks += history_clicks[item] if item < len(history_clicks) else 0
+                    n_listed[model] += not listed[item, model]
+                    listed[item, model] = True
+            clicks_by_length[model, length] += clicks

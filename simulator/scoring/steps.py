@@ -1,0 +1,48 @@
+"""What comes of a batch of clicks: lists, grades and progress."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+GRADE = np.dtype(
+    [
+        ("seq", np.int64),  # the target's
+        ("time", np.int64),  # the target's
+        ("asked", np.int64),  # `seq` of the click that the list was made for
+        ("session", np.int64),  # `seq` of the session's first click
+        ("position", np.int32),  # how many clicks the list was made from
+        ("target", np.int32),
+        ("repeat", np.bool_),  # the target is among the session's latest clicks
+    ]
+)
+
+
+class Grades(NamedTuple):
+    """Lists whose next click has arrived."""
+
+    clicks: np.ndarray  # GRADE[n]
+    sessions: list[str]  # the user's session ids
+    lists: np.ndarray  # int32[n, models, k]
+    ranks: np.ndarray  # int16[n, models]: from 1, or 0 for a miss
+
+    @property
+    def size(self) -> int:
+        return len(self.clicks)
+
+
+class Progress(NamedTuple):
+    next_seq: int  # every click before this one has been handled
+    time: int  # of the last of them
+    n_items: int  # distinct items so far
+    open_sessions: int
+    reloads: int = 0  # clicks so far that graded no list, because they were on the item just clicked
+
+
+class Step(NamedTuple):
+    """The outcome of a batch of clicks."""
+
+    asked: np.ndarray  # int64[n]: `seq` of each click that got lists
+    lists: np.ndarray  # int32[n, models, k], as served; padded with NO_ITEM
+    grades: Grades
+    progress: Progress
+    seconds: np.ndarray  # float64[models]: wall time in the engine and that model

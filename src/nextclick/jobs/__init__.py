@@ -1,0 +1,1 @@
+"""One job per command, which the command line and the Python API both call."""
