@@ -22,7 +22,7 @@ from nextclick.recommenders.hybrid.config import HybridConfig
 from nextclick.recommenders.hybrid.model import Hybrid
 from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE
 from nextclick.recommenders.hybrid.ranker import Ranker
-from nextclick.recommenders.hybrid.rehearsal import Recorder, rehearse
+from nextclick.recommenders.hybrid.rehearsal import ShortlistRecorder, rehearse
 from nextclick.recommenders.hybrid.training import Examples, train_ranker
 from nextclick.recommenders.kernels.ranking import empty_ranking
 from nextclick.recommenders.registry import MODELS
@@ -95,7 +95,7 @@ def ablate(split: Split) -> None:
     context = context_for(history, item_ids, ONE_THREAD, "hybrid")
     training = rehearse(known, config, context)
     assert training, "the history is too short"
-    recorder = Recorder(config, room=split.size)
+    recorder = ShortlistRecorder(config, room=split.size)
     recorder.fit(known, context)
     engine = GradedEngine(history, known, {"recorder": recorder}, item_ids)
     graded = np.concatenate([engine.step(clicks).grades.clicks for clicks, _ in batches(split)])

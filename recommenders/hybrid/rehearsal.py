@@ -13,7 +13,7 @@ FEWEST_EXAMPLES = 100
 """A ranker trained on fewer is worse than one that is not trained."""
 
 
-class Recorder(Recommender):
+class ShortlistRecorder(Recommender):
     """Lists nothing, but keeps the shortlists of the first `room` queries."""
 
     merges_ticks = True
@@ -64,7 +64,7 @@ def rehearse(history: Update, config: HybridConfig, context: Context) -> Example
     since = int(np.partition(sessions.clicks["time"], -size)[-size])
     if not (sessions.clicks["time"][sessions.ends[sessions.lengths > 1] - 1] < since).any():
         return None
-    recorder = Recorder(config, room=size + size // 8)  # spare room for other clicks at exactly `since`
+    recorder = ShortlistRecorder(config, room=size + size // 8)  # spare room for other clicks at exactly `since`
     asked, targets, _ = context.rehearse(recorder, since)
     examples = recorder.examples(asked, targets)
     return examples if len(examples.rows) >= FEWEST_EXAMPLES else None

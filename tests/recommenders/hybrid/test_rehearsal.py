@@ -3,7 +3,7 @@ import pytest
 
 from nextclick.recommenders.hybrid.config import HybridConfig
 from nextclick.recommenders.hybrid.parts import Parts
-from nextclick.recommenders.hybrid.rehearsal import Recorder, rehearse
+from nextclick.recommenders.hybrid.rehearsal import ShortlistRecorder, rehearse
 from nextclick.recommenders.interface import RECENT_CLICKS, Context, Sessions
 from nextclick.simulator.models.fitting import Resources, context_for
 from nextclick.simulator.protocol.history import History
@@ -38,7 +38,7 @@ def test_the_ranker_is_trained_on_what_the_parts_knew_before_each_graded_target(
 
 def test_the_recorder_skips_bots_and_stops_when_it_is_full(shop):
     known = History(shop, int(shop.times[-1]) + 1, Rules()).as_update()
-    recorder = Recorder(CONFIG, room=3)
+    recorder = ShortlistRecorder(CONFIG, room=3)
     recorder.fit(known, Context())
     ends = np.array([RECENT_CLICKS + 1, 1, 2, 3, 4])
     queries = Sessions(known.sessions.clicks, np.zeros(5, np.int64), ends)
