@@ -25,7 +25,7 @@ def renumber(values: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndar
     numbers, renumbered = np.full(int(values.max(initial=-1)) + 1, -1, np.int32), np.empty(len(order), np.int32)
     distinct, count = np.empty(len(numbers), np.uint32), 0
     for rows in _blocks(len(order)):
-        block = values[order[rows]].astype(np.intp)
+        block = values.take(order[rows]).astype(np.intp)
         renumbered[rows], firsts = _claim(numbers, block, count)
         distinct[count : count + len(firsts)] = block[firsts]
         count += len(firsts)
@@ -65,13 +65,13 @@ def encode(ids: pl.Series, seed: int = 0) -> tuple[np.ndarray, pl.Series]:
 
 def _claim(slots: np.ndarray, wanted: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Numbers the wanted slots that are still -1, from `count` on: each row's number, and the rows that came first."""
-    numbers = slots[wanted]
+    numbers = slots.take(wanted)
     new = np.flatnonzero(numbers < 0)
     free, turns = wanted[new], np.arange(-len(new) - 1, -1, dtype=np.int32)
     np.minimum.at(slots, free, turns)
-    firsts = new[slots[free] == turns]
+    firsts = new[slots.take(free) == turns]
     slots[wanted[firsts]] = np.arange(count, count + len(firsts), dtype=np.int32)
-    numbers[new] = slots[free]
+    numbers[new] = slots.take(free)
     return numbers, firsts
 
 

@@ -11,7 +11,6 @@ from nextclick.simulator.events.times import DAY
 from nextclick.simulator.reading.columns import names_sessions
 from nextclick.simulator.reading.kinds import select_events
 from nextclick.simulator.reading.labels import NULL_MARKERS, PLACEHOLDERS, Labels, read_labels
-from nextclick.simulator.reading.layouts import Columns
 from nextclick.simulator.reading.offsets import apply_offsets, read_offsets
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.report import DroppedRows, ReadReport
@@ -49,7 +48,12 @@ def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadR
     items = labels["item"].result()
     events = labels["event"].result() if "event" in labels else None
     columns = part.columns if "visitor" in frame else part.columns._replace(visitor=None)
-    sessions, columns = _best_sessions(labels["session"].result(), frame, columns, options)
+    sessions = labels["session"].result()
+    no_session = sessions.rows_with(NULL_MARKERS)
+    if columns.visitor and options.session_col is None and knows_far_more(frame["visitor"], no_session):
+        columns = columns._replace(session=columns.visitor, visitor=None)
+        sessions = read_labels(frame["visitor"])
+        no_session = sessions.rows_with(NULL_MARKERS)
 
     faults = {BAD_FIELDS: frame[BROKEN].to_numpy(), BAD_TIME: read.is_null().to_numpy()}
     selection = select_events(events, ~(faults[BAD_FIELDS] | faults[BAD_TIME]), columns.event, options)
@@ -60,7 +64,8 @@ def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadR
     else:
         faults[f"no number in {quoted(columns.offset)}"] = no_offset
     damaged = _drop_damaged(rows, faults, kept, time_format)
-    incomplete = _drop_incomplete(rows, sessions, items, kept, columns)
+    incomplete = _drop_incomplete(rows, "session", columns.session, sessions, no_session, kept)
+    incomplete += _drop_incomplete(rows, "item", columns.item, items, items.rows_with(_item_markers(items)), kept)
 
     remarks = [*rows.remarks, *time_remarks]
     if columns.visitor and names_sessions(columns.session):
@@ -84,15 +89,6 @@ def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadR
         remarks=remarks,
     )
     return Cleaned(sessions, items, times, kept, events, positions), report
-
-
-def _best_sessions(
-    sessions: Labels, frame: pl.DataFrame, columns: Columns, options: ReadOptions
-) -> tuple[Labels, Columns]:
-    """The visitor column stands in for a session column that is mostly empty, unless the user named that."""
-    if columns.visitor and options.session_col is None and knows_far_more(frame["visitor"], sessions):
-        return read_labels(frame["visitor"]), columns._replace(session=columns.visitor, visitor=None)
-    return sessions, columns
 
 
 def _exact_times(
@@ -130,21 +126,18 @@ def _drop_damaged(rows: Rows, faults: dict[str, np.ndarray], kept: np.ndarray, t
 
 
 def _drop_incomplete(
-    rows: Rows, sessions: Labels, items: Labels, kept: np.ndarray, columns: Columns
+    rows: Rows, role: str, column: str, ids: Labels, missing: np.ndarray, kept: np.ndarray
 ) -> list[DroppedRows]:
-    """Takes the rows with no session or no item out of `kept`. Front pages and visitors without consent make many."""
-    incomplete = []
-    for role, ids, markers in (("session", sessions, NULL_MARKERS), ("item", items, _item_markers(items))):
-        if len(found := np.flatnonzero(ids.rows_with(markers) & kept)):
-            written = [f"'{text}'" for text in ids.texts_of(found) if text]
-            reason = f"no {role}" + (f", written as {', '.join(written)}" if written else "")
-            incomplete.append(_drop(rows, found, kept, reason))
-            if not kept.any():
-                raise InputError(
-                    f"none of its clicks has {'an' if role == 'item' else 'a'} {role} in "
-                    f"{quoted(getattr(columns, role))}: if another column has them, name it with --{role}-col"
-                )
-    return incomplete
+    """Takes the rows that lack this id out of `kept`. Front pages and visitors without consent make many."""
+    found = np.flatnonzero(missing & kept)
+    if not len(found):
+        return []
+    if len(found) == np.count_nonzero(kept):
+        raise InputError(
+            f"{quoted(column)} has no {role} for any click: if another column has, name it with --{role}-col"
+        )
+    markers = ", ".join(f"'{text}'" for text in ids.texts_of(found) if text)
+    return [_drop(rows, found, kept, f"no {role}, written as {markers}" if markers else f"no {role}")]
 
 
 def _item_markers(items: Labels) -> tuple[str, ...]:

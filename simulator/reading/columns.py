@@ -40,7 +40,8 @@ def choose_columns(
     for role in USUAL_NAMES | EXTRA_NAMES:
         if role not in chosen and (name := _usual(names, role, chosen)):
             chosen[role] = name
-    if "event" not in chosen and (name := guess_event()) and name in names and name not in chosen.values():
+    spare = set(names) - set(chosen.values())
+    if "event" not in chosen and spare and (name := guess_event()) and name in spare:
         chosen["event"] = name
     _check_choice(names, chosen, options)
     return Columns(**chosen), layout

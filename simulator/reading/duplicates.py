@@ -23,6 +23,8 @@ class Duplicates(NamedTuple):
 def find_duplicates(log: Log, details: Sequence[np.ndarray] = ()) -> Duplicates:
     """A copy has the session, item and time of another click, and its value in each of `details`, such as its kind."""
     suspects = _suspects(log)
+    if not len(suspects):
+        return Duplicates(suspects, 0)
     columns = {"time": log.times, "visitor": log.sessions, "item": log.items}
     columns |= {f"detail {number}": values for number, values in enumerate(details)}
     clicks = pl.DataFrame({name: values[suspects] for name, values in columns.items()})
@@ -43,12 +45,14 @@ def _suspects(log: Log) -> np.ndarray:
     tied = np.zeros(len(log) + 1, bool)
     np.equal(log.times[1:], log.times[:-1], out=tied[1:-1])
     rows = np.flatnonzero(tied[1:] | tied[:-1])
-    hashes = log.times[rows] * 0x1E3779B97F4A7C15
-    hashes += log.sessions[rows].astype(np.int64) << 24
-    hashes += log.items[rows]
+    hashes = log.times.take(rows) * 0x1E3779B97F4A7C15
+    hashes += log.sessions.take(rows).astype(np.int64) << 24
+    hashes += log.items.take(rows)
     ordered = np.sort(hashes)
     repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    return rows[pl.Series(hashes).is_in(pl.Series(repeated).implode()).to_numpy()] if len(repeated) else rows[:0]
+    if not len(repeated):
+        return rows[:0]
+    return rows[pl.Series(hashes).is_in(pl.Series(repeated).implode()).to_numpy()]
 
 
 def _in_copied_periods(clicks: pl.DataFrame) -> np.ndarray:

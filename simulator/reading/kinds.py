@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from nextclick.errors import InputError
 from nextclick.simulator.reading.columns import first_matches
@@ -29,9 +28,10 @@ def select_events(
     """The one place where rows are filtered by type. A row that is not `intact` has no type to go by, and stays."""
     if events is None or options.keeps_all_events or not intact.any():
         return EventSelection(np.ones(len(intact), bool), [], {})
-    counts = np.bincount(events.numbers[intact], minlength=len(events.texts))
-    tally = pl.DataFrame({"event": events.texts, "rows": counts}).filter(pl.col("rows") > 0)
-    found = dict(tally.sort("rows", "event", descending=[True, False]).head(MAX_EVENT_TYPES + 1).rows())
+    counts = np.bincount(events.numbers if intact.all() else events.numbers[intact], minlength=len(events.texts))
+    present = np.flatnonzero(counts)[: MAX_EVENT_TYPES + 1]
+    tally = zip(events.texts.gather(present).to_list(), counts[present].tolist(), strict=True)
+    found = dict(sorted(tally, key=lambda pair: (-pair[1], pair[0])))
     kept = _choose_types(list(found), quoted(column), options)
     left_out = {event: count for event, count in found.items() if event not in kept}
     return EventSelection(events.rows_with(kept) | ~intact, kept, left_out)

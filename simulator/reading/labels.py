@@ -29,7 +29,8 @@ PLACEHOLDERS = (
 )
 """Values that stand for a missing id in some logs, and are a real id in others."""
 
-_WHOLE_NUMBER = r"^(-?(?:0|[1-9]\d*))(?:\.0+)?$"
+_EXPORT_AGAIN = "export them again in full, as text"
+_WHOLE_NUMBER = r"^(-?(?:0|[1-9]\d*))(?:\.0)?$"
 _ROUNDED_NUMBER = r"^-?\d([.,]\d+)?[eE]\+[1-9]\d+$"
 
 
@@ -40,7 +41,7 @@ class Labels(NamedTuple):
     def rows_with(self, texts: list[str] | tuple[str, ...]) -> np.ndarray:
         """A mask of the rows that have one of these texts."""
         wanted = self.texts.is_in(list(texts)).to_numpy()
-        return wanted[self.numbers] if wanted.any() else np.zeros(len(self.numbers), bool)
+        return wanted.take(self.numbers) if wanted.any() else np.zeros(len(self.numbers), bool)
 
     def texts_of(self, rows: np.ndarray) -> list[str]:
         """The distinct texts of these rows."""
@@ -68,27 +69,29 @@ def check_ids(ids: pl.Series, role: str) -> None:
     if UNDECODABLE in text:
         garbled = ids.filter(ids.str.contains(UNDECODABLE, literal=True))[0]
         raise InputError(f"the {role} id {quoted(garbled)} is not UTF-8 text: save the log as UTF-8")
-    if "+" in text and len(rounded := ids.filter(ids.str.contains(_ROUNDED_NUMBER))):
-        raise InputError(
-            f"a spreadsheet has rounded {role} ids such as {quoted(rounded[0])}: export them again in full, as text"
-        )
-    # Long session ids are often times in microseconds, whose zeros are real.
-    long_numbers = ids.head(1000).filter(ids.head(1000).str.contains(r"^\d{16,}$")) if role == "item" else ids.clear()
-    if len(long_numbers) >= 10 and long_numbers.str.ends_with("0").all():
-        raise InputError(
-            f"its item ids of over 15 digits, such as {quoted(long_numbers[0])}, all end in 0, "
-            "so a spreadsheet or a float has rounded them: export them again in full, as text"
-        )
     if "[" in text and 2 * len(lists := ids.filter(ids.str.contains(r"^\[.*[, ].*\]$"))) > len(ids):
         raise InputError(
             f"its {role} ids are lists written as text, such as {quoted(lists[0])}: "
             "export a row for each click, or keep the lists as lists in JSON Lines or Parquet"
         )
+    if "+" in text and len(rounded := ids.filter(ids.str.contains(_ROUNDED_NUMBER))):
+        raise InputError(f"a spreadsheet has rounded {role} ids such as {quoted(rounded[0])}: {_EXPORT_AGAIN}")
+    if role == "item":  # long session ids are often times in microseconds, whose zeros are real
+        _check_last_digits(ids)
+
+
+def _check_last_digits(items: pl.Series) -> None:
+    long = [id for id in items.head(500).to_list() if len(id) > 15 and id.isdigit()]
+    if len(long) >= 10 and all(id.endswith("0") for id in long):
+        raise InputError(
+            f"its item ids of over 15 digits, such as {quoted(long[0])}, all end in 0, "
+            f"so a spreadsheet or a float has rounded them: {_EXPORT_AGAIN}"
+        )
 
 
 def _without_decimals(texts: pl.Series) -> pl.Series:
     """`7.0` is `7` in a column of whole numbers: pandas writes them so in each file that has a gap."""
-    if not texts.str.ends_with(".0").any() and not texts.head(100).str.ends_with(".00").any():
+    if not texts.str.ends_with(".0").any():
         return texts
     if (texts.str.contains(_WHOLE_NUMBER) | texts.is_in(NULL_MARKERS + PLACEHOLDERS)).sum() < 0.9 * len(texts):
         return texts

@@ -15,7 +15,7 @@ MIN_IDS = 10
 LARGE_SHARE = 0.2
 PLACEHOLDER_SHARE = 0.01
 NEARLY_ALL = 0.8
-SAMPLED_CLICKS = 50_000
+SAMPLED_CLICKS = 20_000
 
 
 def check_sessions(log: Log, gap: int | None, column: str, is_named: bool) -> list[str]:

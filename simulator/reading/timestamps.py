@@ -96,7 +96,7 @@ def _cure_for(time: str) -> str:
 def _sample(column: pl.Series) -> list[str]:
     present = column.drop_nulls()
     values = present.gather_every(len(present) // SAMPLE_SIZE + 1).cast(pl.String).str.strip_chars()
-    return [value for value in values if value]
+    return [value for value in values.to_list() if value]
 
 
 def _mostly(sample: list[str], shape: str, share: float = 0.5) -> bool:

@@ -8,9 +8,9 @@ from nextclick.simulator.reading.labels import NULL_MARKERS, PLACEHOLDERS, Label
 from nextclick.simulator.wording import counted, quoted
 
 
-def knows_far_more(visitors: pl.Series, sessions: Labels) -> bool:
+def knows_far_more(visitors: pl.Series, no_session: np.ndarray) -> bool:
     """Whether the visitor column has an id in over twice as many rows as the session column."""
-    with_session = np.count_nonzero(~sessions.rows_with(NULL_MARKERS))
+    with_session = len(no_session) - np.count_nonzero(no_session)
     if 2 * with_session >= len(visitors):
         return False
     return bool(np.count_nonzero(_is_known(_read_visitors(visitors))) > 2 * with_session)
@@ -22,6 +22,8 @@ def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarra
     A row without a visitor is nobody else's, so a session in which somebody logs in stays whole.
     """
     rows = np.flatnonzero(_in_mixed_session(sessions.numbers, visitors.hash().to_numpy()) & kept)
+    if not len(rows):
+        return sessions, []
     who = _read_visitors(visitors.gather(rows))
     known = _is_known(who)
     rows = rows[known]
@@ -51,7 +53,7 @@ def _read_visitors(visitors: pl.Series) -> Labels:
 def _is_known(visitors: Labels) -> np.ndarray:
     """`0` may be a visitor like any other, but with far more rows than most it stands for the unknown ones."""
     counts = np.bincount(visitors.numbers, minlength=len(visitors.texts))
-    is_common = counts > 3 * np.median(counts) if len(counts) else counts > 0
+    is_common = counts > 3 * np.median(counts)
     texts = visitors.texts
     unknown = texts.is_in(NULL_MARKERS + PLACEHOLDERS).to_numpy() & ((texts != "0").to_numpy() | is_common)
     return ~unknown[visitors.numbers]
@@ -60,8 +62,8 @@ def _is_known(visitors: Labels) -> np.ndarray:
 def _in_mixed_session(sessions: np.ndarray, values: np.ndarray) -> np.ndarray:
     """A mask of the rows whose session has more than one of these values."""
     one_value = np.empty(int(sessions.max(initial=-1)) + 1, values.dtype)
-    one_value[sessions] = values
-    differs = one_value[sessions] != values
+    one_value.put(sessions, values)
+    differs = one_value.take(sessions) != values
     if not differs.any():
         return differs
     is_mixed = np.zeros(len(one_value), bool)

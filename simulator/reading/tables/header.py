@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from nextclick.errors import InputError
-from nextclick.simulator.reading.columns import count_roles
+from nextclick.simulator.reading.columns import REQUIRED_ROLES, count_roles
 from nextclick.simulator.reading.layouts import LAYOUTS
 from nextclick.simulator.reading.options import ReadOptions
 
@@ -52,6 +52,9 @@ def _likeliest_start(head: list[str], options: ReadOptions) -> tuple[int, str]:
         return roles if roles >= 2 and not _is_data(fields) else 0, min(sum(map(bool, fields)), 3), -line
 
     filled = [line for line, text in enumerate(head) if text.strip()][:TITLE_LINES]
+    usual = max(((filled[0], separator) for separator in SEPARATORS), key=merit)
+    if merit(usual)[0] >= len(REQUIRED_ROLES):
+        return usual
     return max(((line, separator) for line in filled for separator in SEPARATORS), key=merit)
 
 

@@ -36,7 +36,7 @@ def test_rows_with_no_item_or_no_visitor_are_counted_and_are_no_damage(read, rol
 
 
 def test_a_column_with_no_id_at_all_is_refused(read):
-    with pytest.raises(InputError, match=r"none of its clicks has a session in 'user_id'.*--session-col"):
+    with pytest.raises(InputError, match=r"'user_id' has no session for any click.*--session-col"):
         read(f"user_id,item,time\nNULL,A,{NOON}\n")
 
 
