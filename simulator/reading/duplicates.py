@@ -1,12 +1,14 @@
 """Rows that are in a log twice, as overlapping exports and retried deliveries leave them."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from nextclick.simulator.events.log import Log
+from nextclick.simulator.events.numbering import BLOCK
 from nextclick.simulator.events.times import MINUTE
 
 MIN_COPIED_CLICKS = 10
@@ -41,18 +43,18 @@ def _have_seconds(times: np.ndarray) -> bool:
 
 
 def _suspects(log: Log) -> np.ndarray:
-    """The clicks that share a time and a hash with another. Sorting hashes is far quicker than grouping rows."""
-    tied = np.zeros(len(log) + 1, bool)
-    np.equal(log.times[1:], log.times[:-1], out=tied[1:-1])
-    rows = np.flatnonzero(tied[1:] | tied[:-1])
-    hashes = log.times.take(rows) * 0x1E3779B97F4A7C15
-    hashes += log.sessions.take(rows).astype(np.int64) << 24
-    hashes += log.items.take(rows)
-    ordered = np.sort(hashes)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(repeated):
-        return rows[:0]
-    return rows[pl.Series(hashes).is_in(pl.Series(repeated).implode()).to_numpy()]
+    """The clicks that share a hash with another nearby. Sorting hashes is far quicker than grouping rows."""
+    ends = np.unique(np.searchsorted(log.times, log.times[BLOCK::BLOCK]))  # no block parts the clicks of one time
+    found = []
+    for start, end in pairwise([0, *ends.tolist(), len(log)]):
+        hashes = log.times[start:end] * 0x1E3779B97F4A7C15
+        hashes += log.sessions[start:end].astype(np.int64) << 24
+        hashes += log.items[start:end]
+        hashes = (hashes * 0x1E3779B97F4A7C15 >> 32).astype(np.int32)
+        ordered = np.sort(hashes)
+        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+        found.append(start + np.flatnonzero(np.isin(hashes, repeated)))
+    return np.concatenate(found)
 
 
 def _in_copied_periods(clicks: pl.DataFrame) -> np.ndarray:

@@ -21,7 +21,7 @@ def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarra
 
     A row without a visitor is nobody else's, so a session in which somebody logs in stays whole.
     """
-    rows = np.flatnonzero(_in_mixed_session(sessions.numbers, visitors.hash().to_numpy()) & kept)
+    rows = _suspects(sessions, visitors, kept)
     if not len(rows):
         return sessions, []
     who = _read_visitors(visitors.gather(rows))
@@ -43,6 +43,15 @@ def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarra
         f"into {new_ids.n_unique():,}: one for each visitor."
     )
     return Labels(numbers, texts), [note]
+
+
+def _suspects(sessions: Labels, visitors: pl.Series, kept: np.ndarray) -> np.ndarray:
+    """The rows of sessions with several values for the visitor. Comparing hashes spares most logs a numbering."""
+    hashes = visitors.hash().to_numpy()
+    if not visitors.has_nulls():
+        return np.flatnonzero(_in_mixed_session(sessions.numbers, hashes) & kept)
+    rows = np.flatnonzero(visitors.is_not_null().to_numpy() & kept)
+    return rows[_in_mixed_session(sessions.numbers.take(rows), hashes.take(rows))]
 
 
 def _read_visitors(visitors: pl.Series) -> Labels:

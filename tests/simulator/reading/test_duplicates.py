@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+from nextclick.simulator.events.numbering import BLOCK
 from nextclick.simulator.reading.reader import read_log
 from nextclick.simulator.replaying.options import load_split
 from tests.simulator.reading.samples import HEADER, NOON, clicks, items, rows, rows_of
@@ -53,3 +54,10 @@ def test_a_period_that_was_exported_twice_is_found_under_coarse_times(unit):
     log = read_log(pl.concat([returning[:320], returning[160:]]))
     assert rows(log) == rows_of(returning)
     assert log.notes[0].startswith("Dropped 160 duplicate rows")
+
+
+def test_duplicates_are_found_all_through_a_large_log():
+    row = pl.int_range(3 * BLOCK, eager=True)
+    large = pl.DataFrame({"session": row // 4, "item": row % 997, "time": NOON + row // 1000})
+    assert read_log(pl.concat([large, large])).digest == read_log(large).digest
+    assert len(read_log(large)) == len(large)
