@@ -34,8 +34,10 @@ def ours(split: Split, model: str, threads: int = 1, clock: Callable[[], float] 
     started = clock()
     for clicks, due in batches(split):
         run.observe(engine.step(clicks), time.monotonic() - due)
-    seconds, score = clock() - started, run.scoreboard.standings().scores[model]
-    return Pass(score.queries, seconds, score.mean("hr"), score.mean("mrr"))
+    seconds = clock() - started
+    score = run.scoreboard.standings().scores[model]
+    targets = score.predictions + engine.progress.reloads  # the peers count a reload as a miss
+    return Pass(score.queries, seconds, score.sums["hr"] / targets, score.sums["mrr"] / targets)
 
 
 def main() -> None:
