@@ -8,7 +8,6 @@ from nextclick.simulator.events.times import DAY
 MAX_CONNECTIONS = 10_000
 MAX_HEAD_BYTES = 32 * 1024
 MAX_BODY_BYTES = 64 * 1024
-MAX_ID_LENGTH = 256
 MAX_PREFIX_LENGTH = 1000
 REQUEST_SECONDS = 10  # from its first byte to its last
 IDLE_SECONDS = 620  # past the usual load balancers' own, so that they are the ones to close a connection

@@ -6,11 +6,9 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
-from nextclick.streams.http.limits import MAX_ID_LENGTH, MAX_PREFIX_LENGTH
+from nextclick.simulator.events.rows import EventRow, Id, Number
+from nextclick.streams.http.limits import MAX_PREFIX_LENGTH
 
-Text = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
-Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-Id = Annotated[Text | Number, Meta(description="Opaque text. A whole number stands for its digits.")]
 ModelName = Annotated[str | None, Meta(description="Whose list to return: a name from /health, by default the first.")]
 Time = Annotated[
     Number | datetime | None,
@@ -18,12 +16,10 @@ Time = Annotated[
 ]
 
 
-class Click(Struct, forbid_unknown_fields=True, gc=False):
-    """A click on an item."""
+class Click(EventRow, forbid_unknown_fields=True):
+    """A click on an item, or its cart or purchase."""
 
-    session: Id
-    item: Id
-    time: Time = None
+    time: Time = None  # type: ignore[assignment]  # a claim: the clock gives the event its time
     model: ModelName = None
 
 

@@ -19,6 +19,7 @@ from nextclick.streams.http.messages import Click, ItemList, Prefix, Refusal
 from nextclick.streams.http.repeats import LastClick
 
 Answer = ItemList | Refusal
+_UNSERVED = (Refusal, type(None))
 
 
 class Service:
@@ -60,7 +61,7 @@ class Service:
         if self._intake.repeats:
             self._intake.repeats.remember(step.lists)
         served = [
-            arrival for arrival, outcome in zip(arrivals, outcomes, strict=False) if not isinstance(outcome, Refusal)
+            arrival for arrival, outcome in zip(arrivals, outcomes, strict=False) if not isinstance(outcome, _UNSERVED)
         ]
         self.scoreboard.observe(step, monotonic() - np.array(served))
         lists = step.lists.tolist()
@@ -69,6 +70,8 @@ class Service:
     def _answer(self, click: Click, outcome: Outcome, lists: list[list[list[int]]]) -> Answer:
         if isinstance(outcome, int):
             return self._named(lists[outcome], click)
+        if outcome is None:
+            return ItemList([])
         if isinstance(outcome, Refusal):
             return outcome
         if isinstance(outcome, LastClick):

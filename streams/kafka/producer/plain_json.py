@@ -1,4 +1,4 @@
-"""Replays a log into a topic of the user's, one JSON click per record."""
+"""Replays a log into a topic of the user's, one JSON event per record."""
 
 from collections.abc import Callable, Iterator
 from itertools import count
@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from nextclick.errors import InputError
+from nextclick.simulator.events.rows import EventRow, rows_of
 from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.split import Split
@@ -19,13 +20,6 @@ _FORMAT_HEADER = [("nextclick-format", b"1")]
 _CLICKS_IN_FLIGHT = 2048
 _TEST_PERIOD_OPTIONS = {"test", "cut", "test_days", "protocol", "min_item_support"}
 _CLICK_OPTIONS = {*ReadOptions.__struct_fields__, *_TEST_PERIOD_OPTIONS, "until", "gap", "max_session_clicks"}
-
-
-class JsonClick(msgspec.Struct):
-    session: str
-    item: str
-    time: int
-    """In milliseconds since 1970, UTC."""
 
 
 def clicks_to_export(source: Source, options: Options) -> Split:
@@ -80,28 +74,27 @@ def produce_json(
     producer, sent = connection.producer(enable_idempotence=True, batch_size=1 << 17), 0
     try:
         with connection.explained():
-            for clicks in _laps(split, speed, laps):
-                receipts = [_send(producer, topic, click) for click in clicks]
+            for rows in _laps(split, speed, laps):
+                receipts = [_send(producer, topic, row) for row in rows]
                 for receipt in receipts:
                     receipt.get()
-                sent += len(clicks)
+                sent += sum(row.is_click for row in rows)
                 progress(f"Producing: {sent:,} clicks", sent % split.size / split.size)
     finally:
         abandon(producer)
     return sent
 
 
-def _laps(split: Split, speed: float, laps: int | None) -> Iterator[list[JsonClick]]:
+def _laps(split: Split, speed: float, laps: int | None) -> Iterator[list[EventRow]]:
     """A later lap carries on in time, under session ids of its own."""
     ids = split.log.item_ids.to_list()
     length = int(split.log.times[-1] - split.log.times[split.first_seq]) + 1
     for lap in count() if laps is None else range(laps):
         suffix = f"~{lap + 1}" if lap else ""
         for events, _ in batches(split, speed, size=_CLICKS_IN_FLIGHT):
-            clicks = events.clicks
-            rows = zip(clicks.sessions, clicks.items.tolist(), (clicks.times + lap * length).tolist(), strict=True)
-            yield [JsonClick(session + suffix, ids[item], time) for session, item, time in rows]
+            sessions = [session + suffix for session in events.sessions]
+            yield rows_of(events._replace(sessions=sessions, times=events.times + lap * length), ids)
 
 
-def _send(producer: Any, topic: str, click: JsonClick) -> Any:
-    return producer.send(topic, msgspec.json.encode(click), key=click.session.encode(), headers=_FORMAT_HEADER)
+def _send(producer: Any, topic: str, row: EventRow) -> Any:
+    return producer.send(topic, msgspec.json.encode(row), key=str(row.session).encode(), headers=_FORMAT_HEADER)

@@ -34,6 +34,16 @@ def test_prefixes_refusals_and_heartbeats_change_no_list(split, bundle):
     assert lists == served_ids(split, "stan")[:300]
 
 
+def test_carts_and_purchases_get_no_list_move_no_clock_and_change_no_list(split, bundle):
+    service, lists = service_of(bundle), []
+    for session, item, time in replayed_clicks(split)[:200]:
+        cart, purchase = (session, item, time + DAY, "cart"), ("buyer", "never clicked", None, "purchase")
+        before, answer, after = answers_to(service, cart, (session, item, time, "view", "a visitor"), purchase)
+        assert before == after == []
+        lists.append(answer)
+    assert lists == served_ids(split, "stan")[:200]
+
+
 def test_a_prefix_gets_the_list_of_a_session_with_those_clicks(split, bundle):
     service, items = service_of(bundle, frozen=True), split.log.item_ids[3:6].to_list()
     *_, clicked = answers_to(service, *(("new", item, split.cut) for item in items))
