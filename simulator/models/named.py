@@ -1,9 +1,8 @@
 """The models of a run, as users name them: MODEL strings, bundles or objects."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -15,6 +14,7 @@ from nextclick.recommenders.interface import Config, Recommender
 from nextclick.recommenders.registry import MODELS
 from nextclick.recommenders.spec import ModelSpec
 from nextclick.simulator.models.bundle import Bundle
+from nextclick.simulator.models.labels import checked_label, is_folder, split_label
 
 Model = str | Path | Recommender
 
@@ -24,19 +24,22 @@ _FITTED_OBJECTS: WeakValueDictionary[int, Recommender] = WeakValueDictionary()
 @dataclass(frozen=True)
 class NamedModel:
     name: str
-    """As typed; it labels the results."""
+    """Its label, or else the MODEL as typed. Every output uses it."""
     source: ModelSpec | Bundle | Recommender
 
     @classmethod
-    def of(cls, model: Model) -> "NamedModel":
+    def of(cls, model: Model, label: str | None = None) -> "NamedModel":
+        """A `label` that is given here takes the place of one in `NAME=MODEL`."""
+        if label is not None:
+            return replace(cls.of(model), name=checked_label(label))
         if isinstance(model, Recommender):
             return cls(str(getattr(model, "name", type(model).__name__)), model)
         if not isinstance(model, str | Path):
             raise InputError(f"{model!r} is not a MODEL string, a bundle's path or an instance of Recommender")
-        # Unlike Path.is_dir, this does not raise on a MODEL string too long for a file name.
-        if isinstance(model, Path) or (model not in MODELS and os.path.isdir(model)):  # noqa: PTH112
-            return cls(str(model), Bundle.load(Path(model)))
-        return cls(model, ModelSpec.parse(model))
+        label, text = split_label(str(model))
+        if isinstance(model, Path) or (text not in MODELS and is_folder(text)):
+            return cls(label or text, Bundle.load(Path(text)))
+        return cls(label or text, ModelSpec.parse(text))
 
     @property
     def bundle(self) -> Bundle | None:
@@ -58,15 +61,29 @@ class NamedModel:
         return self.spec.build() if self.spec.is_built_in else Guarded(self.name, self.spec.build)
 
 
-def name_models(models: Sequence[Model | NamedModel]) -> list[NamedModel]:
-    named_models = [model if isinstance(model, NamedModel) else NamedModel.of(model) for model in models]
-    if not named_models:
+Models = Sequence[Model | NamedModel] | Mapping[str, Model]
+"""In a mapping, the keys are labels."""
+
+
+def name_models(models: Models) -> list[NamedModel]:
+    if isinstance(models, Mapping):
+        named = [NamedModel.of(model, label) for label, model in models.items()]
+    else:
+        named = [model if isinstance(model, NamedModel) else NamedModel.of(model) for model in models]
+    if not named:
         raise InputError(f"name at least one model: {', '.join(MODELS)}")
-    names = [named_model.name for named_model in named_models]
+    names = [model.name for model in named]
     for name in names:
         if names.count(name) > 1:
-            raise InputError(f"the model {name} is given twice (in Python, give each object its own `name`)")
-    return named_models
+            raise InputError(f"the model {name} is given twice: give each a label of its own, as in NAME=MODEL")
+    return named
+
+
+def load_bundle(path: Path) -> Bundle:
+    """From `BUNDLE`, under the name that it was trained with, or from `NAME=BUNDLE`."""
+    label, folder = split_label(str(path))
+    bundle = Bundle.load(Path(folder))
+    return replace(bundle, name=label or bundle.name)
 
 
 def _spec_of(name: str, model: Recommender) -> ModelSpec:
