@@ -42,48 +42,51 @@ def measure_staleness(
     require_metric(metric)
     if options.get("frozen") or options.get("protocol") == "published":
         raise InputError("staleness compares frozen models with live ones: it needs the live protocol, not frozen")
-    durations, limit, given = _parse_ages(ages), _parse_share(max_loss), name_models(models)
-    named_models = [NamedModel(named_model.name, named_model.spec) for named_model in given]
+    durations = _parse_ages(ages)
+    limit = _parse_share(max_loss)
+    given = name_models(models)
+    named = [NamedModel(model.name, model.spec) for model in given]
     learning_live: Options = {"protocol": "live", "frozen": False}  # whatever a bundle was trained under
     split = load_split(source, options | learning_live, given)
     split.require_test_clicks()
     _require_history(split.history, durations[-1])
 
     work = resources.within(_TITLE)
-    fresh = _fitted(split.history, named_models, work.within("age 0"))
+    fresh = _fitted(split.history, named, work.within("age 0"))
     summary, live = _replay(split, fresh, work.within("live"), command)
     baselines = {name: Baseline(live.sample, ranks, summary.k, metric) for name, ranks in live.ranks.items()}
     results: dict[str, dict[int, AgeResult]] = {name: {} for name in baselines}
     for age in durations:
-        history, at_age = split.history.until(split.cut - age), work.within(f"age {age_name(age)}")
-        copies = _fitted(history, named_models, at_age) if age else fresh
+        history = split.history.until(split.cut - age)
+        at_age = work.within(f"age {age_name(age)}")
+        copies = _fitted(history, named, at_age) if age else fresh
         _, stale = _replay(_under(split, frozen=True), copies, at_age)
         unseen = split.log.items[live.seqs] >= len(history.log.item_ids)  # items are numbered as they first appear
         for name, ranks in stale.ranks.items():
             results[name][age] = baselines[name].aged(age, ranks, unseen)
 
-    period, by_model = graded_period(split.log.times[live.seqs] - split.cut), {}
-    for named_model in fresh:
-        baseline, by_age = baselines[named_model.name], results[named_model.name]
+    period = graded_period(split.log.times[live.seqs] - split.cut)
+    by_model = {}
+    for model in fresh:
+        baseline = baselines[model.name]
+        by_age = results[model.name]
         # By the end of the test period, each copy is that much older.
         retraining = longest_cycle({age + period: its.loss for age, its in by_age.items() if its.loss}, limit)
-        retraining = retraining or _retraining_within(period, split, named_model, baseline, limit, work)
-        has_weights = bool(named_model.bundle and named_model.bundle.weights)
-        by_model[named_model.name] = ModelStaleness([baseline.live, *by_age.values()], retraining, has_weights)
+        retraining = retraining or _retraining_within(period, split, model, baseline, limit, work)
+        has_weights = bool(model.bundle and model.bundle.weights)
+        by_model[model.name] = ModelStaleness([baseline.live, *by_age.values()], retraining, has_weights)
     resources.progress(_TITLE, 1)
     return Staleness(k=summary.k, metric=metric, max_loss=limit, models=by_model, live_run=summary)
 
 
 def _retraining_within(
-    period: int, split: Split, named_model: NamedModel, baseline: Baseline, limit: float, resources: Resources
+    period: int, split: Split, model: NamedModel, baseline: Baseline, limit: float, resources: Resources
 ) -> Retraining:
     """A model that learns only once a cycle is one that is refitted that often, at every hour of the day."""
 
     def measure(cycle: int) -> Estimate:
-        _, graded = _replay(
-            _under(split, tick=cycle), [named_model], resources.within(f"every {format_duration(cycle)}")
-        )
-        return baseline.loss(graded.ranks[named_model.name])
+        _, graded = _replay(_under(split, tick=cycle), [model], resources.within(f"every {format_duration(cycle)}"))
+        return baseline.loss(graded.ranks[model.name])
 
     return search_cycles([cycle for cycle in ROUND_DURATIONS if split.rules.tick < cycle < period], measure, limit)
 
@@ -117,12 +120,12 @@ def _under(split: Split, **changes: object) -> Split:
     return replace(split, rules=msgspec.structs.replace(split.rules, **changes))
 
 
-def _fitted(history: History, named_models: list[NamedModel], resources: Resources) -> list[NamedModel]:
-    return [NamedModel(named_model.name, fit_bundle(history, named_model, resources)) for named_model in named_models]
+def _fitted(history: History, named: list[NamedModel], resources: Resources) -> list[NamedModel]:
+    return [NamedModel(model.name, fit_bundle(history, model, resources)) for model in named]
 
 
 def _replay(
-    split: Split, named_models: list[NamedModel], resources: Resources, command: str = ""
+    split: Split, named: list[NamedModel], resources: Resources, command: str = ""
 ) -> tuple[Summary, GradedLists]:
-    run = open_run(split, named_models, command=command)
-    return replay_whole(run, split, named_models, resources), run.evidence.graded_lists()
+    run = open_run(split, named, command=command)
+    return replay_whole(run, split, named, resources), run.evidence.graded_lists()

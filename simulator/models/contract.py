@@ -51,7 +51,8 @@ class Contract:
 
     def start(self, split: Split, weights: Weights | None = None, threads: int = 1) -> GradedEngine:
         """Fits the model, or restores it if given weights."""
-        known, item_ids = split.history.as_update(), split.history.log.item_ids.to_list()
+        known = split.history.as_update()
+        item_ids = split.history.log.item_ids.to_list()
         context = context_for(split.history, item_ids, Resources(threads, "cpu"), self.name)
         model = Guarded(self.name, self.build)
         if weights is None:
@@ -68,9 +69,11 @@ class Contract:
         ask: np.ndarray | None = None,
     ) -> np.ndarray:
         """int32[asked, k]. `ask` masks the whole log."""
-        engine, lists = engine or self.start(split, self.weights), []
+        engine = engine or self.start(split, self.weights)
+        lists = []
         for size in cycle(sizes):
-            start, end = engine.next_seq, min(engine.next_seq + size, len(split.log))
+            start = engine.next_seq
+            end = min(engine.next_seq + size, len(split.log))
             if start == end:
                 break
             lists.append(engine.step(split.events(start, end), None if ask is None else ask[start:end]).lists[:, 0])
@@ -133,7 +136,8 @@ def incremental_equals_refit(contract: Contract) -> None:
 
 def same_answer_everywhere(contract: Contract) -> None:
     """Restoring, batch size, threads and sharding change no list."""
-    split, expected = contract.split, contract.lists
+    split = contract.split
+    expected = contract.lists
     contract.require_equal(contract.replay(split), expected, "answers otherwise once restored from its weights")
     contract.require_equal(contract.replay(split, sizes=(1, 1, 2, 31)), expected, "depends on the size of a batch")
 

@@ -53,20 +53,24 @@ class Fitted(NamedTuple):
 
 
 def start_engine(history: History, named_models: Sequence[NamedModel], resources: Resources) -> Fitted:
-    known, item_ids = history.as_update(), history.log.item_ids.to_list()
-    fitted = [_fit(named_model, history, known, item_ids, resources) for named_model in named_models]
-    models = {named_model.name: model for named_model, (model, _) in zip(named_models, fitted, strict=True)}
-    return Fitted(GradedEngine(history, known, models, item_ids), [seconds for _, seconds in fitted])
+    known = history.as_update()
+    item_ids = history.log.item_ids.to_list()
+    models = {}
+    fit_seconds = []
+    for named in named_models:
+        models[named.name], seconds = _fit(named, history, known, item_ids, resources)
+        fit_seconds.append(seconds)
+    return Fitted(GradedEngine(history, known, models, item_ids), fit_seconds)
 
 
-def fit_bundle(history: History, named_model: NamedModel, resources: Resources) -> Bundle:
+def fit_bundle(history: History, named: NamedModel, resources: Resources) -> Bundle:
     """A bundle that starts an engine at this history's cut. One that is given is carried over, not trained again."""
-    spec = named_model.spec
-    if given := named_model.bundle:
-        _require_fitted_on(history, named_model.name, given)
-        return Bundle(named_model.name, spec, history, given.weights, given.fitted_until, given.fit_seconds)
-    model, seconds = _fit(named_model, history, history.as_update(), history.log.item_ids.to_list(), resources)
-    return Bundle(named_model.name, spec, history, model.weights(), history.cut, seconds)
+    spec = named.spec
+    if given := named.bundle:
+        _require_fitted_on(history, named.name, given)
+        return Bundle(named.name, spec, history, given.weights, given.fitted_until, given.fit_seconds)
+    model, seconds = _fit(named, history, history.as_update(), history.log.item_ids.to_list(), resources)
+    return Bundle(named.name, spec, history, model.weights(), history.cut, seconds)
 
 
 def context_for(history: History, item_ids: list[str], resources: Resources, stage: str) -> Context:
@@ -80,14 +84,14 @@ def context_for(history: History, item_ids: list[str], resources: Resources, sta
 
 
 def _fit(
-    named_model: NamedModel, history: History, known: Update, item_ids: list[str], resources: Resources
+    named: NamedModel, history: History, known: Update, item_ids: list[str], resources: Resources
 ) -> tuple[Recommender, float]:
-    stage = f"Fitting {named_model.name}"
+    stage = f"Fitting {named.name}"
     resources.progress(stage, 0)
     context = context_for(history, item_ids, resources, stage)
-    model = named_model.build()
-    if bundle := named_model.bundle:
-        _require_fitted_on(history, named_model.name, bundle)
+    model = named.build()
+    if bundle := named.bundle:
+        _require_fitted_on(history, named.name, bundle)
         if history.rules.frozen and history.rules.protocol == "live" and bundle.fitted_until < history.cut:
             known = history.until(bundle.fitted_until).as_update()
         model.restore(known, bundle.weights, context)
@@ -109,24 +113,25 @@ def _seconds_to(work: Callable[[], None]) -> float:
 
 def _require_fitted_on(history: History, name: str, bundle: Bundle) -> None:
     """Weights are only meaningful, and free of leaks, beside a history that starts with the clicks they came from."""
-    theirs, ours = bundle.history, history
-    if theirs.rules.protocol != ours.rules.protocol:
-        raise InputError(f"the bundle {name} was fitted under the {theirs.rules.protocol} protocol")
-    if theirs.cut > ours.cut:
+    trained_on = bundle.history
+    if trained_on.rules.protocol != history.rules.protocol:
+        raise InputError(f"the bundle {name} was fitted under the {trained_on.rules.protocol} protocol")
+    if trained_on.cut > history.cut:
         raise InputError(
-            f"the bundle {name} was fitted up to {format_time(theirs.cut)}, past the cut at {format_time(ours.cut)}: "
-            "it would be graded on clicks that it has seen"
+            f"the bundle {name} was fitted up to {format_time(trained_on.cut)}, "
+            f"past the cut at {format_time(history.cut)}: it would be graded on clicks that it has seen"
         )
-    if theirs.log is not ours.log and theirs.log.digest != ours.until(theirs.cut).log.digest:
+    if trained_on.log is not history.log and trained_on.log.digest != history.until(trained_on.cut).log.digest:
         raise InputError(
-            f"the bundle {name} was fitted on other clicks than this log has before {format_time(theirs.cut)}"
+            f"the bundle {name} was fitted on other clicks than this log has before {format_time(trained_on.cut)}"
         )
 
 
 def _rehearse(history: History, model: Recommender, since: int, context: Context) -> Rehearsal:
     rules = msgspec.structs.replace(history.rules, score="all")
     split = split_log(history.log, rules, Period(cut=since, min_item_support=1))
-    known, item_ids = split.history.as_update(), split.history.log.item_ids.to_list()
+    known = split.history.as_update()
+    item_ids = split.history.log.item_ids.to_list()
     model.fit(known, replace(context, item_ids=item_ids))
     engine = GradedEngine(split.history, known, {"rehearsed": model}, item_ids)
     parts = [Rehearsal(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int16))]

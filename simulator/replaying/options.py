@@ -73,10 +73,10 @@ def read_options_of(options: Options) -> ReadOptions:
     return ReadOptions(**_given(options, ReadOptions.__struct_fields__))
 
 
-def rules_of(options: Options, named_models: Sequence[NamedModel] = ()) -> Rules:
+def rules_of(options: Options, models: Sequence[NamedModel] = ()) -> Rules:
     """A rule that is not given is that of the bundle with the latest cut, or else the protocol's default."""
     given = _given(options, Rules.__struct_fields__)
-    bundled = _latest_history(named_models)
+    bundled = _latest_history(models)
     if bundled is None or given.get("protocol", bundled.rules.protocol) != bundled.rules.protocol:
         return Rules.of(**given)
     trained_under = msgspec.structs.asdict(bundled.rules)
@@ -97,8 +97,8 @@ def allow_only(options: Options, names: Collection[str]) -> None:
         raise InputError(f"there is no option {min(others)!r}; choose from {', '.join(names)}")
 
 
-def load_split(source: Source, options: Options, named_models: Sequence[NamedModel] = ()) -> Split:
-    rules = rules_of(options, named_models)
+def load_split(source: Source, options: Options, models: Sequence[NamedModel] = ()) -> Split:
+    rules = rules_of(options, models)
     reading = msgspec.structs.replace(read_options_of(options), collapse_repeats=rules.collapse_repeats)
     period = period_of(options)
     if options.get("min_item_support") is not None and (rules.protocol == "live" or options.get("test") is not None):
@@ -107,7 +107,7 @@ def load_split(source: Source, options: Options, named_models: Sequence[NamedMod
         beside = None if (file := options.get("test")) is None else pool.submit(read_log, file, reading, gap=rules.gap)
         log = read_log(source, reading, gap=rules.gap)
     if rules.protocol == "live":
-        log = _after_bundled_history(log, _latest_history(named_models), rules)
+        log = _after_bundled_history(log, _latest_history(models), rules)
     test = beside.result() if beside else None
     if test is not None:
         log = without_test_clicks(log, test, rules.protocol)
@@ -124,8 +124,8 @@ def _given(options: Options, names: Sequence[str]) -> dict[str, Any]:
     return {name: _PARSERS[name](value) if name in _PARSERS else value for name, value in given.items()}
 
 
-def _latest_history(named_models: Sequence[NamedModel]) -> History | None:
-    histories = [named_model.bundle.history for named_model in named_models if named_model.bundle]
+def _latest_history(models: Sequence[NamedModel]) -> History | None:
+    histories = [model.bundle.history for model in models if model.bundle]
     return max(histories, key=lambda history: history.cut, default=None)
 
 

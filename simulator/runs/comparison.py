@@ -72,7 +72,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
 
     def table(self) -> pl.DataFrame:
         """The results, as the group `all`, above the breakdowns."""
-        keys, whole = ("comparison", "model"), pl.lit("all")
+        keys = ("comparison", "model")
+        whole = pl.lit("all")
         overall = self.results().select(*keys, whole.alias("breakdown"), whole.alias("group"), pl.exclude(keys))
         return pl.concat([overall, self.breakdowns()], how="diagonal")
 

@@ -78,7 +78,8 @@ class PredictionWriter:
             files = self._parts.setdefault(part, [])
             files.append(self._scratch / f"{part}-{len(files)}.arrow")
             rows.write_ipc(files[-1])
-        self._held, self._n_held = [], 0
+        self._held = []
+        self._n_held = 0
 
     def _tables(self) -> Iterator[pl.DataFrame]:
         ids = pl.Series(self._vocabulary.ids, dtype=pl.String)

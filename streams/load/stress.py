@@ -17,8 +17,8 @@ from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.load.options import Load, Target
 from nextclick.streams.load.results.report import write_results
 from nextclick.streams.load.results.requirements import Requirement, requirements_of
-from nextclick.streams.load.results.trial import StressResult, Trial, judge
-from nextclick.streams.load.search import MAX_TRIALS, Search, find_max, first_rate, held_to_floors
+from nextclick.streams.load.results.trial import LoadTrial, StressResult, judge
+from nextclick.streams.load.search import MAX_TRIALS, RateSearch, find_max, first_rate, held_to_floors
 from nextclick.streams.load.targets.list_path import ListPath
 from nextclick.streams.load.targets.over_http import Endpoint
 from nextclick.streams.load.targets.own_server import OwnServer
@@ -62,16 +62,17 @@ def _measure(
     announce: Callable[[str], None],
 ) -> StressResult:
     shape = load.shape()
-    deadline, timeout = load.deadline_seconds, load.timeout_seconds
+    deadline = load.deadline_seconds
+    timeout = load.timeout_seconds
     _refuse_idle_options(target, load, options)
     requirements = requirements_of(require, timeout, load.find_max)
     floors = [each for each in requirements if load.find_max and each.metric == "throughput"]
     requirements = [each for each in requirements if each not in floors]
     deployment = target.deployment()
     service = _users_service(target, load, options) if target.url is not None else None
-    named_models = [] if target.model is None else [NamedModel.of(target.model)]
+    models = [] if target.model is None else [NamedModel.of(target.model)]
     resources.progress("Reading the log", 0)
-    split = load_split(source, options, named_models)
+    split = load_split(source, options, models)
     split.require_test_clicks()
     pool = SessionPool.of(split)
     resources.progress("Reading the log", 1)
@@ -81,9 +82,9 @@ def _measure(
         service.probe(plan_workload(split, pool, shape, deadline))
     else:
         plan_workload(split, pool, shape, deadline)  # a load that cannot be made is refused before the model is fitted
-    runner = service or _model_runner(split, named_models[0], deployment, load, resources, announce)
+    runner = service or _model_runner(split, models[0], deployment, load, resources, announce)
 
-    def run(shape: Shape, trial: int = 0) -> Trial:
+    def run(shape: Shape, trial: int = 0) -> LoadTrial:
         # A service that learns must not be graded on sessions that an earlier trial has shown it.
         sessions = pool.portion(trial, MAX_TRIALS if load.find_max else 1) if service else pool
         workload = plan_workload(split, sessions, shape, deadline)
@@ -93,7 +94,7 @@ def _measure(
         search = _search(run, shape, floors, announce)
     else:
         trial = run(shape)
-        search = Search([], trial, None, trial.verdict)
+        search = RateSearch([], trial, None, trial.verdict)
     return StressResult(
         **msgspec.structs.asdict(msgspec.structs.replace(search.best, verdict=search.verdict)),
         target=runner.label,
@@ -108,9 +109,9 @@ def _measure(
 
 
 def _search(
-    run: Callable[[Shape, int], Trial], first: Rate, floors: Sequence[Requirement], announce: Callable[[str], None]
-) -> Search:
-    def attempt(number: int, rate: int) -> Trial:
+    run: Callable[[Shape, int], LoadTrial], first: Rate, floors: Sequence[Requirement], announce: Callable[[str], None]
+) -> RateSearch:
+    def attempt(number: int, rate: int) -> LoadTrial:
         trial = run(replace(first, per_second=rate), number)
         announce(f"{trial.load}: {trial.verdict.replace('_', ' ')}, p99 {trial.latency_ms['p99']:,.1f} ms")
         return trial
@@ -143,14 +144,14 @@ def _users_service(target: Target, load: Load, options: Options) -> UsersService
 
 def _model_runner(
     split: Split,
-    named_model: NamedModel,
+    model: NamedModel,
     deployment: Deployment | None,
     load: Load,
     resources: Resources,
     announce: Callable[[str], None],
 ) -> Runner:
     if deployment is None:
-        return OwnServer(fit_bundle(split.history, named_model, resources), load.timeout_seconds, load.most_connections)
+        return OwnServer(fit_bundle(split.history, model, resources), load.timeout_seconds, load.most_connections)
     from nextclick.streams.load.targets.pipeline import Pipeline  # kafka-python is slow to import
 
-    return Pipeline(split.history, named_model, deployment, load.timeout_seconds, announce)
+    return Pipeline(split.history, model, deployment, load.timeout_seconds, announce)

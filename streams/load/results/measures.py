@@ -7,7 +7,7 @@ import numpy as np
 from hdrh.histogram import HdrHistogram
 
 from nextclick.recommenders.interface import NO_ITEM
-from nextclick.streams.load.results.outcomes import Outcomes
+from nextclick.streams.load.results.responses import Responses
 from nextclick.streams.load.traffic.workload import Workload
 
 PERCENTILES = {"p50": 50, "p90": 90, "p95": 95, "p99": 99, "p99.9": 99.9, "max": 100}
@@ -38,25 +38,30 @@ class Measures(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Gauge:
-    """Reads figures off one run. Times are in seconds."""
+    """Computes the `Measures` of one run, whole or in windows. Times are in seconds."""
 
-    def __init__(self, workload: Workload, outcomes: Outcomes, deadline: float, timeout: float) -> None:
-        self._workload, self._outcomes = workload, outcomes
-        self._deadline, self._timeout = deadline, timeout
-        self._arrivals = np.sort((workload.due + outcomes.latencies)[np.isfinite(outcomes.latencies)])
+    def __init__(self, workload: Workload, responses: Responses, deadline: float, timeout: float) -> None:
+        self._workload = workload
+        self._responses = responses
+        self._deadline = deadline
+        self._timeout = timeout
+        self._arrivals = np.sort((workload.due + responses.latencies)[np.isfinite(responses.latencies)])
 
     def whole(self, *, without_lag: bool = False) -> Measures:
         """`without_lag` gives the figures that a punctual generator would have got at best."""
-        outcomes, seconds = self._outcomes, self._workload.seconds
-        latencies = outcomes.latencies - outcomes.lags if without_lag else outcomes.latencies
+        responses = self._responses
+        seconds = self._workload.seconds
+        latencies = responses.latencies - responses.lags if without_lag else responses.latencies
         finished = (self._workload.due + latencies).max(where=np.isfinite(latencies), initial=seconds)
         return self._measure(0, seconds, slice(None), latencies, len(self._arrivals) / finished)
 
     def windows(self) -> list[Measures]:
         """Equal stretches by planned send time, less those with no request."""
         edges = np.linspace(0, self._workload.seconds, _WINDOWS + 1)
-        firsts, arrived = np.searchsorted(self._workload.due, edges), np.diff(np.searchsorted(self._arrivals, edges))
-        width, latencies = float(edges[1]), self._outcomes.latencies
+        firsts = np.searchsorted(self._workload.due, edges)
+        arrived = np.diff(np.searchsorted(self._arrivals, edges))
+        width = float(edges[1])
+        latencies = self._responses.latencies
         return [
             self._measure(float(edges[i]), width, slice(firsts[i], firsts[i + 1]), latencies, arrived[i] / width)
             for i in np.flatnonzero(np.diff(firsts))
@@ -64,13 +69,16 @@ class Gauge:
 
     def histogram(self) -> str:
         """The whole run's latencies in microseconds, in HdrHistogram's compressed base64 encoding."""
-        return self._histogram_of(self._outcomes.latencies).encode().decode()
+        return self._histogram_of(self._responses.latencies).encode().decode()
 
     def _measure(self, start: float, seconds: float, rows: slice, latencies: np.ndarray, throughput: float) -> Measures:
-        latencies, ranks = latencies[rows], self._outcomes.ranks[rows]
-        answered, in_time = np.isfinite(latencies), latencies <= self._deadline
+        latencies = latencies[rows]
+        ranks = self._responses.ranks[rows]
+        answered = np.isfinite(latencies)
+        in_time = latencies <= self._deadline
         graded = self._workload.targets[rows] != NO_ITEM
-        hits, reciprocal_ranks = ranks > 0, (ranks > 0) / np.maximum(ranks, 1)
+        hits = ranks > 0
+        reciprocal_ranks = (ranks > 0) / np.maximum(ranks, 1)
         values = self._histogram_of(latencies).get_percentile_to_value_dict(PERCENTILES.values())
         return Measures(
             start=start,

@@ -7,12 +7,12 @@ import msgspec
 import numpy as np
 
 from nextclick.streams.load.results.measures import Gauge, Measures
-from nextclick.streams.load.results.outcomes import Outcomes
 from nextclick.streams.load.results.requirements import Requirement
+from nextclick.streams.load.results.responses import Responses
 from nextclick.streams.load.traffic.workload import Workload
 
 FORMAT_VERSION = 1
-Verdict = Literal["passed", "failed", "generator_behind"]
+LoadVerdict = Literal["passed", "failed", "generator_behind"]
 
 _LAG_PER_DEADLINE = 0.25  # the most that the generator may be late with one request in a hundred
 
@@ -28,9 +28,9 @@ class Check(msgspec.Struct, frozen=True):
         return cls(requirement.text, requirement.metric, requirement.measured(measures), requirement.is_met(measures))
 
 
-class Trial(Measures, frozen=True, kw_only=True):
+class LoadTrial(Measures, frozen=True, kw_only=True):
     load: str
-    verdict: Verdict
+    verdict: LoadVerdict
     requirements: list[Check]
     error_causes: dict[str, int]
     generator_lag_p99_ms: float
@@ -45,7 +45,7 @@ class Trial(Measures, frozen=True, kw_only=True):
     """How many boundaries the clicks' times crossed."""
 
 
-class StressResult(Trial, frozen=True, kw_only=True):
+class StressResult(LoadTrial, frozen=True, kw_only=True):
     """After a search, the figures are those of the highest rate that passed, or else of the lowest rate tried."""
 
     format_version: int = FORMAT_VERSION
@@ -55,7 +55,7 @@ class StressResult(Trial, frozen=True, kw_only=True):
     timeout_ms: float
     max_rate: float | None
     """What `--find-max` found. With the verdict `generator_behind` the target may take more."""
-    trials: list[Trial]
+    trials: list[LoadTrial]
     """Those of a search, in the order run."""
     notes: tuple[str, ...]
     tick_ms: int | None = None
@@ -65,37 +65,37 @@ class StressResult(Trial, frozen=True, kw_only=True):
 def judge(
     load: str,
     workload: Workload,
-    outcomes: Outcomes,
+    responses: Responses,
     requirements: Sequence[Requirement],
     deadline: float,
     timeout: float,
-) -> Trial:
+) -> LoadTrial:
     """The generator is behind if it was often late, or if a requirement failed only by what it added."""
-    gauge = Gauge(workload, outcomes, deadline, timeout)
+    gauge = Gauge(workload, responses, deadline, timeout)
     measures = gauge.whole()
-    lag = float(np.quantile(outcomes.lags, 0.99))
-    n_lists = int(np.isfinite(outcomes.latencies).sum())
+    lag = float(np.quantile(responses.lags, 0.99))
+    n_lists = int(np.isfinite(responses.latencies).sum())
     checks = [Check.of(requirement, measures) for requirement in requirements]
-    verdict: Verdict = "passed"
-    if outcomes.empty_lists >= n_lists:  # not one item was offered, which no lag explains
+    verdict: LoadVerdict = "passed"
+    if responses.empty_lists >= n_lists:  # not one item was offered, which no lag explains
         verdict = "failed"
     elif lag > _LAG_PER_DEADLINE * deadline:
         verdict = "generator_behind"
     elif not all(check.met for check in checks):
         at_best = gauge.whole(without_lag=True)
         verdict = "generator_behind" if all(each.is_met(at_best) for each in requirements) else "failed"
-    return Trial(
+    return LoadTrial(
         **msgspec.structs.asdict(measures),
         load=load,
         verdict=verdict,
         requirements=checks,
-        error_causes=dict(outcomes.error_causes.most_common()),
+        error_causes=dict(responses.error_causes.most_common()),
         generator_lag_p99_ms=lag * 1000,
-        held_for_session=outcomes.held_for_session,
-        held_for_connection=outcomes.held_for_connection,
+        held_for_session=responses.held_for_session,
+        held_for_connection=responses.held_for_connection,
         windows=gauge.windows(),
         latency_histogram=gauge.histogram(),
-        empty_lists=min(1.0, outcomes.empty_lists / max(1, n_lists)),
-        retried=outcomes.retried,
+        empty_lists=min(1.0, responses.empty_lists / max(1, n_lists)),
+        retried=responses.retried,
         ticks=workload.ticks,
     )

@@ -12,7 +12,7 @@ from typing import Protocol, cast
 
 import httptools
 
-from nextclick.streams.load.results.outcomes import TIMED_OUT
+from nextclick.streams.load.results.responses import TIMED_OUT
 from nextclick.streams.load.targets.template import RequestTemplate
 
 _MAX_ANSWER_BYTES = 1 << 20
@@ -50,7 +50,8 @@ class ConnectionPool:
         self.held += len(self._open) - len(self._idle) + len(self._waiting) > self._size
 
     def dispatch(self) -> None:
-        waiting, requests = self._waiting, self._requests
+        waiting = self._waiting
+        requests = self._requests
         while waiting:
             if requests.is_overdue(waiting[0]):
                 requests.failed(waiting.popleft(), TIMED_OUT)
@@ -182,7 +183,8 @@ class _Connection(asyncio.Protocol):
         self._body += part
 
     def on_message_complete(self) -> None:
-        self._status, self._keeps_alive = self._parser.get_status_code(), self._parser.should_keep_alive()
+        self._status = self._parser.get_status_code()
+        self._keeps_alive = self._parser.should_keep_alive()
 
     def _finish(self, request: int) -> None:
         self.request = None

@@ -8,7 +8,7 @@ from time import monotonic
 
 from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS
 from nextclick.simulator.scoring.ranks import rank_of_id
-from nextclick.streams.load.results.outcomes import NO_LIST, TIMED_OUT, Outcomes
+from nextclick.streams.load.results.responses import NO_LIST, TIMED_OUT, Responses
 from nextclick.streams.load.targets.connections import ConnectionPool
 from nextclick.streams.load.targets.list_path import ListPath
 from nextclick.streams.load.targets.template import RequestTemplate
@@ -31,24 +31,30 @@ class Sender:
     """A session's next click waits for the answer to its last one. Its latency still counts from its planned time."""
 
     def __init__(self, endpoint: Endpoint, workload: Workload) -> None:
-        self.outcomes = Outcomes(workload.size)
+        self.responses = Responses(workload.size)
         self.last_bad_answer = b""
-        self._endpoint, self._workload = endpoint, workload
+        self._endpoint = endpoint
+        self._workload = workload
         # Indexing a memoryview gives plain numbers, several times faster than indexing its array.
-        self._due, self._sessions = workload.due.data, workload.sessions.data
-        self._items, self._times, self._targets = workload.items.data, workload.times.data, workload.targets.data
+        self._due = workload.due.data
+        self._sessions = workload.sessions.data
+        self._items = workload.items.data
+        self._times = workload.times.data
+        self._targets = workload.targets.data
         self._behind: dict[int, deque[int]] = {}  # for each session with a request under way
         self._prefixes: dict[int, list[str]] = {}
         self._pool = ConnectionPool(endpoint.template, endpoint.connections, self)
 
-    def run(self, stop: Event) -> Outcomes:
+    def run(self, stop: Event) -> Responses:
         asyncio.run(self._send_all(stop))
-        self.outcomes.held_for_connection = self._pool.held
-        self.outcomes.retried = self._pool.retried
-        return self.outcomes
+        self.responses.held_for_connection = self._pool.held
+        self.responses.retried = self._pool.retried
+        return self.responses
 
     def render(self, request: int) -> bytes:
-        template, workload, session = self._endpoint.template, self._workload, self._sessions[request]
+        template = self._endpoint.template
+        workload = self._workload
+        session = self._sessions[request]
         prefix = [workload.item_ids[self._items[request]]]
         if template.needs_prefix:
             prefix = self._prefixes[session] = (self._prefixes.get(session, []) + prefix)[-RECENT_CLICKS:]
@@ -58,30 +64,36 @@ class Sender:
         return self._age(request) > self._endpoint.timeout
 
     def answered(self, request: int, status: int, body: bytes) -> None:
-        latency, endpoint = self._age(request), self._endpoint
+        latency = self._age(request)
+        endpoint = self._endpoint
         if latency > endpoint.timeout:
             return self.failed(request, TIMED_OUT)
         if status >= 300 or (listed := endpoint.list_path.read(body)) is None:
             self.last_bad_answer = body
             return self.failed(request, f"got HTTP {status}" if status >= 300 else NO_LIST)
-        self.outcomes.latencies[request] = latency
+        self.responses.latencies[request] = latency
         if not listed:
-            self.outcomes.empty_lists += 1
+            self.responses.empty_lists += 1
         if self._targets[request] != NO_ITEM:
-            ids, target = list(map(str, listed[: endpoint.k])), self._workload.item_ids[self._targets[request]]
-            self.outcomes.ranks[request] = rank_of_id(ids, target)
+            ids = list(map(str, listed[: endpoint.k]))
+            target = self._workload.item_ids[self._targets[request]]
+            self.responses.ranks[request] = rank_of_id(ids, target)
         return self._let_session_go_on(request)
 
     def failed(self, request: int, cause: str) -> None:
-        self.outcomes.error_causes[cause] += 1
+        self.responses.error_causes[cause] += 1
         self._let_session_go_on(request)
 
     async def _send_all(self, stop: Event) -> None:
-        due, size, lags = self._due, self._workload.size, self.outcomes.lags
+        due = self._due
+        size = self._workload.size
+        lags = self.responses.lags
         self._start = monotonic()
-        request, next_sweep = 0, 0.0
+        request = 0
+        next_sweep = 0.0
         while (request < size or self._behind) and not stop.is_set():
-            now, end = monotonic() - self._start, min(size, request + _MOST_AT_ONCE)
+            now = monotonic() - self._start
+            end = min(size, request + _MOST_AT_ONCE)
             while request < end and due[request] <= now:
                 lags[request] = now - due[request]
                 self._release(request)
@@ -101,7 +113,7 @@ class Sender:
         session = self._sessions[request]
         if session in self._behind:
             self._behind[session].append(request)
-            self.outcomes.held_for_session += 1
+            self.responses.held_for_session += 1
         else:
             self._behind[session] = deque()
             self._pool.add(request)

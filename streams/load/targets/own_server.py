@@ -7,7 +7,7 @@ from nextclick.errors import InputError
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.fitting import Resources
 from nextclick.streams.children import Child, scratch_folder, start_nextclick
-from nextclick.streams.load.results.outcomes import Outcomes
+from nextclick.streams.load.results.responses import Responses
 from nextclick.streams.load.targets.list_path import ListPath
 from nextclick.streams.load.targets.over_http import Endpoint, Sender
 from nextclick.streams.load.targets.runner import Runner, supervise
@@ -21,9 +21,11 @@ _FOREVER = "36500d"
 class OwnServer(Runner):
     def __init__(self, bundle: Bundle, timeout: float, connections: int) -> None:
         self.label = f"{bundle.name} in nextclick serve"
-        self._bundle, self._timeout, self._connections = bundle, timeout, connections
+        self._bundle = bundle
+        self._timeout = timeout
+        self._connections = connections
 
-    def run(self, workload: Workload, resources: Resources) -> Outcomes:
+    def run(self, workload: Workload, resources: Resources) -> Responses:
         resources.progress("Starting the server", 0)
         with scratch_folder("stress") as folder:
             server = self._start(folder, resources)

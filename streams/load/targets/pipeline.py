@@ -21,7 +21,7 @@ from nextclick.streams.kafka.answers import ResultReader
 from nextclick.streams.kafka.cluster import running_cluster
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.kafka.producer.frames import CLICKS_PER_FRAME, FrameWriter
-from nextclick.streams.load.results.outcomes import TIMED_OUT, Outcomes
+from nextclick.streams.load.results.responses import TIMED_OUT, Responses
 from nextclick.streams.load.targets.runner import Runner, supervise
 from nextclick.streams.load.traffic.workload import Workload
 
@@ -34,22 +34,25 @@ class Pipeline(Runner):
     def __init__(
         self,
         history: History,
-        named_model: NamedModel,
+        model: NamedModel,
         deployment: Deployment,
         timeout: float,
         announce: Callable[[str], None],
     ) -> None:
-        self.label = f"{named_model.name} on Kafka with {deployment.workers} worker{'s' * (deployment.workers > 1)}"
-        self._history, self._named_model, self._deployment = history, named_model, deployment
-        self._timeout, self._announce = timeout, announce
+        self.label = f"{model.name} on Kafka with {deployment.workers} worker{'s' * (deployment.workers > 1)}"
+        self._history = history
+        self._model = model
+        self._deployment = deployment
+        self._timeout = timeout
+        self._announce = announce
 
-    def run(self, workload: Workload, resources: Resources) -> Outcomes:
+    def run(self, workload: Workload, resources: Resources) -> Responses:
         split, item_numbers = self._as_split(workload)
         with (
-            running_cluster(split, [self._named_model], resources, self._deployment, self._announce) as cluster,
+            running_cluster(split, [self._model], resources, self._deployment, self._announce) as cluster,
             closing(ResultReader(cluster.topics)) as reader,
         ):
-            self._named_model = NamedModel(self._named_model.name, cluster.bundles[0])
+            self._model = NamedModel(self._model.name, cluster.bundles[0])
             reader.poll(1)  # the workers' hellos; a consumer's first fetch is slow
             exchange = _Exchange(workload, split, item_numbers, self._timeout)
             return supervise(
@@ -59,11 +62,12 @@ class Pipeline(Runner):
     def _as_split(self, workload: Workload) -> tuple[Split, np.ndarray]:
         """The history followed by the workload, and the workload's number for each of its items."""
         history = self._history
-        past, (visitors, sessions) = history.log, renumber(workload.sessions, np.arange(workload.size))
+        past = history.log
+        session_numbers, sessions = renumber(workload.sessions, np.arange(workload.size))
         clicked = np.concatenate([past.items, workload.items])
         items, item_numbers = renumber(clicked, np.arange(len(clicked)))
         log = Log(
-            np.concatenate([past.sessions, visitors + len(past.session_ids)]),
+            np.concatenate([past.sessions, session_numbers + len(past.session_ids)]),
             items,
             np.concatenate([past.times, workload.times]),
             pl.concat([past.session_ids, pl.Series(map(workload.session_id, sessions.tolist()), dtype=pl.String)]),
@@ -74,14 +78,19 @@ class Pipeline(Runner):
 
 class _Exchange:
     def __init__(self, workload: Workload, split: Split, item_numbers: np.ndarray, timeout: float) -> None:
-        self._workload, self._split, self._item_numbers, self._timeout = workload, split, item_numbers, timeout
-        self._outcomes = Outcomes(workload.size)
+        self._workload = workload
+        self._split = split
+        self._item_numbers = item_numbers
+        self._timeout = timeout
+        self._responses = Responses(workload.size)
         split.events(split.first_seq, split.first_seq)  # fills its caches before the clock starts
 
-    def run(self, writer: FrameWriter, reader: ResultReader, stop: Event) -> Outcomes:
-        due, outcomes = monotonic() + self._workload.due, self._outcomes
+    def run(self, writer: FrameWriter, reader: ResultReader, stop: Event) -> Responses:
+        due = monotonic() + self._workload.due
+        responses = self._responses
         with ThreadPoolExecutor(1, "nextclick-producer") as executor:
-            producing, unanswered = executor.submit(self._produce, writer, due, stop), len(due)
+            producing = executor.submit(self._produce, writer, due, stop)
+            unanswered = len(due)
             try:
                 while unanswered and monotonic() < due[-1] + self._timeout and not stop.is_set():
                     unanswered -= self._collect(reader, due)
@@ -89,30 +98,33 @@ class _Exchange:
                         producing.result()
             finally:
                 stop.set()
-        outcomes.latencies[outcomes.latencies > self._timeout] = np.inf
-        if lost := int(np.isinf(outcomes.latencies).sum()):
-            outcomes.error_causes[TIMED_OUT] = lost
-        return outcomes
+        responses.latencies[responses.latencies > self._timeout] = np.inf
+        if lost := int(np.isinf(responses.latencies).sum()):
+            responses.error_causes[TIMED_OUT] = lost
+        return responses
 
     def _produce(self, writer: FrameWriter, due: np.ndarray, stop: Event) -> None:
         """A write waits for the broker to take the one before it. That wait is the target's, and is not lag."""
-        sent, first_seq = 0, self._split.first_seq
+        sent = 0
+        first_seq = self._split.first_seq
         while sent < len(due):
             free_since = monotonic()
             if stop.wait(max(due[sent] - free_since, _SHORTEST_WAIT)):
                 return
             now = monotonic()
             end = min(int(np.searchsorted(due, now, "right")), sent + CLICKS_PER_FRAME)
-            self._outcomes.lags[sent:end] = now - np.maximum(due[sent:end], free_since)
+            self._responses.lags[sent:end] = now - np.maximum(due[sent:end], free_since)
             writer.send(self._split.events(first_seq + sent, first_seq + end), due[sent:end])
             sent = end
 
     def _collect(self, reader: ResultReader, due: np.ndarray) -> int:
-        steps, now = [outcome.step for outcome in reader.poll(0.05)], monotonic()
+        steps = [outcome.step for outcome in reader.poll(0.05)]
+        now = monotonic()
         for step in steps:
-            rows, lists = step.asked - self._split.first_seq, step.lists[:, 0]
+            rows = step.asked - self._split.first_seq
+            lists = step.lists[:, 0]
             listed = np.where(lists == NO_ITEM, NO_ITEM, self._item_numbers[lists].astype(np.int32))
-            self._outcomes.latencies[rows] = now - due[rows]
-            self._outcomes.empty_lists += int((lists[:, 0] == NO_ITEM).sum())
-            self._outcomes.ranks[rows] = ranks_of(listed, self._workload.targets[rows])
+            self._responses.latencies[rows] = now - due[rows]
+            self._responses.empty_lists += int((lists[:, 0] == NO_ITEM).sum())
+            self._responses.ranks[rows] = ranks_of(listed, self._workload.targets[rows])
         return sum(len(step.asked) for step in steps)

@@ -8,7 +8,7 @@ from time import monotonic
 
 from nextclick.simulator.models.fitting import Resources
 from nextclick.streams.http.process import ready_for_traffic
-from nextclick.streams.load.results.outcomes import Outcomes
+from nextclick.streams.load.results.responses import Responses
 from nextclick.streams.load.traffic.workload import Workload
 
 
@@ -16,17 +16,18 @@ class Runner(ABC):
     label: str
 
     @abstractmethod
-    def run(self, workload: Workload, resources: Resources) -> Outcomes:
+    def run(self, workload: Workload, resources: Resources) -> Responses:
         """Returns when every request has been answered or given up."""
 
 
 def supervise(
-    send: Callable[[Event], Outcomes], seconds: float, resources: Resources, check: Callable[[], None] = lambda: None
-) -> Outcomes:
+    send: Callable[[Event], Responses], seconds: float, resources: Resources, check: Callable[[], None] = lambda: None
+) -> Responses:
     """`send` gets a thread of its own, free of progress bars, Ctrl-C and any event loop that the caller runs."""
     stop = Event()
     with ready_for_traffic(), ThreadPoolExecutor(1, "nextclick-load") as executor:
-        started, sending = monotonic(), executor.submit(send, stop)
+        started = monotonic()
+        sending = executor.submit(send, stop)
         try:
             while not wait([sending], timeout=0.25).done:
                 resources.progress("Sending", min(0.99, (monotonic() - started) / seconds))

@@ -6,7 +6,7 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.simulator.models.fitting import Resources
-from nextclick.streams.load.results.outcomes import NO_LIST, Outcomes
+from nextclick.streams.load.results.responses import NO_LIST, Responses
 from nextclick.streams.load.targets.over_http import Endpoint, Sender
 from nextclick.streams.load.targets.runner import Runner, supervise
 from nextclick.streams.load.traffic.workload import Workload
@@ -27,5 +27,5 @@ class UsersService(Runner):
             answer = sender.last_bad_answer[:_QUOTED_BYTES].decode(errors="replace")
             raise InputError(f"a first request to {self.label} {cause}{where}{f': {answer!r}' if answer else ''}")
 
-    def run(self, workload: Workload, resources: Resources) -> Outcomes:
+    def run(self, workload: Workload, resources: Resources) -> Responses:
         return supervise(Sender(self._endpoint, workload).run, workload.seconds, resources)

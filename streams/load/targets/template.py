@@ -22,7 +22,8 @@ class RequestTemplate:
         try:
             parts = urlsplit(url)
             self.uses_tls = parts.scheme == "https"
-            self.host, self.port = parts.hostname or "", parts.port or (443 if self.uses_tls else 80)
+            self.host = parts.hostname or ""
+            self.port = parts.port or (443 if self.uses_tls else 80)
             self.host.encode("idna")  # as every connection will
         except ValueError as error:
             raise InputError(f"--url is not a URL: {error}") from None

@@ -13,7 +13,8 @@ PAUSE_SECONDS = 0.5
 
 
 def schedule_at_rate(pool: SessionPool, rate: Rate) -> Schedule:
-    due, past = rate.send_times(), pool.whole.take(slice(pool.n_past))
+    due = rate.send_times()
+    past = pool.whole.take(slice(pool.n_past))
     if not past.size:
         raise InputError("the history has no finished session to make up the load with: give a later cut")
     n_test_clicks = int(pool.test.lengths.sum())
@@ -26,23 +27,32 @@ def _interleave(
     due: np.ndarray, test: Sessions, past: Sessions, copies_per_original: float, pause: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each send time goes to the session that has paused longest, if long enough, or else to a new one."""
-    places, sessions, ends = np.empty(len(due), np.int64), np.empty(len(due), np.int64), np.empty(len(due), np.int64)
-    n_test, n_past = len(test.starts), len(past.starts)
+    places = np.empty(len(due), np.int64)
+    sessions = np.empty(len(due), np.int64)
+    ends = np.empty(len(due), np.int64)
+    n_test = len(test.starts)
+    n_past = len(past.starts)
     waiting = 0  # the earliest request whose session has clicks left that have no send time yet
     originals = copies = original_clicks = copied_clicks = 0
     for at in range(len(due)):
         while waiting < at and places[waiting] + 1 == ends[waiting]:
             waiting += 1
         if waiting < at and due[at] - due[waiting] >= pause:
-            places[at], ends[at], sessions[at] = places[waiting] + 1, ends[waiting], sessions[waiting]
+            places[at] = places[waiting] + 1
+            ends[at] = ends[waiting]
+            sessions[at] = sessions[waiting]
             waiting += 1
         elif originals < n_test and copied_clicks >= copies_per_original * original_clicks:
-            places[at], ends[at], sessions[at] = test.starts[originals], test.ends[originals], originals
+            places[at] = test.starts[originals]
+            ends[at] = test.ends[originals]
+            sessions[at] = originals
             originals += 1
             original_clicks += ends[at] - places[at]
         else:
             source = n_past - 1 - copies % n_past  # the latest first
-            places[at], ends[at], sessions[at] = past.starts[source], past.ends[source], n_test + copies
+            places[at] = past.starts[source]
+            ends[at] = past.ends[source]
+            sessions[at] = n_test + copies
             copies += 1
             copied_clicks += ends[at] - places[at]
     return places, sessions

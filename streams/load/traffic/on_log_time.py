@@ -19,7 +19,8 @@ def first_test_time(pool: SessionPool) -> int:
 
 def schedule_on_log_time(pool: SessionPool, timing: LogTiming, deadline: float) -> Schedule:
     """A copy starts over `deadline` seconds after its original's last click, so no answer in time has seen it."""
-    times, pace = pool.whole.clicks["time"], SECOND * timing.speed
+    times = pool.whole.clicks["time"]
+    pace = SECOND * timing.speed
     start = first_test_time(pool)
     end = min(start + timing.seconds * pace, times[pool.test.ends - 1].max() + 1)
 
@@ -31,7 +32,8 @@ def schedule_on_log_time(pool: SessionPool, timing: LogTiming, deadline: float) 
         return delayed[kept], places[kept], rows[kept] + first_number
 
     parts = [within_run(pool.test, np.zeros(pool.test.size, np.int64), 0)]
-    first, last = times[pool.whole.starts], times[pool.whole.ends - 1]
+    first = times[pool.whole.starts]
+    last = times[pool.whole.ends - 1]
     least_delays = last - first + math.ceil(deadline * pace) + 1
     near = np.flatnonzero((first + least_delays < end) & (last + least_delays + _SPREAD >= start))
     if timing.traffic > 1 and not len(near):

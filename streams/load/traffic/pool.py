@@ -21,7 +21,8 @@ class SessionPool:
 
     @classmethod
     def of(cls, split: Split) -> "SessionPool":
-        log, whole = split.log, group_sessions(split.log, split.rules.gap)
+        log = split.log
+        whole = group_sessions(split.log, split.rules.gap)
         seqs = whole.clicks["seq"]
         n_past = int(np.searchsorted(seqs[whole.ends - 1], split.first_seq))
         later = whole.take(slice(n_past, None))

@@ -21,7 +21,8 @@ class Rate:
     peak: float = 0
 
     def describe(self) -> str:
-        start, peak = f"{self.per_second:,.10g}", f"{self.peak:,.10g}"
+        start = f"{self.per_second:,.10g}"
+        peak = f"{self.peak:,.10g}"
         return {
             "steady": f"{start} requests/s",
             "ramp": f"a ramp from {start} to {peak} requests/s",

@@ -12,7 +12,7 @@ from nextclick.simulator.replaying.embedded import evaluate
 from nextclick.simulator.replaying.options import load_split
 from nextclick.streams.load.options import Load, Target
 from nextclick.streams.load.results import report
-from nextclick.streams.load.results.outcomes import Outcomes
+from nextclick.streams.load.results.responses import Responses
 from nextclick.streams.load.results.wording import figures, headline
 from nextclick.streams.load.stress import stress_test
 from nextclick.streams.load.targets.service import UsersService
@@ -65,9 +65,9 @@ def test_a_model_learns_during_a_run_that_is_shorter_than_a_tick():
 )
 def test_a_search_with_a_floor_on_throughput_finds_the_ceiling_and_holds_it_to_the_floor(monkeypatch, capacity, line):
     def run(self, workload, resources):
-        outcomes = Outcomes(workload.size)
-        outcomes.latencies[:] = 0.001 if workload.size / workload.seconds <= capacity else 1
-        return outcomes
+        responses = Responses(workload.size)
+        responses.latencies[:] = 0.001 if workload.size / workload.seconds <= capacity else 1
+        return responses
 
     monkeypatch.setattr(UsersService, "run", run)
     with service(second_is_right) as url:

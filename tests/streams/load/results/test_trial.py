@@ -3,8 +3,8 @@ import pytest
 from hdrh.histogram import HdrHistogram
 
 from nextclick.errors import InputError
-from nextclick.streams.load.results.outcomes import Outcomes
 from nextclick.streams.load.results.requirements import Requirement
+from nextclick.streams.load.results.responses import Responses
 from nextclick.streams.load.results.trial import judge
 from nextclick.streams.load.traffic.workload import Workload
 
@@ -16,9 +16,9 @@ def trial_of(latencies, *require, ranks=0, lags=0.0):
     size = len(latencies)
     zeros = np.zeros(size, np.int64)
     workload = Workload(np.arange(size) / 1000, zeros, zeros, zeros, zeros, size / 1000, ["item"], {}, 0)
-    outcomes = Outcomes(size)
-    outcomes.latencies[:], outcomes.ranks[:], outcomes.lags[:] = latencies, ranks, lags
-    return judge("", workload, outcomes, [Requirement.parse(text, TIMEOUT) for text in require], DEADLINE, TIMEOUT)
+    responses = Responses(size)
+    responses.latencies[:], responses.ranks[:], responses.lags[:] = latencies, ranks, lags
+    return judge("", workload, responses, [Requirement.parse(text, TIMEOUT) for text in require], DEADLINE, TIMEOUT)
 
 
 def test_a_stall_of_one_second_in_ten_gives_a_p99_of_900_ms():

@@ -8,7 +8,7 @@ TIMED_OUT = "timed out"
 NO_LIST = "got no list of ids"
 
 
-class Outcomes:
+class Responses:
     def __init__(self, size: int) -> None:
         self.latencies = np.full(size, np.inf)
         """Seconds from the planned send time to the list; infinite for a request that got none."""
