@@ -9,7 +9,7 @@ import numpy as np
 
 from nextclick.recommenders.guard import Guarded
 from nextclick.recommenders.interface import NO_SESSIONS, RECENT_CLICKS, Recommender, Sessions, Update
-from nextclick.simulator.engine.list_rules import ListPolicy
+from nextclick.simulator.engine.list_rules import ListRules
 from nextclick.simulator.engine.session_store import Added, SessionStore
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.protocol.history import History
@@ -27,8 +27,10 @@ class Answers(NamedTuple):
 
 
 class Engine:
-    """A model that makes a list knows the session's own clicks, and exactly the clicks of
-    other sessions before the latest boundary, however the clicks are batched. Not thread-safe.
+    """Turns clicks into lists. Not thread-safe.
+
+    Time is cut into ticks, and a boundary is the start of one. A model that makes a list knows the session's own
+    clicks, and exactly those clicks of other sessions that came before the latest boundary, however they were batched.
     """
 
     def __init__(self, history: History, known: Update, models: dict[str, Recommender], item_ids: list[str]) -> None:
@@ -38,13 +40,14 @@ class Engine:
         self.item_ids = item_ids  # grows with the clicks
         self.next_seq = len(history.log)
         self.time = history.cut
-        self._cut = self._boundary = history.cut
+        self._cut = history.cut
+        self._boundary = history.cut  # the models have learned every click before it
         self._gap = self.rules.gap or FOREVER
         self._learns = not self.rules.frozen
         self._merges_ticks = all(not isinstance(model, Guarded) or model.merges_ticks for model in models.values())
         self._has_plug_ins = any(isinstance(model, Guarded) for model in models.values())
         self._keep = self.rules.keep if self._learns else None
-        self._policy = ListPolicy(self.rules, known)
+        self._list_rules = ListRules(self.rules, known)
         self._model_seconds = np.zeros(len(models))
         self._sessions = SessionStore.at_cut(history, known)
         self._warm_up()
@@ -72,7 +75,7 @@ class Engine:
         # 2. Tick by tick, models learn what lies before the boundary and only then answer. This keeps the future out.
         asked = np.arange(clicks.size) if ask is None else np.flatnonzero(ask)
         queries = added.prefixes.take(asked)
-        lists = np.empty((len(asked), len(self.models), self.rules.k), np.int32)
+        lists = self._empty_lists(len(asked))
         for boundary, rows in self._ticks(clicks.times, asked):
             self._advance(boundary)
             if rows.stop > rows.start:
@@ -92,7 +95,8 @@ class Engine:
 
         Items that nobody has clicked take the next numbers, for this call only.
         """
-        lists, n_items = np.empty((prefixes.size, len(self.models), self.rules.k), np.int32), len(self.item_ids)
+        lists = self._empty_lists(prefixes.size)
+        n_items = len(self.item_ids)
         self.item_ids += new_item_ids
         try:
             self._make_lists(prefixes, lists)
@@ -107,6 +111,9 @@ class Engine:
     def open_items(self, session_id: str, now: int) -> list[int]:
         """The latest items of the session that a click with this session id would continue, oldest first."""
         return self._sessions.open_items(session_id, now)
+
+    def _empty_lists(self, count: int) -> np.ndarray:
+        return np.empty((count, len(self.models), self.rules.k), np.int32)
 
     def _boundary_at(self, time: int) -> int:
         return time - (time - self._cut) % self.rules.tick
@@ -133,14 +140,15 @@ class Engine:
         """Teaches the models up to a boundary, in one update."""
         if boundary <= self._boundary:
             return
-        self._boundary, first_new = boundary, self._sessions.first_unlearned
+        self._boundary = boundary
+        first_new = self._sessions.first_unlearned
         sessions = self._sessions.learn_before(boundary)
         if self._learns:
             forgotten = NO_SESSIONS if self._keep is None else self._sessions.release_before(boundary - self._keep)
             self._teach(Update(sessions, first_new, boundary, self._sessions.n_learned_items, forgotten))
 
     def _teach(self, update: Update) -> None:
-        self._policy.learn(update)
+        self._list_rules.learn(update)
         for index, model in enumerate(self.models.values()):
             started = perf_counter()
             model.learn(update)
@@ -148,7 +156,7 @@ class Engine:
 
     def _make_lists(self, queries: Sessions, lists: np.ndarray, n_items: np.ndarray | None = None) -> None:
         """`n_items` has the number of distinct items up to each query, which is all that a plug-in may know of."""
-        depth = self._policy.depth(queries)
+        depth = self._list_rules.depth(queries)
         for index, model in enumerate(self.models.values()):
             started = perf_counter()
             if n_items is not None and isinstance(model, Guarded):
@@ -156,7 +164,7 @@ class Engine:
                 ranking = model.recommend_in_turn(queries, depth, ticks, n_items)
             else:
                 ranking = model.recommend(queries, depth)
-            self._policy.compose(ranking.items, queries, len(self.item_ids), lists[:, index])
+            self._list_rules.compose(ranking.items, queries, len(self.item_ids), lists[:, index])
             self._model_seconds[index] += perf_counter() - started
 
     def _warm_up(self) -> None:
@@ -169,7 +177,7 @@ class Engine:
         still_open = self._sessions.open_sessions()
         long = still_open.take(still_open.lengths > RECENT_CLICKS)
         if long.size:
-            self._make_lists(long, np.empty((long.size, len(self.models), self.rules.k), np.int32))
+            self._make_lists(long, self._empty_lists(long.size))
 
 
 def _items_up_to(items: np.ndarray, n_before: int) -> np.ndarray:

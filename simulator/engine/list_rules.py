@@ -12,7 +12,9 @@ _EXCLUDED_CLICKS = {"none": 0, "last": 1, "seen": RECENT_CLICKS}
 _NO_FILL = np.zeros(0, np.int32)
 
 
-class ListPolicy:
+class ListRules:
+    """Applies `--exclude` and `--fill`. It counts clicks for the fill, so it learns whenever the models do."""
+
     def __init__(self, rules: Rules, history: Update) -> None:
         self._k = rules.k
         self._excluded_clicks = _EXCLUDED_CLICKS[rules.exclude]
@@ -39,11 +41,13 @@ class ListPolicy:
 
 @hot_kernel
 def _extend(served: np.ndarray, length: int, offered: np.ndarray, barred: np.ndarray) -> int:
+    """Appends the offered items that are not barred, bars them, and returns the list's new length."""
     for item in offered:
         if length == len(served) or item == NO_ITEM:
             break
         if not barred[item]:
-            served[length], barred[item] = item, True
+            served[length] = item
+            barred[item] = True
             length += 1
     return length
 
@@ -59,11 +63,14 @@ def _compose(
     barred: np.ndarray,
     lists: np.ndarray,
 ) -> None:
+    """`barred` marks the items that the list in hand may not take. It is all False between lists."""
     for query in range(len(starts)):
-        served, excluded = lists[query], clicks[max(starts[query], ends[query] - excluded_clicks) : ends[query]]
+        served = lists[query]
+        excluded = clicks[max(starts[query], ends[query] - excluded_clicks) : ends[query]]
         for click in excluded:
             barred[click["item"]] = True
-        length = _extend(served, _extend(served, 0, ranked[query], barred), fill, barred)
+        length = _extend(served, 0, ranked[query], barred)
+        length = _extend(served, length, fill, barred)
         served[length:] = NO_ITEM
         for click in excluded:
             barred[click["item"]] = False

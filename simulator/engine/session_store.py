@@ -14,7 +14,7 @@ from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.sessions import FOREVER
 
 NO_CLICK = -1
-_MOMENT = np.dtype(
+_TIMELINE_ENTRY = np.dtype(
     [
         ("time", np.int64),
         ("next_time", np.int64),  # of the session's next click; FOREVER while it has none
@@ -26,6 +26,8 @@ _MOMENT = np.dtype(
 
 
 class Added(NamedTuple):
+    """Where a batch of clicks went in the store."""
+
     prefixes: Sessions  # each click's session up to and including it
     rows: np.ndarray  # int32[n]: a small number for the session, which is used again once it has ended
     n_rows: int
@@ -33,29 +35,37 @@ class Added(NamedTuple):
 
 
 class SessionStore:
-    """Three cursors trail the newest click: sessions are learned, closed, and at last released.
+    """Keeps each session's clicks in a row of its own, and a timeline with an entry for each click, by `seq`.
 
-    One that is learned and closed but not yet released moves to an archive, where it takes far less room.
-    The `Sessions` that it returns are valid until the next `add`.
+    Three things happen to a session, and for each a cursor moves along the timeline behind the newest click:
+
+    - it is learned, when a boundary passes its clicks;
+    - it is closed, when it has had no click for longer than the gap;
+    - it is released, when nobody needs its clicks any more.
+
+    A session that is learned and closed but not yet released moves to an archive, where it takes far less room.
+    The `Sessions` that the store returns are valid until the next `add`.
     """
 
     def __init__(self, gap: int, first_seq: int, n_items: int) -> None:
         self.open_count = 0
         self._first_open = first_seq  # no session whose last click is before this one is open
         self.first_unlearned = first_seq
-        self.n_learned_items = self._n_items = n_items
+        self.n_learned_items = n_items
+        self._n_items = n_items
         self._gap = gap
-        self._timeline = Window(_MOMENT, first_seq)
+        self._timeline = Window(_TIMELINE_ENTRY, first_seq)
         self._clicks = Ragged(CLICK)
         self._archive = SessionArchive()
         self._free_rows: list[int] = []
         self._n_rows = 0
-        self._last_click: dict[str, int] = {}
+        self._last_click: dict[str, int] = {}  # the `seq` of each session id's latest click
 
     @classmethod
     def at_cut(cls, history: History, known: Update) -> "SessionStore":
         """Holds the history's sessions that are open, or must be forgotten later. `known` is `history.as_update()`."""
-        log, rules = history.log, history.rules
+        log = history.log
+        rules = history.rules
         gap = rules.gap or FOREVER
         if rules.protocol != "live":
             return cls(gap, len(log), known.n_items)
@@ -68,6 +78,7 @@ class SessionStore:
         return store
 
     def add(self, session_ids: list[str], items: np.ndarray, times: np.ndarray) -> Added:
+        """Appends each click to its session, or starts a new session for it."""
         self._archive_finished()
         timeline = self._timeline
         first_seq = timeline.end
@@ -75,10 +86,10 @@ class SessionStore:
         n_items = np.maximum(np.maximum.accumulate(items) + 1, self._n_items)
         timeline.extend(len(times))["n_items"] = n_items
         self._n_items = n_items.item(-1) if len(times) else self._n_items
-        n_new = _link(timeline.records, timeline.first, times, previous, self._gap)
+        n_new = _link_to_sessions(timeline.records, timeline.first, times, previous, self._gap)
         rows = _assign_rows(timeline.records, timeline.first, previous, self._take_rows(n_new))
         self._clicks.reserve(rows, self._n_rows)
-        starts, ends, repeats = _append(self._clicks.values, self._clicks.spans, rows, first_seq, items, times)
+        starts, ends, repeats = _append_clicks(self._clicks.values, self._clicks.spans, rows, first_seq, items, times)
         self.open_count += n_new
         return Added(Sessions(self._clicks.values, starts, ends), rows, self._n_rows, repeats)
 
@@ -96,20 +107,19 @@ class SessionStore:
 
     def open_sessions(self) -> Sessions:
         """In order of their last click."""
-        return self._walk(self._first_open, FOREVER, FOREVER)[1]
+        return self._sessions_ending(self._first_open, FOREVER, FOREVER)[1]
 
     def learn_before(self, time: int) -> Sessions:
         """The sessions that got clicks since the last call, as they stood at `time`, in order of their last click."""
-        self.first_unlearned, sessions, _ = self._walk(self.first_unlearned, time, time)
+        self.first_unlearned, sessions, _ = self._sessions_ending(self.first_unlearned, time, time)
         if sessions.size:
-            self.n_learned_items = self._timeline.records["n_items"].item(
-                self.first_unlearned - 1 - self._timeline.first
-            )
+            last_learned = self.first_unlearned - 1 - self._timeline.first
+            self.n_learned_items = self._timeline.records["n_items"].item(last_learned)
         return sessions
 
     def close_at(self, now: int) -> Sessions:
         """The sessions whose pause has outgrown the gap since the last call."""
-        self._first_open, sessions, _ = self._walk(self._first_open, now - self._gap, FOREVER)
+        self._first_open, sessions, _ = self._sessions_ending(self._first_open, now - self._gap, FOREVER)
         self.open_count -= sessions.size
         return sessions
 
@@ -124,52 +134,60 @@ class SessionStore:
 
     def _reopen(self, sessions: Sessions, session_ids: list[str]) -> None:
         """Takes in packed sessions that have been learned. Each stands in the timeline by its last click alone."""
-        rows, lengths = self._take_rows(sessions.size), sessions.lengths
+        rows = self._take_rows(sessions.size)
+        lengths = sessions.lengths
         self._clicks.reserve(rows, self._n_rows, lengths.astype(np.int32))
         shifts = np.repeat(self._clicks.spans["start"][rows] - sessions.starts, lengths)
         self._clicks.values[np.arange(len(shifts)) + shifts] = sessions.clicks
         self._clicks.spans["length"][rows] = lengths
         self._last_click = dict(zip(session_ids, count(self._timeline.end)))
-        moments = self._timeline.extend(sessions.size)
-        moments["time"] = sessions.last_clicks["time"]
-        moments["next_time"] = FOREVER
-        moments["row"] = rows
-        moments["length"] = lengths
+        entries = self._timeline.extend(sessions.size)
+        entries["time"] = sessions.last_clicks["time"]
+        entries["next_time"] = FOREVER
+        entries["row"] = rows
+        entries["length"] = lengths
         self.first_unlearned = self._timeline.end
         self.open_count = sessions.size
 
     def _archive_finished(self) -> None:
-        """Moves the sessions that are both closed and learned."""
+        """Moves the sessions that are both closed and learned to the archive."""
         passed = min(self._first_open, self.first_unlearned) - self._timeline.first
         if passed > 0:
             self._archive.append(self._free_before(self._timeline.records["time"].item(passed - 1) + 1))
 
     def _free_before(self, time: int) -> Sessions:
         """Gives up the rows of the sessions that ended before `time`. Their clicks stay until the next `add`."""
-        first, sessions, rows = self._walk(self._timeline.first, time, FOREVER)
+        first, sessions, rows = self._sessions_ending(self._timeline.first, time, FOREVER)
         self._timeline.drop_before(first)
         self._clicks.spans["length"][rows] = 0
         self._free_rows += rows.tolist()
         return sessions
 
-    def _walk(self, seq: int, before: int, quiet_until: int) -> tuple[int, Sessions, np.ndarray]:
-        moments = self._timeline.records[seq - self._timeline.first :]
-        passed, rows, starts, ends = _last_clicks(moments, self._clicks.spans, before, quiet_until)
+    def _sessions_ending(self, seq: int, before: int, quiet_until: int) -> tuple[int, Sessions, np.ndarray]:
+        """Moves a cursor from `seq` past the clicks before a time, and finds the sessions that end on the way.
+
+        A session ends at a click if it has no further click before `quiet_until`. Returns the cursor's new place,
+        those sessions, and their rows.
+        """
+        entries = self._timeline.records[seq - self._timeline.first :]
+        passed, rows, starts, ends = _last_clicks(entries, self._clicks.spans, before, quiet_until)
         return seq + passed, Sessions(self._clicks.values, starts, ends), rows
 
     def _previous_clicks(self, session_ids: list[str], first_seq: int) -> np.ndarray:
-        if len(self._last_click) > 2 * self.open_count + 4096:
+        """int64[n]: for each new click, the `seq` of the one before it with the same session id, or NO_CLICK."""
+        if len(self._last_click) > 2 * self.open_count + 4096:  # forget the ids of closed sessions now and then
             self._last_click = {
                 session_id: seq for session_id, seq in self._last_click.items() if seq >= self._first_open
             }
         firsts: dict[str, int] = {}  # `map` keeps these loops out of the interpreter
         first_places = np.fromiter(map(firsts.setdefault, session_ids, count()), np.int64, len(session_ids))
         latest = np.fromiter(map(self._last_click.get, firsts, repeat(NO_CLICK)), np.int64, len(firsts))
-        previous = _chain(first_places, latest, first_seq)
+        previous = _chain_clicks(first_places, latest, first_seq)
         self._last_click.update(zip(firsts, latest.tolist(), strict=True))
         return previous
 
     def _take_rows(self, count: int) -> np.ndarray:
+        """Rows for new sessions: freed ones first, and then new ones."""
         missing = max(0, count - len(self._free_rows))
         self._free_rows += range(self._n_rows, self._n_rows + missing)
         self._n_rows += missing
@@ -180,26 +198,32 @@ class SessionStore:
 
 
 @kernel
-def _chain(first_places: np.ndarray, latest: np.ndarray, first_seq: int) -> np.ndarray:
+def _chain_clicks(first_places: np.ndarray, latest: np.ndarray, first_seq: int) -> np.ndarray:
     """The `seq` of each click's previous one, given where in the batch its session id first appears.
 
     `latest` has each session id's last click, in that order, and is brought up to date.
     """
-    previous, session_ids, n_ids = np.empty_like(first_places), np.empty_like(first_places), 0
+    previous = np.empty_like(first_places)
+    session_ids = np.empty_like(first_places)  # numbered by first appearance in the batch
+    n_ids = 0
     for i, first in enumerate(first_places):
         session_ids[i] = n_ids
         n_ids += first == i
         session_id = session_ids[first]
-        previous[i], latest[session_id] = latest[session_id], first_seq + i
+        previous[i] = latest[session_id]
+        latest[session_id] = first_seq + i
     return previous
 
 
 @hot_kernel
-def _link(timeline: np.ndarray, first_seq: int, times: np.ndarray, previous: np.ndarray, gap: int) -> int:
+def _link_to_sessions(timeline: np.ndarray, first_seq: int, times: np.ndarray, previous: np.ndarray, gap: int) -> int:
     """Joins each new click to the one before it, or clears `previous` after a long pause. Counts the new sessions."""
-    new, n_sessions = timeline[len(timeline) - len(times) :], 0
+    new = timeline[len(timeline) - len(times) :]
+    n_sessions = 0
     for i in range(len(times)):
-        new[i]["time"], new[i]["next_time"], new[i]["length"] = times[i], FOREVER, 1
+        new[i]["time"] = times[i]
+        new[i]["next_time"] = FOREVER
+        new[i]["length"] = 1
         if previous[i] >= first_seq and times[i] - timeline[previous[i] - first_seq]["time"] <= gap:
             before = timeline[previous[i] - first_seq]
             before["next_time"] = times[i]
@@ -212,7 +236,10 @@ def _link(timeline: np.ndarray, first_seq: int, times: np.ndarray, previous: np.
 
 @kernel
 def _assign_rows(timeline: np.ndarray, first_seq: int, previous: np.ndarray, free_rows: np.ndarray) -> np.ndarray:
-    new, rows, taken = timeline[len(timeline) - len(previous) :], np.empty(len(previous), np.int32), 0
+    """Each new click's row: that of the click before it, or a free one if it starts a session."""
+    new = timeline[len(timeline) - len(previous) :]
+    rows = np.empty(len(previous), np.int32)
+    taken = 0
     for i in range(len(previous)):
         if previous[i] == NO_CLICK:
             rows[i] = free_rows[taken]
@@ -224,36 +251,46 @@ def _assign_rows(timeline: np.ndarray, first_seq: int, previous: np.ndarray, fre
 
 
 @kernel
-def _append(
+def _append_clicks(
     clicks: np.ndarray, spans: np.ndarray, rows: np.ndarray, first_seq: int, items: np.ndarray, times: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    starts, ends, repeats = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64), np.zeros(len(rows), np.bool_)
+    """Writes each click at the end of its row. Returns the starts and ends of the prefixes, and `Added.repeats`."""
+    starts = np.empty(len(rows), np.int64)
+    ends = np.empty(len(rows), np.int64)
+    repeats = np.zeros(len(rows), np.bool_)
     for i in range(len(rows)):
         span = spans[rows[i]]
         end = span["start"] + span["length"]
         for at in range(max(span["start"], end - RECENT_CLICKS), end):
             repeats[i] |= clicks[at]["item"] == items[i]
-        clicks[end]["seq"], clicks[end]["time"], clicks[end]["item"] = first_seq + i, times[i], items[i]
+        clicks[end]["seq"] = first_seq + i
+        clicks[end]["time"] = times[i]
+        clicks[end]["item"] = items[i]
         span["length"] += 1
-        starts[i], ends[i] = span["start"], end + 1
+        starts[i] = span["start"]
+        ends[i] = end + 1
     return starts, ends, repeats
 
 
 @kernel
 def _last_clicks(
-    moments: np.ndarray, spans: np.ndarray, before: int, quiet_until: int
+    entries: np.ndarray, spans: np.ndarray, before: int, quiet_until: int
 ) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
     """Counts the clicks before a time, and picks those that no click of their session follows before `quiet_until`.
 
     Returns the count, and the row, start and end of each picked click's session up to that click.
     """
     passed = 0
-    while passed < len(moments) and moments[passed]["time"] < before:
+    while passed < len(entries) and entries[passed]["time"] < before:
         passed += 1
-    rows, starts, ends, n = np.empty(passed, np.int64), np.empty(passed, np.int64), np.empty(passed, np.int64), 0
-    for moment in moments[:passed]:
-        if moment["next_time"] >= quiet_until:
-            rows[n], starts[n] = moment["row"], spans[moment["row"]]["start"]
-            ends[n] = starts[n] + moment["length"]
+    rows = np.empty(passed, np.int64)
+    starts = np.empty(passed, np.int64)
+    ends = np.empty(passed, np.int64)
+    n = 0
+    for entry in entries[:passed]:
+        if entry["next_time"] >= quiet_until:
+            rows[n] = entry["row"]
+            starts[n] = spans[entry["row"]]["start"]
+            ends[n] = starts[n] + entry["length"]
             n += 1
     return passed, rows[:n], starts[:n], ends[:n]

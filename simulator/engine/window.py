@@ -1,4 +1,4 @@
-"""One record per recent click."""
+"""A queue of records that can be read as one array."""
 
 import numpy as np
 
@@ -9,8 +9,9 @@ class Window:
     """Records for `seq` in [first, end): appended at one end, dropped at the other."""
 
     def __init__(self, dtype: np.dtype, first: int) -> None:
-        self.first = self.end = first
-        self._base = first
+        self.first = first
+        self.end = first
+        self._base = first  # the `seq` of the buffer's first record
         self._buffer = np.zeros(0, dtype)
 
     @property

@@ -10,7 +10,9 @@ BLOCK = 1 << 16
 def stable_order(keys: np.ndarray) -> np.ndarray:
     """`np.argsort(keys, kind="stable")` for whole numbers, a few times faster: each key carries its row's number."""
     row_bits = len(keys).bit_length()
-    if not len(keys) or (int(keys.max()) - (lowest := int(keys.min()))).bit_length() + row_bits > 63:
+    lowest = int(keys.min()) if len(keys) else 0
+    key_bits = (int(keys.max(initial=lowest)) - lowest).bit_length()
+    if key_bits + row_bits > 63:
         return np.argsort(keys, kind="stable")
     packed = np.empty(len(keys), np.int64)
     for rows in _blocks(len(keys)):
@@ -22,8 +24,10 @@ def stable_order(keys: np.ndarray) -> np.ndarray:
 
 def renumber(values: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`values[order]` numbered by first appearance, and the value behind each number."""
-    numbers, renumbered = np.full(int(values.max(initial=-1)) + 1, -1, np.int32), np.empty(len(order), np.int32)
-    distinct, count = np.empty(len(numbers), np.uint32), 0
+    numbers = np.full(int(values.max(initial=-1)) + 1, -1, np.int32)  # by value
+    renumbered = np.empty(len(order), np.int32)
+    distinct = np.empty(len(numbers), np.uint32)
+    count = 0
     for rows in _blocks(len(order)):
         block = values.take(order[rows]).astype(np.intp)
         renumbered[rows], firsts = _claim(numbers, block, count)
@@ -46,14 +50,19 @@ def encode(ids: pl.Series, seed: int = 0) -> tuple[np.ndarray, pl.Series]:
     try again among themselves, with another hash.
     """
     slot_bits = max(len(ids).bit_length() - 1, 1)
-    slots, codes = np.full(1 << slot_bits, -1, np.int32), np.empty(len(ids), np.int32)
-    claims, count = [ids.clear()], 0
+    slots = np.full(1 << slot_bits, -1, np.int32)
+    codes = np.empty(len(ids), np.int32)
+    claims = [ids.clear()]
+    count = 0
     for rows in _blocks(len(ids)):
         block = ids[rows].rechunk()
-        codes[rows], firsts = _claim(slots, (block.hash(seed).to_numpy() >> 64 - slot_bits).view(np.int64), count)
+        wanted = (block.hash(seed).to_numpy() >> 64 - slot_bits).view(np.int64)
+        codes[rows], firsts = _claim(slots, wanted, count)
         claims.append(block.gather(firsts))
         count += len(firsts)
-    distinct, collided = pl.concat(claims, rechunk=True), np.empty(len(ids), bool)
+    distinct = pl.concat(claims, rechunk=True)
+
+    collided = np.empty(len(ids), bool)
     for rows in _blocks(len(ids)):
         collided[rows] = ids[rows].ne_missing(distinct.gather(codes[rows].view(np.uint32))).to_numpy()
     if not collided.any():
@@ -64,10 +73,15 @@ def encode(ids: pl.Series, seed: int = 0) -> tuple[np.ndarray, pl.Series]:
 
 
 def _claim(slots: np.ndarray, wanted: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Numbers the wanted slots that are still -1, from `count` on: each row's number, and the rows that came first."""
+    """Gives each wanted slot that is still -1 the next number, from `count` on, in the order of the rows.
+
+    Returns the number in each row's slot, and the rows that were the first to want theirs.
+    """
     numbers = slots.take(wanted)
     new = np.flatnonzero(numbers < 0)
-    free, turns = wanted[new], np.arange(-len(new) - 1, -1, dtype=np.int32)
+    free = wanted[new]
+    # Each row bids its turn, as a number below -1. The lowest bid that a slot gets is that of its first row.
+    turns = np.arange(-len(new) - 1, -1, dtype=np.int32)
     np.minimum.at(slots, free, turns)
     firsts = new[slots.take(free) == turns]
     slots[wanted[firsts]] = np.arange(count, count + len(firsts), dtype=np.int32)

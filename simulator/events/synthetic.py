@@ -22,9 +22,11 @@ REPEAT, GO_BACK, FOLLOW_LINK, BROWSE, STRAY = range(5)
 MOVE_SHARES = (0.14, 0.07, 0.24, 0.39, 0.16)
 
 
-class Stock(NamedTuple):
+class Assortment(NamedTuple):
+    """The items that the shop sells."""
+
     appeal: np.ndarray  # float64[items]
-    arrivals: np.ndarray  # float64[items], milliseconds after opening; -inf for the original stock
+    arrivals: np.ndarray  # float64[items], milliseconds after opening; -inf for the items there from the start
     links: np.ndarray  # int32[items, 3], the items that each one's page leads to
 
     def demand(self, time: float) -> np.ndarray:
@@ -40,7 +42,7 @@ def synthetic_shop(clicks: int = 200_000, items: int = 5_000, days: float = 14, 
         raise InputError("a synthetic shop needs at least one click, one item and one minute")
     random = np.random.default_rng(seed)
     span = round(days * DAY)
-    stock = _draw_stock(random, items, span)
+    assortment = _draw_assortment(random, items, span)
     lengths = _session_lengths(random, clicks)
     bounds = np.concatenate([[0], np.cumsum(lengths)])
     sessions = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
@@ -48,8 +50,8 @@ def synthetic_shop(clicks: int = 200_000, items: int = 5_000, days: float = 14, 
 
     moves = np.searchsorted(np.cumsum(MOVE_SHARES[:-1]), random.random(clicks, np.float32)).astype(np.int8)
     moves[bounds[:-1]] = BROWSE
-    clicked = _browse(random, stock, starts, bounds, moves, span)
-    _follow_on(random, stock, starts, bounds, moves, clicked)
+    clicked = _browse(random, assortment, starts, bounds, moves, span)
+    _follow_on(random, assortment, starts, bounds, moves, clicked)
     times = OPENING + _click_times(random, starts, bounds, span)
 
     session_ids = "s" + pl.int_range(1, len(lengths) + 1, eager=True).cast(pl.String)
@@ -58,25 +60,25 @@ def synthetic_shop(clicks: int = 200_000, items: int = 5_000, days: float = 14, 
     return Log(sessions, clicked, times, session_ids, item_ids, (note,)).take(stable_order(times))
 
 
-def _draw_stock(random: np.random.Generator, items: int, span: int) -> Stock:
+def _draw_assortment(random: np.random.Generator, items: int, span: int) -> Assortment:
     shelves, places = np.divmod(np.arange(items), SHELF)
     appeal = (shelves + 3.0) ** -0.8 * random.lognormal(0, 1.2, items)
     is_new = (random.random(items) < NEW_SHARE) & (places > 0)
     arrivals = np.where(is_new, random.uniform(-DAY, span, items), -np.inf)
     # Most links stay in the category; the rest lead to accessories in the next one.
     links = shelves[:, None] * SHELF + random.integers(0, SHELF * 5 // 4, (items, 3))
-    return Stock(appeal, arrivals, (links % items).astype(np.int32))
+    return Assortment(appeal, arrivals, (links % items).astype(np.int32))
 
 
 def _session_lengths(random: np.random.Generator, clicks: int) -> np.ndarray:
-    """About four clicks each with a long tail, adding up to `clicks`."""
+    """The lengths of the sessions: about four clicks, with a long tail. They add up to `clicks`."""
     lengths = np.ceil(random.lognormal(0.92, 0.82, clicks // 3 + 100)).clip(1, LONGEST_SESSION).astype(np.int64)
     ends = np.cumsum(lengths)
     return np.diff(ends[ends < clicks], prepend=0, append=clicks)
 
 
 def _session_starts(random: np.random.Generator, count: int, span: int) -> np.ndarray:
-    """In order: few at night, many at noon and most in the evening."""
+    """When sessions start, in order: few at night, many at noon and most in the evening."""
     edges = np.linspace(0, span, span // (10 * MINUTE) + 2)
     traffic = np.interp(edges[1:] % DAY / HOUR, [0, 4, 8, 12, 16, 20, 24], [3, 1, 5, 8, 7, 10, 3])
     so_far = np.concatenate([[0], np.cumsum(traffic)])
@@ -85,7 +87,7 @@ def _session_starts(random: np.random.Generator, count: int, span: int) -> np.nd
 
 def _browse(
     random: np.random.Generator,
-    stock: Stock,
+    assortment: Assortment,
     starts: np.ndarray,
     bounds: np.ndarray,
     moves: np.ndarray,
@@ -93,12 +95,12 @@ def _browse(
 ) -> np.ndarray:
     """An item for every click by current demand: from the session's category, or from anywhere for a stray."""
     clicked = np.empty(bounds[-1], np.int32)
-    items = len(stock.appeal)
+    items = len(assortment.appeal)
     periods = np.linspace(0, span, min(span // (2 * HOUR), 200) + 2)
     firsts = np.searchsorted(starts, periods)
     firsts[-1] = len(starts)
     for time, first, last in zip(periods, firsts, firsts[1:], strict=False):
-        demand = stock.demand(time)
+        demand = assortment.demand(time)
         wanted = np.searchsorted(demand, random.random(last - first) * demand[-1], "right") - 1
         shelf = np.repeat(wanted - wanted % SHELF, np.diff(bounds[first : last + 1]))
         rows = slice(bounds[first], bounds[last])
@@ -111,7 +113,7 @@ def _browse(
 
 def _follow_on(
     random: np.random.Generator,
-    stock: Stock,
+    assortment: Assortment,
     starts: np.ndarray,
     bounds: np.ndarray,
     moves: np.ndarray,
@@ -122,10 +124,11 @@ def _follow_on(
     for position in range(1, LONGEST_SESSION):
         sessions = sessions[bounds[sessions] + position < bounds[sessions + 1]]
         rows = bounds[sessions] + position
-        move, previous = moves[rows], clicked[rows - 1]
+        move = moves[rows]
+        previous = clicked[rows - 1]
         earlier = clicked[rows - random.integers(1, position + 1, len(rows))]
-        linked = stock.links[previous, (3 * random.random(len(rows)) ** 2).astype(np.intp)]
-        follows = (move == FOLLOW_LINK) & (stock.arrivals[linked] <= starts[sessions])
+        linked = assortment.links[previous, (3 * random.random(len(rows)) ** 2).astype(np.intp)]
+        follows = (move == FOLLOW_LINK) & (assortment.arrivals[linked] <= starts[sessions])
         clicked[rows] = np.select(
             [move == REPEAT, move == GO_BACK, follows], [previous, earlier, linked], clicked[rows]
         )
@@ -134,6 +137,7 @@ def _follow_on(
 def _click_times(random: np.random.Generator, starts: np.ndarray, bounds: np.ndarray, span: int) -> np.ndarray:
     """Pauses of about a minute. A session that would outlast the log starts earlier."""
     times = np.cumsum(random.lognormal(np.log(50 * SECOND), 1, bounds[-1]).clip(SECOND, 25 * MINUTE).astype(np.int64))
-    firsts, lasts = times[bounds[:-1]], times[bounds[1:] - 1]
+    firsts = times[bounds[:-1]]
+    lasts = times[bounds[1:] - 1]
     times += np.repeat(np.minimum(starts - firsts, span - 1 - lasts), np.diff(bounds))
     return times.clip(0, out=times)

@@ -34,13 +34,13 @@ def parse_duration(value: str | timedelta) -> int:
 
 
 def format_duration(duration: int) -> str:
-    """In the largest unit that divides it, so that `parse_duration` reads it back."""
+    """Writes a duration in the largest unit that divides it, so that `parse_duration` reads it back."""
     unit = next(unit for unit, length in _UNITS.items() if duration % length == 0)
     return f"{duration // _UNITS[unit]}{unit}"
 
 
 def parse_time(value: str | date) -> int:
-    """ISO 8601; UTC unless it says otherwise."""
+    """Reads an ISO 8601 time, which is in UTC unless it has an offset."""
     try:
         instant = datetime.fromisoformat(str(value).strip().upper())
     except ValueError:

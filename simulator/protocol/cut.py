@@ -12,7 +12,10 @@ BUSY_SHARE = 0.01
 
 
 def default_cut(log: Log, test_days: float = 1) -> tuple[int, str]:
-    """`test_days` before the last click of the last busy hour, so that stragglers do not move it, and why."""
+    """The cut, and a sentence that explains it.
+
+    It lies `test_days` before the last click of the last busy hour, so that a few stragglers do not move it.
+    """
     if not 0 < test_days <= MAX_DAYS:
         raise InputError(f"--test-days must be above 0 and at most {MAX_DAYS:,}, not {test_days:g}")
     if not len(log):
@@ -21,7 +24,8 @@ def default_cut(log: Log, test_days: float = 1) -> tuple[int, str]:
     last_click = int(log.times[end - 1])
     cut = last_click - round(test_days * DAY)
     last = "the last click"
-    if cut < last_click and log.times[log.index_at(cut)] == cut and not np.any(np.diff(log.times[:end]) % HOUR):
+    falls_on_a_click = cut < last_click and log.times[log.index_at(cut)] == cut
+    if falls_on_a_click and not np.any(np.diff(log.times[:end]) % HOUR):
         # Times are bare dates or hours. Each stands for its whole span, so the one exactly a day back is history.
         cut = int(log.times[log.index_at(cut + 1)])
         last = "the end"
@@ -46,8 +50,10 @@ def without_misdated_end(log: Log) -> Log:
 
 
 def _well_dated_end(times: np.ndarray) -> int:
-    """How many clicks come before the misdated ones. Those are fewer than half a usual day's, and follow a silence
-    that is more than twice as long as any before it. In a small log they could make an hour look busy.
+    """How many clicks come before the misdated ones, which could make an hour look busy in a small log.
+
+    The last clicks are taken as misdated if they are fewer than half a usual day's, and follow a silence that is
+    more than twice as long as any before it.
     """
     day_starts = np.arange(times[0] // DAY, times[-1] // DAY + 2) * DAY
     bounds = np.searchsorted(times, day_starts)
@@ -55,11 +61,11 @@ def _well_dated_end(times: np.ndarray) -> int:
     active_days = np.flatnonzero(clicks)
     a_few = np.average(clicks, weights=clicks) / 2  # half of the day that a typical click is in
 
-    strides = np.diff(active_days)
-    starts = bounds[active_days[1:]]
-    usual_strides = np.where(starts < a_few, 1, strides)  # the silence after a few misdated first clicks is not usual
-    longest_before = np.maximum.accumulate(np.append(1, usual_strides))[:-1]
-    misdated = (strides > 2 * longest_before) & (len(times) - starts < a_few)
+    silences = np.diff(active_days)  # in days
+    starts = bounds[active_days[1:]]  # the first click after each
+    usual_silences = np.where(starts < a_few, 1, silences)  # not those after a few misdated first clicks
+    longest_before = np.maximum.accumulate(np.append(1, usual_silences))[:-1]
+    misdated = (silences > 2 * longest_before) & (len(times) - starts < a_few)
     return int(starts[misdated][0]) if misdated.any() else len(times)
 
 

@@ -15,7 +15,7 @@ class History:
     rules: Rules
 
     def as_update(self) -> Update:
-        """The sessions that a model fitted at the cut is given. Published ones are whole ids, even when served."""
+        """The sessions that a model is fitted on. Under the published protocol no pause ends a session."""
         sessions = group_sessions(self.log, self.rules.gap if self.rules.protocol == "live" else None)
         if self.rules.keep is not None:
             sessions = sessions.ending_from(self.cut - self.rules.keep).packed()

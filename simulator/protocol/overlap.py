@@ -8,7 +8,7 @@ from nextclick.simulator.events.times import format_time
 from nextclick.simulator.protocol.rules import Protocol
 
 _MOST_LATE_CLICKS = 0.5
-"""Of the log, from the test file's first click on, as a share of the test file's clicks."""
+"""How many clicks the log may have after the test file begins, as a share of the test file's clicks."""
 
 
 def without_test_clicks(log: Log, test: Log, protocol: Protocol) -> Log:

@@ -43,11 +43,15 @@ def batches(
     start: int | None = None,
     size: int = _LARGEST_BATCH,
 ) -> Iterator[tuple[Events, np.ndarray]]:
-    """Batches from `seq` `start` on, until the end or `stop`, each with the `monotonic` time at which each of its
-    clicks was due. The schedule is fixed at the start, so a slow consumer gets larger batches and falls behind visibly.
+    """Batches from the click whose `seq` is `start`, until the log ends or `stop` is set.
+
+    With each comes the `monotonic` time at which each of its clicks was due. The schedule is fixed at the start, so a
+    slow consumer gets larger batches and falls behind visibly.
     """
-    stop, times = stop or Event(), split.log.times
-    seq = origin = split.first_seq if start is None else start
+    stop = stop or Event()
+    times = split.log.times
+    origin = split.first_seq if start is None else start
+    seq = origin
     began = monotonic()
     while seq < len(times) and not stop.is_set():
         upcoming = times[seq : seq + size]
@@ -55,7 +59,8 @@ def batches(
             due = np.full(len(upcoming), monotonic())
         else:
             due = began + (upcoming - times[origin]) / (SECOND * speed)
-            if (wait := due[0] - monotonic()) > 0 and stop.wait(max(wait, _SHORTEST_WAIT)):
+            wait = due[0] - monotonic()
+            if wait > 0 and stop.wait(max(wait, _SHORTEST_WAIT)):
                 return
             due = due[: max(1, int(np.searchsorted(due, monotonic())))]
         yield split.events(seq, seq + len(due)), due

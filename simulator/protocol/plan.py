@@ -17,15 +17,15 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     start: int
     """The time of the first replayed click."""
     end: int
-    """And of the last."""
+    """The time of the last replayed click."""
     first_seq: int
-    """Also the number of clicks in the history."""
+    """The `seq` of the first replayed click, which is also the number of clicks in the history."""
     clicks: int
     """How many are to be replayed."""
     log_digest: str
     notes: tuple[str, ...] = ()
     command: str = ""
-    """What repeats the run."""
+    """A command line that repeats the run."""
 
     @classmethod
     def of(cls, split: Split, command: str = "") -> "Plan":

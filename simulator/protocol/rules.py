@@ -14,7 +14,7 @@ Score = Literal["all", "last"]
 
 MAX_K = 500
 CLOCK_RULES = ("gap", "tick", "keep")
-"""Those that the published protocol does not have."""
+"""The rules that the published protocol does not have."""
 
 
 class Rules(msgspec.Struct, frozen=True, kw_only=True):
@@ -62,7 +62,7 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
         return self.exclude == "none"
 
     def describe(self) -> str:
-        """The policy in a line, for results."""
+        """The rules in one line, for results."""
         parts = [f"{self.protocol} protocol"]
         if self.protocol == "live":
             parts.append("models frozen" if self.frozen else f"models learn every {format_duration(self.tick)}")

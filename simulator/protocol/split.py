@@ -135,14 +135,16 @@ def _without_long_sessions(split: Split, most_clicks: int) -> Split:
     return replace(split, log=split.log.take(kept).noting(note))
 
 
-def _occurs(values: np.ndarray, among: np.ndarray, times: int) -> np.ndarray:
-    """Which of the clicks `among` have a value that is that frequent among them."""
-    return among & (np.bincount(values, among)[values] >= times)
+def _frequent(values: np.ndarray, among: np.ndarray, at_least: int) -> np.ndarray:
+    """Narrows the mask `among` to the clicks whose value occurs at least that often within it."""
+    return among & (np.bincount(values, among)[values] >= at_least)
 
 
 def drop_rare(log: Log, min_item_support: int) -> Log:
-    kept = _occurs(log.sessions, np.ones(len(log), np.bool_), 2)
-    kept = _occurs(log.sessions, _occurs(log.items, kept, min_item_support), 2)
+    """The published filter: sessions of one click go, then rare items, then the sessions left with one click."""
+    kept = _frequent(log.sessions, np.ones(len(log), np.bool_), 2)
+    kept = _frequent(log.items, kept, min_item_support)
+    kept = _frequent(log.sessions, kept, 2)
     if not kept.any():
         raise InputError(f"no session of two clicks is left with --min-item-support {min_item_support}")
     return log.take(kept)
@@ -153,7 +155,8 @@ def _in_session_ending_from(log: Log, cut: int) -> np.ndarray:
 
 
 def _published(log: Log, is_test: np.ndarray, cut: int, rules: Rules) -> Split:
+    """Training sessions, then test sessions. Those lose their unknown items, and go if fewer than two clicks remain."""
     trained_on = np.bincount(log.items, ~is_test) > 0
     train = np.flatnonzero(~is_test)
-    test = np.flatnonzero(_occurs(log.sessions, is_test & trained_on[log.items], 2))
+    test = np.flatnonzero(_frequent(log.sessions, is_test & trained_on[log.items], 2))
     return Split(log.take(np.concatenate([train, test])), len(train), cut, rules)
