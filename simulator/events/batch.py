@@ -31,6 +31,7 @@ COLUMNS = {
     "scored": Column("?"),
     "kinds": Column("u1", VIEW),
     "visitors": Column(None, NO_VISITOR),
+    "prices": Column("<f8", np.nan),
 }
 
 
@@ -49,6 +50,7 @@ class Events(NamedTuple):
     new_item_ids: list[str]  # of the items that these clicks are the first to show, in order
     kinds: np.ndarray | None = None  # uint8[n], places in KINDS; None if all are views
     visitors: list[str] | None = None  # the user's visitor ids; None if the log has none
+    prices: np.ndarray | None = None  # float64[n]: of an outcome's item, as the log gives it; NaN if it gives none
 
     @classmethod
     def empty(cls, next_seq: int) -> "Events":

@@ -10,6 +10,9 @@ import polars as pl
 
 from nextclick.simulator.events.numbering import number_ids, renumber
 
+BY = "by."
+"""What precedes the name of a column that is kept for a breakdown, so that it can have any name."""
+
 
 @dataclass(frozen=True, eq=False)
 class Log:
@@ -27,12 +30,14 @@ class Log:
     notes: tuple[str, ...] = ()
     """What the user should know about how the clicks were read, a sentence each."""
     details: pl.DataFrame | None = None
-    """A row per click, with further columns of the file: `visitor`, if it has one."""
+    """A row per click, with further columns of the file: `visitor` (null if unknown), and those after `BY`."""
     outcomes: pl.DataFrame | None = None
-    """Carts and purchases in time order: `session` and `item` as text, `time`, and `kind` (UInt8, as in a batch).
+    """Carts and purchases in time order: `session` and `item` as text, `time`, `kind` and any `price` as in a batch.
 
     They are kept apart, so that they change no click's `seq` and no item's number.
     """
+    ids_are_visitors: bool = False
+    """The session ids are visitors', so two sessions of one id are two visits."""
 
     def __len__(self) -> int:
         return len(self.times)
@@ -71,6 +76,7 @@ class Log:
             self.notes,
             None if self.details is None else self.details.head(count),
             self._outcomes_before(int(times[-1])) if len(times) else None,
+            self.ids_are_visitors,
         )
 
     def take(self, rows: np.ndarray) -> "Log":
@@ -90,6 +96,16 @@ class Log:
             self.notes,
             None if self.details is None else self.details[rows],
             self.outcomes,
+            self.ids_are_visitors,
+        )
+
+    def without_copies(self, copies: np.ndarray) -> "Log":
+        """Less the clicks at these indexes. None is the first of its session id or its item, so the numbers hold."""
+        kept = np.ones(len(self), np.bool_)
+        kept[copies] = False
+        details = None if self.details is None else self.details.filter(kept)
+        return replace(
+            self, sessions=self.sessions[kept], items=self.items[kept], times=self.times[kept], details=details
         )
 
     def noting(self, *notes: str) -> "Log":

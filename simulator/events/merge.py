@@ -15,7 +15,15 @@ def merge_logs(first: Log, second: Log) -> tuple[Log, np.ndarray]:
     order = np.argsort(times, kind="stable")
     notes = tuple(dict.fromkeys(first.notes + second.notes))
     merged = Log(
-        sessions, items, times, session_ids, item_ids, notes, _details(first, second), _outcomes(first, second)
+        sessions,
+        items,
+        times,
+        session_ids,
+        item_ids,
+        notes,
+        _details(first, second),
+        _outcomes(first, second),
+        first.ids_are_visitors or second.ids_are_visitors,
     )
     return merged.take(order), order >= len(first)
 
@@ -31,7 +39,7 @@ def _details(*logs: Log) -> pl.DataFrame | None:
 
 def _outcomes(*logs: Log) -> pl.DataFrame | None:
     given = [log.outcomes for log in logs if log.outcomes is not None]
-    return pl.concat(given).sort("time", maintain_order=True) if given else None
+    return pl.concat(given, how="diagonal").sort("time", maintain_order=True) if given else None
 
 
 def _append(

@@ -70,6 +70,7 @@ def _interleaved(clicks: Events, outcomes: pl.DataFrame) -> Events:
         scored=np.zeros(len(outcomes), np.bool_),
         new_item_ids=[],
         kinds=outcomes["kind"].to_numpy(),
+        prices=outcomes["price"].to_numpy() if "price" in outcomes else None,
     )
     joined = Events.concatenate([clicks, added])
     order = np.argsort(joined.times, kind="stable")  # an outcome follows the clicks of its own time

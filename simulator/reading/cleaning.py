@@ -7,17 +7,21 @@ import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
+from nextclick.simulator.events.batch import KINDS
+from nextclick.simulator.events.log import BY
 from nextclick.simulator.events.times import DAY
 from nextclick.simulator.reading.columns import names_sessions
 from nextclick.simulator.reading.kinds import select_events
 from nextclick.simulator.reading.labels import NULL_MARKERS, PLACEHOLDERS, Labels, read_labels
+from nextclick.simulator.reading.layouts import Columns
 from nextclick.simulator.reading.offsets import apply_offsets, read_offsets
 from nextclick.simulator.reading.options import ReadOptions
+from nextclick.simulator.reading.outcomes import read_outcomes
 from nextclick.simulator.reading.report import DroppedRows, ReadReport
 from nextclick.simulator.reading.rows import Rows
 from nextclick.simulator.reading.tables.table import BROKEN, POSITION
 from nextclick.simulator.reading.timestamps import read_times, time_advice
-from nextclick.simulator.reading.visitors import knows_far_more, split_shared_sessions
+from nextclick.simulator.reading.visitors import knows_far_more, split_shared_sessions, tidy_visitors
 from nextclick.simulator.wording import quoted
 
 MAX_DAMAGED_SHARE = 0.01
@@ -36,6 +40,10 @@ class Cleaned(NamedTuple):
     events: Labels | None
     positions: np.ndarray | None
     """Each item's place in its list, where a row lists several under one time."""
+    details: pl.DataFrame | None
+    """The columns of `Log.details`."""
+    outcomes: pl.DataFrame | None
+    """`Log.outcomes`, which has rows of its own."""
 
 
 def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadReport]:
@@ -68,9 +76,14 @@ def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadR
     incomplete += _drop_incomplete(rows, "item", columns.item, items, items.rows_with(_item_markers(items)), kept)
 
     remarks = [*rows.remarks, *time_remarks]
+    split_notes: list[str] = []
     if columns.visitor and names_sessions(columns.session):
-        sessions, notes = split_shared_sessions(sessions, frame["visitor"], kept)
-        remarks += notes
+        sessions, split_notes = split_shared_sessions(sessions, frame["visitor"], kept)
+    remarks += split_notes
+    outcomes = None
+    if events is not None and selection.outcomes:
+        kinds = selection.outcome_kinds(events) * ~np.logical_or.reduce(list(faults.values()))
+        outcomes = read_outcomes(frame, kinds, sessions, items, times, is_split=bool(split_notes))
     positions = frame[POSITION].fill_null(0).to_numpy() if POSITION in frame else None
     if positions is not None and (last := positions[kept].max(initial=0)):
         remarks.append(f"Its views list up to {last + 1:,} items each: every item is taken as a click, in list order.")
@@ -79,16 +92,23 @@ def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadR
         files=len(rows.parts),
         format=part.table.format,
         layout=part.layout,
-        columns=columns._replace(date=None).by_role(),
+        columns={role: name for role, name in columns._replace(date=None).by_role().items() if role in frame},
         time_format=time_format,
         rows=len(frame),
         damaged=damaged,
         incomplete=incomplete,
         events=selection.kept,
-        other_events=selection.left_out,
+        other_events=selection.others,
+        outcome_events={event: KINDS[kind] for event, kind in selection.outcomes.items()},
         remarks=remarks,
     )
-    return Cleaned(sessions, items, times, kept, events, positions), report
+    return Cleaned(sessions, items, times, kept, events, positions, _details(frame, columns), outcomes), report
+
+
+def _details(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame | None:
+    details = [tidy_visitors(frame["visitor"])] if columns.visitor else []
+    details += [column for column in frame if column.name.startswith(BY)]
+    return pl.DataFrame(details) if details else None
 
 
 def _exact_times(

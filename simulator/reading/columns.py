@@ -10,6 +10,7 @@ from nextclick.simulator.reading.layouts import (
     EXTRA_NAMES,
     LAYOUTS,
     OTHER_EVENTS,
+    PRICE_NAMES,
     SESSION_NAMES,
     USUAL_NAMES,
     VIEW_EVENTS,
@@ -19,6 +20,7 @@ from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.wording import listing
 
 REQUIRED_ROLES = ("session", "item", "time")
+_NAMEABLE_ROLES = (*USUAL_NAMES, "visitor", "price")
 
 
 class UnknownColumnsError(InputError):
@@ -32,7 +34,7 @@ def choose_columns(
 
     `guess_event` is asked for the event column if no name says which that is.
     """
-    chosen = {role: _named(names, role, name) for role, name in _asked(options).items()}
+    chosen = {role: find_column(names, name, f"--{role}-col") for role, name in _asked(options).items()}
     if len(set(chosen.values())) < len(chosen):
         raise InputError(f"{' and '.join(f'--{role}-col' for role in chosen)} must name different columns")
     layout, known = _known_layout(names)
@@ -44,6 +46,8 @@ def choose_columns(
     if "event" not in chosen and spare and (name := guess_event()) and name in spare:
         chosen["event"] = name
     _check_choice(names, chosen, options)
+    if "event" in chosen and not options.keeps_all_events:
+        chosen = _outcome_columns(names, chosen["item"]) | chosen
     return Columns(**chosen), layout
 
 
@@ -87,16 +91,17 @@ def _matches(names: Iterable[str], group: str) -> list[str]:
 
 
 def _asked(options: ReadOptions) -> dict[str, str]:
-    asked = {role: getattr(options, f"{role}_col") for role in USUAL_NAMES}
+    asked = {role: getattr(options, f"{role}_col") for role in _NAMEABLE_ROLES}
     return {role: name for role, name in asked.items() if name is not None}
 
 
-def _named(names: list[str], role: str, name: str) -> str:
+def find_column(names: list[str], name: str, option: str) -> str:
+    """The column that the user named with this option."""
     found = [name] if name in names else [other for other in names if plain(other) == plain(name)]
     if len(found) != 1:
         nested = [other for other in names if f".{name}." in f".{other}."]
         choices = f"but it has {listing(nested)}" if nested else f"which are {listing(names)}"
-        raise InputError(f"--{role}-col {name!r} is not one of its columns, {choices}")
+        raise InputError(f"{option} {name!r} is not one of its columns, {choices}")
     return found[0]
 
 
@@ -131,12 +136,31 @@ def _nested_matches(names: list[str], groups: Sequence[str]) -> list[str]:
     return []
 
 
+def _outcome_columns(names: list[str], item: str) -> dict[str, str]:
+    """The price beside the item, and the list of products that Segment's orders have in place of one item."""
+    parent, dot, field = item.rpartition(".")
+    beside = {name.rpartition(".")[2]: name for name in names if name.rpartition(".")[0] == parent}
+    prices = first_matches(beside, PRICE_NAMES)
+    found = {"price": beside[prices[0]]} if prices else {}
+    if (basket := f"{parent}{dot}products.{field}") in names:
+        found["basket"] = basket
+        if (price := f"{parent}{dot}products.price") in names:
+            found["basket_price"] = price
+    return found
+
+
 def _check_choice(names: list[str], chosen: dict[str, str], options: ReadOptions) -> None:
     if missing := [role for role in REQUIRED_ROLES if role not in chosen]:
         flags = " and ".join(f"--{role}-col" for role in missing)
         cure = f"pass {flags}" if len(names) >= len(REQUIRED_ROLES) else "a log needs a session, an item and a time"
         raise UnknownColumnsError(f"no {' or '.join(missing)} column was recognised among {listing(names)}: {cure}")
-    if options.events and "event" not in chosen and not options.keeps_all_events:
-        raise InputError(f"--events needs an event column: name one of {listing(names)} with --event-col")
+    event_options = {
+        "--events": options.events and not options.keeps_all_events,
+        "--cart-events": options.cart_events,
+        "--purchase-events": options.purchase_events,
+    }
+    for option, is_given in event_options.items():
+        if is_given and "event" not in chosen:
+            raise InputError(f"{option} needs an event column: name one of {listing(names)} with --event-col")
     if twice := [name for role, name in chosen.items() if role in USUAL_NAMES and names.count(name) > 1]:
         raise InputError(f"two columns are called {twice[0]!r}: rename one")

@@ -1,17 +1,20 @@
-"""Choosing the kinds of event that count as clicks."""
+"""Choosing the kinds of event that count as clicks, as carts and as purchases."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.simulator.reading.columns import first_matches
+from nextclick.simulator.events.batch import CART, KINDS, PURCHASE, VIEW
+from nextclick.simulator.reading.columns import first_matches, plain
 from nextclick.simulator.reading.labels import Labels
-from nextclick.simulator.reading.layouts import VIEW_EVENTS
+from nextclick.simulator.reading.layouts import CART_EVENTS, PURCHASE_EVENTS, VIEW_EVENTS
 from nextclick.simulator.reading.options import ALL_EVENTS, ReadOptions
 from nextclick.simulator.wording import listing, quoted
 
 MAX_EVENT_TYPES = 10_000
+_USUAL_OUTCOMES = {CART: CART_EVENTS.split(), PURCHASE: PURCHASE_EVENTS.split()}
 
 
 class EventSelection(NamedTuple):
@@ -19,22 +22,45 @@ class EventSelection(NamedTuple):
     """A mask of the rows that are not other events."""
     kept: list[str]
     """The types kept; empty if no choice was made."""
-    left_out: dict[str, int]
+    others: dict[str, int]
+    """The rows of each other type."""
+    outcomes: dict[str, int]
+    """The other types that are carts or purchases, each with its place in KINDS."""
+
+    def outcome_kinds(self, events: Labels) -> np.ndarray:
+        """uint8[n]: each row's kind if it is a cart or a purchase, and otherwise VIEW."""
+        by_type = np.array([self.outcomes.get(event, VIEW) for event in events.texts], np.uint8)
+        return by_type.take(events.numbers)
+
+
+def kind_of(event: str, options: ReadOptions) -> int | None:
+    """CART or PURCHASE for an event type that is one. A type that the user counts as a click is neither."""
+    if options.keeps_all_events or _is_among(event, options.events):
+        return None
+    named = _named_outcomes(options)
+    for kind, types in named.items():
+        if _is_among(event, types):
+            return kind
+    return next((kind for kind, usual in _USUAL_OUTCOMES.items() if not named[kind] and plain(event) in usual), None)
 
 
 def select_events(
     events: Labels | None, intact: np.ndarray, column: str | None, options: ReadOptions
 ) -> EventSelection:
     """The one place where rows are filtered by type. A row that is not `intact` has no type to go by, and stays."""
+    if options.keeps_all_events and (options.cart_events or options.purchase_events):
+        raise InputError(f"--events {ALL_EVENTS} makes every row a click, which leaves no carts or purchases")
     if events is None or options.keeps_all_events or not intact.any():
-        return EventSelection(np.ones(len(intact), bool), [], {})
+        return EventSelection(np.ones(len(intact), bool), [], {}, {})
     counts = np.bincount(events.numbers if intact.all() else events.numbers[intact], minlength=len(events.texts))
     present = np.flatnonzero(counts)[: MAX_EVENT_TYPES + 1]
     tally = zip(events.texts.gather(present).to_list(), counts[present].tolist(), strict=True)
     found = dict(sorted(tally, key=lambda pair: (-pair[1], pair[0])))
     kept = _choose_types(list(found), quoted(column), options)
-    left_out = {event: count for event, count in found.items() if event not in kept}
-    return EventSelection(events.rows_with(kept) | ~intact, kept, left_out)
+    others = {event: count for event, count in found.items() if event not in kept}
+    _check_named_outcomes(list(found), kept, quoted(column), options)
+    outcomes = {event: kind for event in others if (kind := kind_of(event, options))}
+    return EventSelection(events.rows_with(kept) | ~intact, kept, others, outcomes)
 
 
 def _choose_types(found: list[str], column: str, options: ReadOptions) -> list[str]:
@@ -50,8 +76,28 @@ def _choose_types(found: list[str], column: str, options: ReadOptions) -> list[s
             f"choose among {listing(found)} with --events, pass --events {ALL_EVENTS}, "
             "or name another column with --event-col"
         )
-    present = {event.casefold() for event in found}
-    if absent := [event for event in options.events if event.strip().casefold() not in present]:
-        raise InputError(f"--events {quoted(absent[0])} is not in {column}, which has {listing(found)}")
-    asked = {event.strip().casefold() for event in options.events}
-    return [event for event in found if event.casefold() in asked]
+    _require_present("--events", options.events, found, column)
+    return [event for event in found if _is_among(event, options.events)]
+
+
+def _named_outcomes(options: ReadOptions) -> dict[int, tuple[str, ...]]:
+    return {CART: options.cart_events, PURCHASE: options.purchase_events}
+
+
+def _check_named_outcomes(found: list[str], clicks: list[str], column: str, options: ReadOptions) -> None:
+    taken = list(clicks)
+    for kind, types in _named_outcomes(options).items():
+        option = f"--{KINDS[kind]}-events"
+        _require_present(option, types, found, column)
+        if twice := [event for event in types if _is_among(event, taken)]:
+            raise InputError(f"{option} {quoted(twice[0])} is a click or a cart already: a type has one meaning")
+        taken += types
+
+
+def _require_present(option: str, asked: Sequence[str], found: list[str], column: str) -> None:
+    if absent := [event for event in asked if not _is_among(event, found)]:
+        raise InputError(f"{option} {quoted(absent[0])} is not in {column}, which has {listing(found)}")
+
+
+def _is_among(event: str, types: Sequence[str]) -> bool:
+    return any(event.strip().casefold() == other.strip().casefold() for other in types)

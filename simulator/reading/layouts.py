@@ -19,6 +19,11 @@ class Columns(NamedTuple):
     """The day, where `time` may hold only the time of day."""
     offset: str | None = None
     """Milliseconds since the session began, where `time` may hold only the day or the session's start."""
+    price: str | None = None
+    """The item's. It is read for carts and purchases only."""
+    basket: str | None = None
+    """The items of an order, where its row lists them in another field than `item`."""
+    basket_price: str | None = None
 
     def by_role(self) -> dict[str, str]:
         return {role: name for role, name in self._asdict().items() if name is not None}
@@ -106,7 +111,7 @@ USUAL_NAMES = {
         "type",
     ),
 }
-"""The roles that an option can name."""
+"""The roles that every log has, and the event type."""
 
 EXTRA_NAMES = {"visitor": VISITOR_NAMES, "date": DATE_NAMES, "offset": ("timeframe timeoffset offsetms elapsedms",)}
 """The roles that only help to read the others. The first match is taken."""
@@ -119,6 +124,16 @@ VIEW_EVENTS = (
     "read",
 )
 """The first group with a match is kept."""
+
+PRICE_NAMES = ("price itemprice productprice unitprice",)
+
+CART_EVENTS = (
+    "cart carts addtocart addcart addedtocart cartadd basket addtobasket addtobag productadded productaddedtocart"
+)
+PURCHASE_EVENTS = (
+    "purchase purchases purchased buy order orders transaction transactionitem ordercompleted completedorder"
+    " ecommercepurchase productpurchased"
+)
 
 OTHER_EVENTS = (
     "cart carts addtocart addcart basket purchase buy order orders transaction checkout"

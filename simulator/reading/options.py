@@ -16,6 +16,13 @@ class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     event_col: str | None = None
     events: tuple[str, ...] = ()
     """The event types to keep, or `all`. By default, views only where there is an event column."""
+    cart_events: tuple[str, ...] = ()
+    """The event types that put an item in the cart. By default, the usual names."""
+    purchase_events: tuple[str, ...] = ()
+    visitor_col: str | None = None
+    price_col: str | None = None
+    by: tuple[str, ...] = ()
+    """Further columns to keep with each click, for breakdowns."""
     collapse_repeats: bool = False
     """Drop a click on the item that its session has just clicked."""
 

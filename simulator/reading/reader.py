@@ -13,6 +13,7 @@ from nextclick.simulator.events.numbering import stable_order
 from nextclick.simulator.events.repeats import find_repeats
 from nextclick.simulator.events.times import HOUR
 from nextclick.simulator.reading.cleaning import Cleaned, clean
+from nextclick.simulator.reading.columns import names_sessions
 from nextclick.simulator.reading.duplicates import find_duplicates
 from nextclick.simulator.reading.labels import check_ids
 from nextclick.simulator.reading.options import ReadOptions
@@ -41,9 +42,9 @@ def read_with_report(
     name = str(source) if isinstance(source, str | Path) else "the frame"
     with naming(name):
         rows, report = clean(read_rows(source, options), name, options)
-        log, order = _in_time_order(rows)
+        log, order = _in_time_order(rows, ids_are_visitors=not names_sessions(report.columns["session"]))
         _check_limits(log)
-        log, report = _settle_duplicates(log, report, _details(rows, order, report), drop=gap is not None)
+        log, report = _settle_duplicates(log, report, _distinctions(rows, order, report), drop=gap is not None)
         doubts = check_sessions(log, gap, report.columns["session"], is_named=options.session_col is not None)
     report = replace(report, remarks=report.remarks + doubts)
     if options.collapse_repeats:
@@ -53,15 +54,24 @@ def read_with_report(
     return log.noting(*report.notes()), report
 
 
-def _in_time_order(rows: Cleaned) -> tuple[Log, np.ndarray]:
+def _in_time_order(rows: Cleaned, ids_are_visitors: bool) -> tuple[Log, np.ndarray]:
     """The log, and the row that each of its clicks came from."""
     kept = rows.kept
     order = stable_order(rows.times) if kept.all() else np.flatnonzero(kept)[stable_order(rows.times[kept])]
-    unordered = Log(rows.sessions.numbers, rows.items.numbers, rows.times, rows.sessions.texts, rows.items.texts)
+    unordered = Log(
+        rows.sessions.numbers,
+        rows.items.numbers,
+        rows.times,
+        rows.sessions.texts,
+        rows.items.texts,
+        details=rows.details,
+        outcomes=rows.outcomes,
+        ids_are_visitors=ids_are_visitors,
+    )
     return unordered.take(order), order
 
 
-def _details(rows: Cleaned, order: np.ndarray, report: ReadReport) -> list[np.ndarray]:
+def _distinctions(rows: Cleaned, order: np.ndarray, report: ReadReport) -> list[np.ndarray]:
     """What else tells two clicks apart: their kinds, unless just one is kept, and their places in a list."""
     kinds = None if rows.events is None or len(report.events) == 1 else rows.events.numbers
     return [values[order] for values in (kinds, rows.positions) if values is not None]
@@ -76,10 +86,7 @@ def _settle_duplicates(log: Log, report: ReadReport, details: list[np.ndarray], 
             "the times have no seconds, so duplicate rows cannot be told from repeats."
         )
         report = replace(report, remarks=[*report.remarks, remark])
-    if drop and len(copies):  # no copy is the first click of its visitor or item, so the numbers hold
-        visitors, items, times = (np.delete(column, copies) for column in (log.sessions, log.items, log.times))
-        log = Log(visitors, items, times, log.session_ids, log.item_ids)
-    return log, report
+    return log.without_copies(copies) if drop and len(copies) else log, report
 
 
 def _check_limits(log: Log) -> None:

@@ -34,6 +34,9 @@ class ReadReport(msgspec.Struct, frozen=True, kw_only=True):
     events: list[str]
     """The event types kept; empty if no choice was made."""
     other_events: dict[str, int]
+    """The rows of each type that is no click."""
+    outcome_events: dict[str, str] = {}
+    """Those of them that are carts or purchases, and which."""
     duplicates: int = 0
     """Clicks that are copies of another."""
     duplicates_dropped: bool = True
@@ -43,8 +46,7 @@ class ReadReport(msgspec.Struct, frozen=True, kw_only=True):
     def notes(self) -> list[str]:
         notes = [f"Dropped {dropped}." for dropped in self.damaged + self.incomplete]
         if self.other_events:
-            counts = [f"{count:,} {quoted(event)}" for event, count in self.other_events.items()]
-            notes.append(f"Kept the {listing(self.events)} events, and left out {joined(counts, len(counts))}.")
+            notes.append(self._events_note())
         if self.duplicates:
             duplicates = f"{counted(self.duplicates, 'duplicate row')} with the session, item and time of another"
             notes.append(
@@ -53,3 +55,11 @@ class ReadReport(msgspec.Struct, frozen=True, kw_only=True):
         if self.collapsed_repeats:
             notes.append(f"Collapsed {counted(self.collapsed_repeats, 'repeat')} of the previous click.")
         return notes + self.remarks
+
+    def _events_note(self) -> str:
+        counts = {event: f"{count:,} {quoted(event)}" for event, count in self.other_events.items()}
+        outcomes = [counts.pop(event) for event in self.outcome_events]
+        note = f"Kept the {listing(self.events)} events"
+        if outcomes:
+            note += f" as clicks, with {joined(outcomes, len(outcomes))} as outcomes"
+        return f"{note}, and left out {joined(list(counts.values()), len(counts))}." if counts else f"{note}."

@@ -12,7 +12,14 @@ import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
-from nextclick.simulator.reading.columns import UnknownColumnsError, choose_columns, column_of_events, plain
+from nextclick.simulator.events.log import BY
+from nextclick.simulator.reading.columns import (
+    UnknownColumnsError,
+    choose_columns,
+    column_of_events,
+    find_column,
+    plain,
+)
 from nextclick.simulator.reading.layouts import Columns
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.tables.files import find_files, folder_columns, open_file
@@ -97,11 +104,12 @@ def _read_part(
     """`constants` are further columns with one value each. The table's own columns go first."""
     own = set(map(plain, table.names))
     constants = {column: value for column, value in constants.items() if plain(column) not in own}
+    names = [*table.names, *constants]
     try:
-        columns, layout = choose_columns([*table.names, *constants], options, guess_event)
+        columns, layout = choose_columns(names, options, guess_event)
     except UnknownColumnsError as error:
         raise InputError(f"{error}{_advice_on_packed_fields(table)}") from None
-    roles = columns.by_role()
+    roles = columns.by_role() | {BY + column: find_column(names, column, "--by") for column in options.by}
     frame = table.read({role: column for role, column in roles.items() if column not in constants})
     frame = frame.with_columns(
         **{role: pl.lit(constants[column]) for role, column in roles.items() if column in constants}
@@ -129,6 +137,6 @@ def _join(parts: list[tuple[Part, pl.DataFrame]], remarks: list[str]) -> Rows:
 
 
 def _kind_of(part: Part, frame: pl.DataFrame) -> tuple[object, ...]:
-    """What the files of one log have in common. Some of them may lack the visitor."""
-    roles = part.columns._replace(visitor=None).by_role()
+    """What the files of one log have in common. Some of them may lack the visitor, or what only outcomes need."""
+    roles = part.columns._replace(visitor=None, price=None, basket=None, basket_price=None).by_role()
     return frame["time"].dtype.is_temporal(), *roles, *map(plain, roles.values())

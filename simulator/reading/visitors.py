@@ -45,6 +45,25 @@ def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarra
     return Labels(numbers, texts), [note]
 
 
+def follow_split_sessions(session_ids: pl.Series, visitors: pl.Series, all_ids: pl.Series) -> pl.Series:
+    """The session ids of some rows that are no clicks, once the clicks' ids have been split into `all_ids`."""
+    who = _read_visitors(visitors)
+    split_ids = who.texts.gather(who.numbers) + "/" + session_ids
+    return split_ids.zip_with(split_ids.is_in(all_ids.implode()), session_ids)
+
+
+def tidy_visitors(visitors: pl.Series) -> pl.Series:
+    """Null where the visitor is unknown. Most columns need no change, and then whole numbers stay numbers."""
+    if visitors.dtype.is_float() and (visitors.fill_nan(None) % 1 == 0).all():  # as pandas holds numbers with gaps
+        visitors = visitors.cast(pl.Int64, strict=False)
+    if visitors.dtype.is_integer() and (visitors > 0).all():
+        return visitors
+    if visitors.dtype == pl.String and not visitors.is_in(NULL_MARKERS + PLACEHOLDERS).any():
+        return visitors
+    who = _read_visitors(visitors)
+    return who.texts.gather(who.numbers).set(pl.Series(~_is_known(who)), None)
+
+
 def _suspects(sessions: Labels, visitors: pl.Series, kept: np.ndarray) -> np.ndarray:
     """The rows of sessions with several values for the visitor. Comparing hashes spares most logs a numbering."""
     hashes = visitors.hash().to_numpy()

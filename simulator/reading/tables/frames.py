@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from nextclick.errors import InputError
+from nextclick.simulator.events.log import BY
 from nextclick.simulator.reading.tables.table import BROKEN, FIRST_ROWS, PLACE, POSITION
 
 if TYPE_CHECKING:
@@ -62,9 +63,23 @@ def pick_columns(rows: pl.LazyFrame, columns: Mapping[str, str]) -> pl.DataFrame
     picked = rows.select(PLACE, BROKEN, **values).collect()
     if "visitor" in picked and picked["visitor"].dtype.is_nested() and not picked["time"].dtype.is_nested():
         picked = picked.drop("visitor")  # a list of users would multiply the clicks
-    while lists := [role for role, dtype in picked.schema.items() if isinstance(dtype, pl.List | pl.Array)]:
-        picked = _expand(picked, lists)
+    while lists := [role for role in picked.columns if _is_list(picked[role]) and not role.startswith("basket")]:
+        if "price" in lists and not _runs_beside_items(picked["price"], picked["item"]):
+            picked = picked.drop("price")
+        elif stray := [role for role in lists if role.startswith(BY) and not {"item", "time"} & set(lists)]:
+            raise InputError(f"--by {columns[stray[0]]!r} holds a list for each click: name a column with one value")
+        else:
+            picked = _expand(picked, lists)
     return picked
+
+
+def _is_list(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.List | pl.Array)
+
+
+def _runs_beside_items(prices: pl.Series, items: pl.Series) -> bool:
+    """Any other list of prices must neither multiply the clicks nor have the log refused."""
+    return prices.dtype == pl.List and items.dtype == pl.List and prices.list.len().equals(items.list.len())
 
 
 def _expand(rows: pl.DataFrame, lists: list[str]) -> pl.DataFrame:

@@ -191,7 +191,9 @@ def test_an_event_column_is_known_by_its_name_or_by_its_values(read, column, vie
     frame = pl.concat([views, views.head(40).with_columns(pl.lit(other).alias(column), pl.col("time") + 1)])
     for log in (read(frame.write_csv()), read(frame.write_ndjson()), read_log(frame)):
         assert rows(log) == EXPECTED
-        assert log.notes == (f"Kept the '{view}' events, and left out 40 '{other}'.",)
+        assert len(log.notes) == 1
+        assert log.notes[0].startswith(f"Kept the '{view}' events")
+        assert f"40 '{other}'" in log.notes[0]
 
 
 @pytest.mark.parametrize("key", ["event_type", "kind"])

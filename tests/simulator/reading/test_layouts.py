@@ -21,7 +21,7 @@ def test_recbole_is_read_as_distributed(read):
 
 
 @pytest.mark.parametrize(
-    ("content", "left_out"),
+    ("content", "outcomes"),
     [
         (RETAILROCKET, "1 'addtocart', 1 'transaction'"),
         (REES46, "1 'cart', 1 'purchase'"),
@@ -29,12 +29,12 @@ def test_recbole_is_read_as_distributed(read):
     ],
     ids=["RetailRocket", "REES46", "OTTO"],
 )
-def test_only_views_are_kept_and_the_gap_cuts_sessions(read, content, left_out):
+def test_only_views_are_kept_and_the_gap_cuts_sessions(read, content, outcomes):
     log = read(content)
     assert items(log) == ["A", "B", "C"]
     assert session_numbers(log, HOUR).tolist() == [0, 0, 1]
     assert len(log.notes) == 1
-    assert log.notes[0].endswith(f"left out {left_out}.")
+    assert log.notes[0].endswith(f"with {outcomes} as outcomes.")
 
 
 def test_events_can_be_chosen(read):
