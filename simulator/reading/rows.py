@@ -56,7 +56,7 @@ class Rows(NamedTuple):
 
 def read_rows(source: RawSource, options: ReadOptions) -> Rows:
     if not isinstance(source, str | Path):
-        frame = _open_frame(source)
+        frame = open_frame(source)
         return _join([_read_part("the frame", frame, {}, options, partial(_guess_event, frame, []))], [])
     files, skipped = find_files(source)
     parts: list[tuple[Part, pl.DataFrame]] = []
@@ -82,7 +82,7 @@ def naming(source: str | None) -> Iterator[None]:
         raise InputError(f"{source}: {cause}" if source else cause) from None
 
 
-def _open_frame(frame: RawSource) -> Table:
+def open_frame(frame: RawSource) -> Table:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return FrameTable(frame.lazy(), "Polars frame")
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):

@@ -7,8 +7,7 @@ from itertools import islice, zip_longest
 
 import polars as pl
 
-from nextclick.simulator.reading.options import ReadOptions
-from nextclick.simulator.reading.tables.header import SEPARATORS, find_header, split_line
+from nextclick.simulator.reading.tables.header import SEPARATORS, CountKnown, find_header, split_line
 from nextclick.simulator.reading.tables.table import BROKEN, PLACE
 from nextclick.simulator.reading.tables.text import Text
 
@@ -20,9 +19,9 @@ _FIRST, _BLANK, _ENDS_EMPTY = "first field", "blank", "last field is empty"
 class DelimitedTable:
     unit = "line"
 
-    def __init__(self, text: Text, head: list[str], options: ReadOptions) -> None:
+    def __init__(self, text: Text, head: list[str], count_known: CountKnown) -> None:
         self._text = text
-        header = find_header(head, options)
+        header = find_header(head, count_known)
         self.names = header.names
         self._separator = header.separator
         self._skipped = header.lines_before_rows

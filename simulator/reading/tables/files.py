@@ -2,15 +2,18 @@
 
 import glob
 import re
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
 
 from nextclick.errors import InputError
+from nextclick.simulator.reading.columns import count_roles
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.tables.delimited import DelimitedTable
 from nextclick.simulator.reading.tables.frames import FrameTable
+from nextclick.simulator.reading.tables.header import CountKnown
 from nextclick.simulator.reading.tables.json_lines import JsonLinesTable
 from nextclick.simulator.reading.tables.table import FIRST_ROWS, Table
 from nextclick.simulator.reading.tables.text import Text
@@ -66,8 +69,8 @@ def folder_columns(file: Path) -> dict[str, str]:
     return columns
 
 
-def open_file(path: Path, options: ReadOptions) -> Table | None:
-    """None if the file is empty."""
+def open_file(path: Path, options: ReadOptions, count_known: CountKnown | None = None) -> Table | None:
+    """None if the file is empty. `count_known` finds the header of a table that is not a log."""
     with path.open("rb") as file:
         start = file.read(8)
         # A pipe can be read only once. An absolute path is never taken for a URL.
@@ -93,7 +96,7 @@ def open_file(path: Path, options: ReadOptions) -> Table | None:
         raise InputError("it is neither UTF-8 text nor Parquet: save it as UTF-8 CSV, plain or with gzip or zstd")
     if any(re.match(r'\[?\s*\{\s*("|$)|"\{\s*\\"', line) for line in filled[:2]):
         return JsonLinesTable(text, head, options)
-    return DelimitedTable(text, head, options)
+    return DelimitedTable(text, head, count_known or partial(count_roles, options=options))
 
 
 def _refuse_versioned_tables(files: set[Path]) -> None:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 from nextclick.errors import InputError
@@ -16,6 +17,9 @@ TITLE_LINES = 20
 
 MAX_COLUMNS = 10_000
 
+CountKnown = Callable[[list[str]], int]
+"""Says how many of a line's fields are names that the header may have."""
+
 
 class Header(NamedTuple):
     names: list[str]
@@ -25,8 +29,8 @@ class Header(NamedTuple):
     """The file has no header, so the names are a known layout's, or 1, 2, 3 and so on."""
 
 
-def find_header(head: list[str], options: ReadOptions) -> Header:
-    line, separator = _likeliest_start(head, options)
+def find_header(head: list[str], count_known: CountKnown) -> Header:
+    line, separator = _likeliest_start(head, count_known)
     fields = split_line(head[line], separator)
     if not fields:
         raise InputError("its first lines are not rows of a table")
@@ -42,13 +46,13 @@ def find_header(head: list[str], options: ReadOptions) -> Header:
     return Header(fields, separator, line + 1, is_implied=False)
 
 
-def _likeliest_start(head: list[str], options: ReadOptions) -> tuple[int, str]:
+def _likeliest_start(head: list[str], count_known: CountKnown) -> tuple[int, str]:
     """The line and separator that give the most known names, or else the first line with three fields."""
 
     def merit(candidate: tuple[int, str]) -> tuple[int, int, int]:
         line, separator = candidate
         fields = split_line(head[line], separator)
-        roles = count_roles(fields, options)
+        roles = count_known(fields)
         return roles if roles >= 2 and not _is_data(fields) else 0, min(sum(map(bool, fields)), 3), -line
 
     filled = [line for line, text in enumerate(head) if text.strip()][:TITLE_LINES]
