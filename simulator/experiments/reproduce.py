@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from nextclick.errors import InputError
+from nextclick.options.log import Options
 from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.times import DAY, format_time
 from nextclick.simulator.experiments.studies import Study, on_dataset, studies_named
@@ -14,10 +15,9 @@ from nextclick.simulator.models.fitting import Resources
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.protocol.rules import Protocol, Rules
 from nextclick.simulator.protocol.split import Period, Split, drop_rare, split_log
-from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.reader import Source, read_log
 from nextclick.simulator.replaying.embedded import evaluate
-from nextclick.simulator.replaying.options import Options, allow_only, period_of, read_options_of
+from nextclick.simulator.replaying.options import period_of, read_options_of
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.scoring.metrics import EVERY_METRIC
 
@@ -52,7 +52,6 @@ def reproduce_study(
     live: bool = True,
 ) -> Reproduction:
     """With a `test` option, the two files stand in for the study's filters and windows."""
-    allow_only(options, (*ReadOptions.__struct_fields__, "test", "min_item_support"))
     studies, reading, support = studies_named(name), read_options_of(options), period_of(options).min_item_support
     log = read_log(source, reading, gap=None)  # as the papers read it, with any duplicate rows
     test_source = options.get("test")

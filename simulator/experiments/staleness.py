@@ -8,15 +8,16 @@ from datetime import timedelta
 import msgspec
 
 from nextclick.errors import InputError
+from nextclick.options.log import Options
 from nextclick.simulator.events.times import format_duration, format_time, parse_duration
 from nextclick.simulator.experiments.retraining import graded_period, longest_cycle, search_cycles
 from nextclick.simulator.models.fitting import Resources, fit_bundle
-from nextclick.simulator.models.named import Model, NamedModel, name_models
+from nextclick.simulator.models.named import Models, NamedModel, name_models
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.split import Split
 from nextclick.simulator.reading.reader import Source
 from nextclick.simulator.replaying.embedded import open_run, replay_whole
-from nextclick.simulator.replaying.options import Options, load_split
+from nextclick.simulator.replaying.options import load_split
 from nextclick.simulator.runs.staleness import AgeResult, Baseline, ModelStaleness, Retraining, Staleness, age_name
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.scoring.breakdowns import ROUND_DURATIONS
@@ -30,7 +31,7 @@ _TITLE = "Measuring staleness"
 
 def measure_staleness(
     source: Source,
-    models: Sequence[Model],
+    models: Models,
     options: Options,
     resources: Resources,
     ages: str | Sequence[str | timedelta] = "0,1d,3d,7d",

@@ -1,14 +1,15 @@
 """From the options that users give, on the command line or in Python, to a split."""
 
 import operator
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date, timedelta
-from typing import Any, TypedDict
+from typing import Any
 
 import msgspec
 
 from nextclick.errors import InputError
+from nextclick.options.declaration import refuse_unknown
+from nextclick.options.log import Options
 from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.merge import merge_logs
 from nextclick.simulator.events.repeats import collapse_between
@@ -16,39 +17,10 @@ from nextclick.simulator.events.times import parse_duration, parse_time
 from nextclick.simulator.models.named import NamedModel
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.overlap import without_test_clicks
-from nextclick.simulator.protocol.rules import CLOCK_RULES, Exclude, Fill, Protocol, Rules, Score
+from nextclick.simulator.protocol.rules import CLOCK_RULES, Rules
 from nextclick.simulator.protocol.split import Period, Split, split_log
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.reader import Source, read_log
-
-
-class Options(TypedDict, total=False):
-    """Each is the command-line option of that name. None, like leaving one out, takes the default."""
-
-    session_col: str | None
-    item_col: str | None
-    time_col: str | None
-    time_format: str | None
-    event_col: str | None
-    events: str | Sequence[str] | None
-    collapse_repeats: bool | None
-
-    test: Source | None
-    cut: str | date | None
-    until: str | date | None
-    test_days: float | None
-    min_item_support: int | None
-
-    protocol: Protocol | None
-    k: int | None
-    gap: str | timedelta | None
-    tick: str | timedelta | None
-    frozen: bool | None
-    keep: str | timedelta | None
-    fill: Fill | None
-    exclude: Exclude | None
-    score: Score | None
-    max_session_clicks: int | None
 
 
 def _parse_events(events: str | Sequence[str]) -> tuple[str, ...]:
@@ -91,12 +63,6 @@ def period_of(options: Options) -> Period:
     return Period(**_given(options, Period.__struct_fields__))
 
 
-def allow_only(options: Options, names: Collection[str]) -> None:
-    """An option that a job would ignore is refused, or its results would not be those asked for."""
-    if others := options.keys() - names:
-        raise InputError(f"there is no option {min(others)!r}; choose from {', '.join(names)}")
-
-
 def load_split(source: Source, options: Options, models: Sequence[NamedModel] = ()) -> Split:
     rules = rules_of(options, models)
     reading = msgspec.structs.replace(read_options_of(options), collapse_repeats=rules.collapse_repeats)
@@ -119,7 +85,7 @@ def load_split(source: Source, options: Options, models: Sequence[NamedModel] = 
 
 
 def _given(options: Options, names: Sequence[str]) -> dict[str, Any]:
-    allow_only(options, Options.__annotations__)
+    refuse_unknown(options, Options.__annotations__, "option")
     given = {name: value for name, value in options.items() if name in names and value is not None}
     return {name: _PARSERS[name](value) if name in _PARSERS else value for name, value in given.items()}
 

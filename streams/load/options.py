@@ -1,67 +1,46 @@
 """What users ask of a load test. Each field is the command-line option of that name."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
-from pathlib import Path
 
 from nextclick.errors import InputError
+from nextclick.options.declaration import fallback_of, flag_of
+from nextclick.options.stress import LoadOptions, TargetOptions
 from nextclick.simulator.events.times import SECOND, parse_duration
-from nextclick.simulator.models.named import Model
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.load.traffic.shapes import LogTiming, Rate, Shape
 
-DEFAULT_RATE = 100
-DEFAULT_CONNECTIONS = 2048
+DEFAULT_RATE = fallback_of(LoadOptions, "rate")
+DEFAULT_CONNECTIONS = fallback_of(LoadOptions, "connections")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
+class Target(TargetOptions):
     """A `model` in our server or, with `kafka`, in the pipeline; or the service at `url`."""
-
-    model: Model | None = None
-    url: str | None = None
-    body: str | None = None
-    header: Sequence[str] = ()
-    list_path: str | None = None
-    kafka: str | None = None
-    workers: int | None = None
-    kafka_config: str | Path | None = None
-    replication_factor: int | None = None
 
     def __post_init__(self) -> None:
         if (self.model is None) == (self.url is None):
             raise InputError("give either -m, to test a model, or --url, to test a service")
         for name in ("kafka", "kafka_config"):
             if self.url is not None and getattr(self, name) is not None:
-                raise InputError(f"{_flag(name)} needs -m, not --url")
+                raise InputError(f"{flag_of(name)} needs -m, not --url")
         for name in ("body", "header", "list_path"):
             if self.url is None and getattr(self, name) not in (None, (), []):
-                raise InputError(f"{_flag(name)} needs --url")
+                raise InputError(f"{flag_of(name)} needs --url")
 
     def deployment(self) -> Deployment | None:
         return Deployment.of(self.kafka, self.workers, self.kafka_config, self.replication_factor)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Load:
-    rate: float | None = None
-    ramp_to: float | None = None
-    spike_to: float | None = None
-    speed: str | float | None = None
-    traffic: str | float | None = None
-    find_max: bool = False
-    duration: str | timedelta | None = None
-    deadline: str | timedelta = "100ms"
-    timeout: str | timedelta = "5s"
-    connections: int | None = None
+class Load(LoadOptions):
+    """How many requests are sent, and when."""
 
     def __post_init__(self) -> None:
         names = ("rate", "ramp_to", "spike_to", "find_max", "speed", "traffic")
         given = {name for name in names if getattr(self, name) is not None and getattr(self, name) is not False}
         if not (given <= {"speed", "traffic"} or (len(given - {"rate"}) <= 1 and not given & {"speed", "traffic"})):
-            raise InputError(f"{' and '.join(_flag(name) for name in names if name in given)} do not go together")
+            raise InputError(f"{' and '.join(flag_of(name) for name in names if name in given)} do not go together")
         if not 0 < self.deadline_seconds <= self.timeout_seconds:
             raise InputError("--deadline is longer than zero, and at most --timeout")
         if not 1 <= self.most_connections <= 10_000:
@@ -101,9 +80,5 @@ class Load:
         except ValueError:
             number = math.nan
         if not least <= number <= most:
-            raise InputError(f"{_flag(name)} is from {least:g} to {most:,.0f}, not {given}")
+            raise InputError(f"{flag_of(name)} is from {least:g} to {most:,.0f}, not {given}")
         return number
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

@@ -21,6 +21,7 @@ from nextclick.cli.commands.stress import stress
 from nextclick.cli.commands.train import train
 from nextclick.cli.commands.tune import tune
 from nextclick.cli.commands.worker import worker
+from nextclick.cli.options import with_flags
 from nextclick.errors import InputError
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
@@ -61,7 +62,7 @@ app = typer.Typer(
 )
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(cls=_Command, rich_help_panel=panel)(command)
+        app.command(cls=_Command, rich_help_panel=panel)(with_flags(command))
 
 
 def _print_version(asked: bool) -> None:

@@ -4,7 +4,6 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from nextclick.simulator.models.fitting import Resources
+    from nextclick.jobs.caller import Caller
 
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -56,25 +55,21 @@ def print_json(document: object) -> None:
     print(to_json(document), flush=True)
 
 
-def typed_command() -> str:
-    return shlex.join(["nextclick", *sys.argv[1:]])
-
-
 @contextmanager
-def working(threads: int | None = None, device: str = "auto") -> Iterator["Resources"]:
-    """The resources for a command's slow part, with its progress shown."""
+def terminal_caller() -> Iterator["Caller"]:
+    """For a command's job. Its progress is shown until the block ends."""
+    from nextclick.jobs.caller import Caller
     from nextclick.recommenders.kernels.compiler import CompilationListener
-    from nextclick.simulator.models.fitting import Resources
 
     CompilationListener(lambda: announce("Compiling kernels for this machine; later runs skip this."))
-    resources = Resources.of(threads, device)
+    command = shlex.join(["nextclick", *sys.argv[1:]])
     if stderr.is_terminal:
         from nextclick.cli.progress_bars import ProgressBars
 
         with closing(ProgressBars(stderr)) as bars:
-            yield replace(resources, progress=bars)
+            yield Caller(announce=announce, progress=bars, command=command)
     else:
-        yield replace(resources, progress=_progress_lines())
+        yield Caller(announce=announce, progress=_progress_lines(), command=command)
 
 
 def _progress_lines() -> Callable[[str, float], None]:

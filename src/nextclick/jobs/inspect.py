@@ -3,14 +3,16 @@
 import msgspec
 import numpy as np
 
+from nextclick.options.declaration import only, with_defaults
+from nextclick.options.log import Options
+from nextclick.options.replays import InspectOptions
 from nextclick.recommenders.interface import Sessions
 from nextclick.simulator.events.times import DAY, MINUTE, SECOND, format_duration, format_time
 from nextclick.simulator.protocol.cut import default_cut
 from nextclick.simulator.protocol.sessions import group_sessions
-from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.reader import Source, read_with_report
 from nextclick.simulator.reading.report import ReadReport
-from nextclick.simulator.replaying.options import Options, allow_only, period_of, read_options_of, rules_of
+from nextclick.simulator.replaying.options import period_of, read_options_of, rules_of
 
 
 class SessionLengths(msgspec.Struct, frozen=True):
@@ -51,11 +53,11 @@ class Inspection(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]
 
 
-def inspect_log(source: Source, options: Options) -> Inspection:
-    allow_only(options, (*ReadOptions.__struct_fields__, "gap", "test_days"))
-    gap = rules_of(options).gap
-    test_days = period_of(options).test_days
-    log, report = read_with_report(source, read_options_of(options), gap=gap)
+def inspect_log(source: Source, options: InspectOptions) -> Inspection:
+    log_options = only(Options, with_defaults(InspectOptions, options))
+    gap = rules_of(log_options).gap
+    test_days = period_of(log_options).test_days
+    log, report = read_with_report(source, read_options_of(log_options), gap=gap)
     sessions = group_sessions(log, gap)
     cut, cut_reason = default_cut(log, 1 if test_days is None else test_days)
     history = log.index_at(cut)

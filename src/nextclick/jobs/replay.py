@@ -1,73 +1,65 @@
-"""The main job from start to end, embedded or on Kafka, for the command line and the Python API alike."""
+"""The `replay` job, embedded or on Kafka."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from nextclick.errors import InputError
-from nextclick.simulator.models.fitting import Resources
-from nextclick.simulator.models.named import Model, name_models
+from nextclick.jobs.caller import SILENT, Caller
+from nextclick.options.declaration import only, with_defaults
+from nextclick.options.log import Options
+from nextclick.options.replays import ReplayOptions
+from nextclick.simulator.models.named import Models, name_models
 from nextclick.simulator.protocol.pacing import parse_speed
 from nextclick.simulator.reading.reader import Source
 from nextclick.simulator.replaying.embedded import open_run, replay_embedded
-from nextclick.simulator.replaying.options import Options, load_split
+from nextclick.simulator.replaying.options import load_split
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.stored import require_vacant
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.listening import LOOPBACK
 
 
-@dataclass(frozen=True, kw_only=True)
-class Launch:
-    """How a replay is run. None of this changes a list."""
-
-    out: Path | None = None
-    speed: str | float = "max"
-    port: int | None = None
-    host: str | None = None
-    allow_host: Sequence[str] = ()
-    kafka: Deployment | None = None
-    command: str = ""
-
-    def __post_init__(self) -> None:
-        if self.port is None and self.host not in (None, LOOPBACK):
-            raise InputError("--host needs --port")
-        if self.port is None and self.allow_host:
-            raise InputError("--allow-host needs --port")
-
-
 @contextmanager
-def replayed(
-    source: Source,
-    models: Sequence[Model],
-    options: Options,
-    launch: Launch,
-    resources: Resources,
-    announce: Callable[[str], None],
-) -> Iterator[Summary]:
+def replayed(source: Source, models: Models, options: ReplayOptions, caller: Caller = SILENT) -> Iterator[Summary]:
     """Runs a replay and gives its summary. Its page and metrics are served until the block ends."""
-    speed, named_models = parse_speed(launch.speed), name_models(models)
-    if launch.out:
-        require_vacant(launch.out)
+    options = with_defaults(ReplayOptions, options)
+    _require_port_to_listen(options)
+    deployment = Deployment.of(
+        options["kafka"], options["workers"], options["kafka_config"], options["replication_factor"], options["run"]
+    )
+    resources = caller.resources(options)
+    speed = parse_speed(options["speed"])
+    named_models = name_models(models)
+    folder = Path(options["out"]) if options["out"] else None
+    if folder:
+        require_vacant(folder)
+
     with ExitStack() as stack:
         server = None
-        if launch.port is not None:
-            from nextclick.streams.monitoring.server import RunServer
+        if options["port"] is not None:
+            from nextclick.streams.monitoring.server import RunServer  # aiohttp is slow to import
 
-            server = stack.enter_context(RunServer(launch.host or LOOPBACK, launch.port, launch.allow_host))
-        resources.progress("Reading the log", 0)
-        split = load_split(source, options, named_models)
-        resources.progress("Reading the log", 1)
-        run = open_run(split, named_models, launch.out, launch.command)
+            server = stack.enter_context(RunServer(options["host"] or LOOPBACK, options["port"], options["allow_host"]))
+        caller.progress("Reading the log", 0)
+        split = load_split(source, only(Options, options), named_models)
+        caller.progress("Reading the log", 1)
+        run = open_run(split, named_models, folder, caller.command)
         for note in split.log.notes:
-            announce(note)
+            caller.announce(note)
         if server:
             server.show(run)
-            announce(server.describe())
-        if launch.kafka is None:
+            caller.announce(server.describe())
+        if deployment is None:
             yield replay_embedded(run, split, named_models, resources, speed)
         else:
             from nextclick.streams.kafka.replay import replay_on_kafka  # Faust is slow to import
 
-            yield replay_on_kafka(run, split, named_models, resources, speed, launch.kafka, server, announce)
+            yield replay_on_kafka(run, split, named_models, resources, speed, deployment, server, caller.announce)
+
+
+def _require_port_to_listen(options: ReplayOptions) -> None:
+    if options["port"] is None and options["host"] not in (None, LOOPBACK):
+        raise InputError("--host needs --port")
+    if options["port"] is None and options["allow_host"]:
+        raise InputError("--allow-host needs --port")

@@ -2,17 +2,26 @@
 
 from pathlib import Path
 
+from nextclick.jobs.caller import SILENT, Caller
+from nextclick.options.declaration import only, with_defaults
+from nextclick.options.log import Options
+from nextclick.options.replays import TrainOptions
 from nextclick.simulator.models.bundle import Bundle
-from nextclick.simulator.models.fitting import Resources, fit_bundle
+from nextclick.simulator.models.fitting import fit_bundle
 from nextclick.simulator.models.named import Model, NamedModel
 from nextclick.simulator.reading.reader import Source
-from nextclick.simulator.replaying.options import Options, load_split
+from nextclick.simulator.replaying.options import load_split
 from nextclick.simulator.stored import require_vacant
 
 
-def train_bundle(source: Source, model: Model, out: Path, options: Options, resources: Resources) -> Bundle:
+def train_bundle(source: Source, model: Model, out: Path, options: TrainOptions, caller: Caller = SILENT) -> Bundle:
+    options = with_defaults(TrainOptions, options)
+    resources = caller.resources(options)
     require_vacant(out)
     named_model = NamedModel.of(model)
-    bundle = fit_bundle(load_split(source, options, [named_model]).history, named_model, resources)
+    history = load_split(source, only(Options, options), [named_model]).history
+    bundle = fit_bundle(history, named_model, resources)
     bundle.save(out)
+    for note in history.log.notes:
+        caller.announce(note)
     return bundle

@@ -27,12 +27,12 @@ def replayed(log, model, folder=None, **options):
 
 
 def trained(log, model, age, folder):
-    train_bundle(log, model, folder, {"cut": format_time(parse_time(CUT) - parse_duration(age))}, ONE_THREAD)
+    train_bundle(log, model, folder, {"cut": format_time(parse_time(CUT) - parse_duration(age))})
     return folder
 
 
 def test_a_bundle_gives_its_list_rules_but_is_never_frozen_when_live(shop_csv, tmp_path):
-    train_bundle(shop_csv, "sr", tmp_path, {"cut": CUT, "k": 8, "exclude": "seen", "frozen": True}, ONE_THREAD)
+    train_bundle(shop_csv, "sr", tmp_path, {"cut": CUT, "k": 8, "exclude": "seen", "frozen": True})
     run = measure_staleness(shop_csv, [tmp_path], {"cut": CUT}, ONE_THREAD, "0", "90%").live_run
     assert run.models[str(tmp_path)].mrr == replayed(shop_csv, "sr", k=8, exclude="seen").mrr
 

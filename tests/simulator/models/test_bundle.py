@@ -11,7 +11,6 @@ from nextclick.errors import InputError
 from nextclick.jobs.train import train_bundle
 from nextclick.simulator.events.times import DAY, format_time
 from nextclick.simulator.models.bundle import Bundle
-from nextclick.simulator.models.fitting import Resources
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.replaying.options import load_split
 from tests.replays import served_ids
@@ -23,7 +22,7 @@ def days(shop):
 
 
 def trained(log, model, out, **options):
-    train_bundle(log, model, out, options, Resources(threads=1))
+    train_bundle(log, model, out, options)
     return out
 
 

@@ -48,7 +48,7 @@ def clicks():
 )
 def test_a_server_and_a_replay_agree_under_the_rules_that_train_was_given(clicks, tmp_path, model, rules):
     bundle = tmp_path / "bundle"
-    train_bundle(clicks, model, bundle, {"cut": format_time(CUT), **rules}, ONE_THREAD)
+    train_bundle(clicks, model, bundle, {"cut": format_time(CUT), **rules})
     named_models = name_models([bundle])
     split = load_split(clicks, {"cut": format_time(CUT)}, named_models)
     replayed = evaluate(split, named_models, ONE_THREAD).models[str(bundle)]

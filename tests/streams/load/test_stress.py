@@ -35,7 +35,7 @@ def test_our_server_scores_a_frozen_model_as_a_replay_does(shop, options):
 
 def test_a_bundles_rules_are_the_defaults(shop, tmp_path):
     rules = {"k": 3, "exclude": "seen", "collapse_repeats": True, "frozen": True, "gap": "2d"}
-    train_bundle(shop, "stan", tmp_path / "stan", rules, ONE_THREAD)
+    train_bundle(shop, "stan", tmp_path / "stan", rules)
     assert_scores_as_a_replay(shop, Target(model=tmp_path / "stan"), {}, replay_options=rules)
 
 

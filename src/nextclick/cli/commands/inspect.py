@@ -1,8 +1,9 @@
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from nextclick.cli.options import READING, SPLITTING, AsJson, LogPath, only, with_options
+from nextclick.cli.options import AsJson, LogPath
 from nextclick.cli.terminal import facts_table, print_json, stdout
+from nextclick.options.replays import InspectOptions
 
 if TYPE_CHECKING:
     from nextclick.jobs.inspect import Inspection
@@ -12,8 +13,7 @@ CHART_ROWS = 21
 CHART_WIDTH = 40
 
 
-@with_options(READING, only(SPLITTING, "gap", "test_days"))
-def inspect(log: LogPath, options: Any, as_json: AsJson = False) -> None:
+def inspect(log: LogPath, options: InspectOptions, as_json: AsJson = False) -> None:
     """Show how a log is read, what is dropped and why, and where replay would cut it."""
     from nextclick.jobs.inspect import inspect_log
 

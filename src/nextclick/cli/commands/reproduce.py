@@ -1,36 +1,32 @@
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from rich.table import Table
 from typer import Argument, Option
 
-from nextclick.cli.options import READING, SPLITTING, AsJson, Device, LogPath, Threads, only, with_options
-from nextclick.cli.terminal import print_json, show_lines, stdout, table_of, working
+from nextclick.cli.options import AsJson, LogPath
+from nextclick.cli.terminal import print_json, show_lines, stdout, table_of, terminal_caller
+from nextclick.options.experiments import ReproduceOptions
 
 if TYPE_CHECKING:
     from nextclick.simulator.experiments.reproduce import Reproduction
 
 
-@with_options(READING, only(SPLITTING, "test", "min_item_support"))
 def reproduce(
     study: Annotated[str, Argument(help="thesis-6.7, thesis-6.8, thesis-6.9, slides-1 or slides-3.")],
     log: LogPath,
-    options: Any,
+    options: ReproduceOptions,
     models: Annotated[list[str] | None, Option("--model", "-m", help="Only this model's rows; repeatable.")] = None,
-    dataset: Annotated[Literal["rsc15", "diginetica"] | None, Option(help="By default told by its dates.")] = None,
-    live: Annotated[bool, Option(help="Also run the models under the live protocol.")] = True,
-    threads: Threads = None,
-    device: Device = "auto",
     as_json: AsJson = False,
 ) -> None:
     """Run a published table again on the dataset as distributed, and show the figures side by side."""
-    from nextclick.simulator.experiments.reproduce import reproduce_study
+    from nextclick.jobs.reproduce import reproduce_table
 
-    with working(threads, device) as resources:
-        reproduction = reproduce_study(study, log, models or [], options, resources, dataset, live)
+    with terminal_caller() as caller:
+        reproduction = reproduce_table(study, log, models or [], options, caller)
     if as_json:
         print_json(reproduction)
     else:
-        _show(reproduction, live)
+        _show(reproduction, options["live"])
 
 
 def _show(reproduction: "Reproduction", live: bool) -> None:

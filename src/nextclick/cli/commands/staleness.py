@@ -1,61 +1,27 @@
-from typing import Annotated, Any
+from typing import TYPE_CHECKING
 
-from typer import Option
+from nextclick.cli.options import AsJson, LogPath, Models
+from nextclick.cli.terminal import show_lines
+from nextclick.options.experiments import StalenessOptions
 
-from nextclick.cli.options import (
-    LEARNING,
-    LISTS,
-    READING,
-    SCORING,
-    SPLITTING,
-    AsJson,
-    DecidingMetric,
-    Device,
-    Documents,
-    LogPath,
-    Models,
-    Threads,
-    only,
-    with_options,
-)
-from nextclick.cli.terminal import print_json, show_lines, typed_command, working
+if TYPE_CHECKING:
+    from nextclick.jobs.documents import Document
+    from nextclick.simulator.runs.staleness import Staleness
 
 
-@with_options(
-    READING, only(SPLITTING, "test", "cut", "test_days", "until", "gap"), only(LEARNING, "tick", "keep"), LISTS, SCORING
-)
-def staleness(
-    log: LogPath,
-    models: Models,
-    options: Any,
-    ages: Annotated[
-        str, Option(metavar="DURATIONS", help="How long before the cut to fit, with commas.")
-    ] = "0,1d,3d,7d",
-    max_loss: Annotated[str, Option(metavar="SHARE", help="How much of the live figure may be lost.")] = "5%",
-    metric: DecidingMetric = "mrr",
-    out: Documents = None,
-    threads: Threads = None,
-    device: Device = "auto",
-    as_json: AsJson = False,
-) -> None:
+def staleness(log: LogPath, models: Models, options: StalenessOptions, as_json: AsJson = False) -> None:
     """Grade models of several ages, and live ones, on the same clicks, and say how often to retrain."""
-    from nextclick.cli.results import show_blocks
-    from nextclick.simulator.experiments.staleness import measure_staleness
+    from nextclick.cli.documents import run_and_show
+    from nextclick.jobs.staleness import report_staleness
     from nextclick.simulator.replaying.run import new_run_folder
-    from nextclick.simulator.reports.export import export, export_paths
-    from nextclick.simulator.reports.staleness_page import advice, age_table, staleness_page
 
-    paths = export_paths(out or new_run_folder("reports"), "staleness")
-    with working(threads, device) as resources:
-        result = measure_staleness(log, models, options, resources, ages, max_loss, metric, typed_command())
-    page = staleness_page(result)
-    try:
-        export(paths, page, result.table())
-    finally:  # the figures are shown even if they cannot be saved
-        if as_json:
-            print_json(result)
-        else:
-            show_lines(*page.notes, page.subtitle)
-            show_blocks([age_table(result), advice(result)])
-    if not as_json:
-        show_lines("", *(f"Wrote {path}" for path in paths))
+    options["out"] = options["out"] or new_run_folder("reports")
+    run_and_show(lambda caller: report_staleness(log, models, options, caller), _show, as_json)
+
+
+def _show(document: "Document[Staleness]") -> None:
+    from nextclick.cli.results import show_blocks
+    from nextclick.simulator.reports.staleness_page import advice, age_table
+
+    show_lines(*document.page.notes, document.page.subtitle)
+    show_blocks([age_table(document.figures), advice(document.figures)])

@@ -1,9 +1,8 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
-from typer import Option
-
-from nextclick.cli.options import EVERY_GROUP, AsJson, DecidingMetric, Device, LogPath, OneModel, Threads, with_options
-from nextclick.cli.terminal import print_json, show_lines, stdout, table_of, working
+from nextclick.cli.options import AsJson, LogPath, OneModel
+from nextclick.cli.terminal import print_json, show_lines, stdout, table_of, terminal_caller
+from nextclick.options.experiments import TuneOptions
 
 if TYPE_CHECKING:
     from nextclick.simulator.experiments.tune import Tuning
@@ -11,36 +10,12 @@ if TYPE_CHECKING:
 SHOWN_TRIALS = 5
 
 
-@with_options(*EVERY_GROUP)
-def tune(
-    log: LogPath,
-    model: OneModel,
-    options: Any,
-    trials: Annotated[int | None, Option(help="How many settings to try; by default 30.")] = None,
-    budget: Annotated[str | None, Option(metavar="DURATION", help="Start no trial after this long.")] = None,
-    metric: DecidingMetric = "mrr",
-    validation_days: Annotated[float, Option(help="The last days of the history, on which trials are graded.")] = 1,
-    seed: Annotated[int, Option(help="Seeds the search.")] = 0,
-    threads: Threads = None,
-    device: Device = "auto",
-    as_json: AsJson = False,
-) -> None:
+def tune(log: LogPath, model: OneModel, options: TuneOptions, as_json: AsJson = False) -> None:
     """Search a model's parameters on days before the cut. Those that MODEL sets stay fixed."""
-    from nextclick.simulator.events.times import parse_duration
-    from nextclick.simulator.experiments.tune import Search, tune_model
-    from nextclick.simulator.replaying.options import load_split
+    from nextclick.jobs.tune import tune_on_log
 
-    limit = None if budget is None else parse_duration(budget)
-    search = Search(
-        metric=metric,
-        trials=trials,
-        budget=limit,
-        validation_days=validation_days,
-        seed=seed,
-        max_session_clicks=options["max_session_clicks"],
-    )
-    with working(threads, device) as resources:
-        tuning = tune_model(load_split(log, options).history, model, search, resources)
+    with terminal_caller() as caller:
+        tuning = tune_on_log(log, model, options, caller)
     if as_json:
         print_json(tuning)
     else:

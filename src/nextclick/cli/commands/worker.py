@@ -1,33 +1,22 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from nextclick.cli.kafka_options import NamedRun, Servers, connect
-from nextclick.cli.options import AsJson, Device, KafkaConfig, Threads
-from nextclick.cli.terminal import announce, print_json, stdout, working
+from nextclick.cli.options import AsJson
+from nextclick.cli.terminal import print_json, show_lines, terminal_caller
+from nextclick.options.roles import WorkerOptions
+
+Bundles = Annotated[list[Path], Argument(metavar="BUNDLE...", help="From train, in one order for every worker.")]
 
 
-def worker(
-    bundles: Annotated[list[Path], Argument(metavar="BUNDLE...", help="From train, in one order for every worker.")],
-    kafka: Servers,
-    run: NamedRun,
-    shard: Annotated[int, Option(help="Which share of the sessions it answers, from 0.")] = 0,
-    workers: Annotated[int, Option(help="How many shares there are.")] = 1,
-    kafka_config: KafkaConfig = None,
-    threads: Threads = None,
-    device: Device = "auto",
-    as_json: AsJson = False,
-) -> None:
+def worker(bundles: Bundles, options: WorkerOptions, as_json: AsJson = False) -> None:
     """Learn from a run's clicks on Kafka, and make and grade the lists of one shard. It can be killed and rerun."""
-    from nextclick.streams.kafka.protocol.run_topics import RunTopics
-    from nextclick.streams.kafka.protocol.shards import Shard
-    from nextclick.streams.kafka.worker.worker import Worker
+    from nextclick.jobs.worker import work_on_shard
 
-    own = Shard(shard, workers)
-    with working(threads, device) as resources:
-        answered = Worker(RunTopics(connect(kafka, kafka_config), run), bundles, own, resources, announce).run()
+    with terminal_caller() as caller:
+        work = work_on_shard(bundles, options, caller)
     if as_json:
-        print_json({"run": run, "shard": shard, "workers": workers, "answered": answered})
+        print_json(work)
     else:
-        stdout.print(f"The run {run} has ended. This worker answered {answered:,} clicks of {own}.", soft_wrap=True)
+        show_lines(work.describe())

@@ -1,0 +1,14 @@
+"""What the Kafka roles share."""
+
+from pathlib import Path
+
+from nextclick.options.running import ConnectionOptions
+from nextclick.streams.kafka.client.connection import Connection
+
+
+def connect(options: ConnectionOptions) -> Connection:
+    """Call it before any slow work, so that a broker that does not answer is reported at once."""
+    config = options["kafka_config"]
+    connection = Connection.of(options["kafka"], None if config is None else Path(config))
+    connection.require_answer()
+    return connection

@@ -1,0 +1,34 @@
+"""The `worker` job."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from nextclick.jobs.broker import connect
+from nextclick.jobs.caller import SILENT, Caller
+from nextclick.options.declaration import with_defaults
+from nextclick.options.roles import WorkerOptions
+from nextclick.streams.kafka.protocol.run_topics import RunTopics
+from nextclick.streams.kafka.protocol.shards import Shard
+from nextclick.streams.kafka.worker.worker import Worker
+
+
+class ShardWork(msgspec.Struct, frozen=True):
+    run: str
+    shard: int
+    workers: int
+    answered: int
+
+    def describe(self) -> str:
+        shard = Shard(self.shard, self.workers)
+        return f"The run {self.run} has ended. This worker answered {self.answered:,} clicks of {shard}."
+
+
+def work_on_shard(bundles: Sequence[Path], options: WorkerOptions, caller: Caller = SILENT) -> ShardWork:
+    options = with_defaults(WorkerOptions, options)
+    shard = Shard(options["shard"], options["workers"])
+    resources = caller.resources(options)
+    topics = RunTopics(connect(options), options["run"])
+    answered = Worker(topics, bundles, shard, resources, caller.announce).run()
+    return ShardWork(options["run"], options["shard"], options["workers"], answered)

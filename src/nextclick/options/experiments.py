@@ -1,0 +1,61 @@
+"""The options of `report`, `staleness`, `tune` and `reproduce`."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Annotated, Literal, TypedDict
+
+from nextclick.options.declaration import Option
+from nextclick.options.log import (
+    Duration,
+    ItemSupportOption,
+    ListOptions,
+    LiveLearningOptions,
+    Options,
+    PeriodOptions,
+    ReadingOptions,
+    ScoringOptions,
+    TestFileOption,
+)
+from nextclick.options.running import DocumentsOption, HardwareOptions
+
+Metric = Literal["hr", "mrr", "ndcg"]
+DECIDING: Metric = "mrr"
+"""It ranks models unless the user picks another: unlike HR, it rewards the top of a list, which is what is seen."""
+
+
+class MetricOption(TypedDict, total=False):
+    metric: Annotated[Metric, Option("The metric that decides.", default=DECIDING)]
+
+
+class ReportOptions(DocumentsOption, MetricOption, total=False):
+    pass
+
+
+class StalenessOptions(
+    DocumentsOption,
+    MetricOption,
+    HardwareOptions,
+    ReadingOptions,
+    PeriodOptions,
+    LiveLearningOptions,
+    ListOptions,
+    ScoringOptions,
+    total=False,
+):
+    ages: Annotated[
+        str | Sequence[str | timedelta],
+        Option("How long before the cut to fit, with commas.", "DURATIONS", default="0,1d,3d,7d"),
+    ]
+    max_loss: Annotated[str | float, Option("How much of the live figure may be lost.", "SHARE", default="5%")]
+
+
+class TuneOptions(MetricOption, HardwareOptions, Options, total=False):
+    trials: Annotated[int | None, Option("How many settings to try.", fallback=30)]
+    budget: Annotated[Duration, Option("Start no trial after this long.", "DURATION")]
+    validation_days: Annotated[float, Option("The last days of the history, on which trials are graded.", default=1)]
+    seed: Annotated[int, Option("Seeds the search.", default=0)]
+
+
+class ReproduceOptions(HardwareOptions, ReadingOptions, TestFileOption, ItemSupportOption, total=False):
+    dataset: Annotated[Literal["rsc15", "diginetica"] | None, Option("By default told by its dates.")]
+    live: Annotated[bool, Option("Also run the models under the live protocol.", default=True)]
