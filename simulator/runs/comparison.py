@@ -11,10 +11,13 @@ import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
+from nextclick.simulator.runs.decision import with_decision
 from nextclick.simulator.runs.stored_run import StoredRun
 from nextclick.simulator.runs.summary import ModelSummary, Summary, interval_ends
+from nextclick.simulator.runs.terms import require_among
 from nextclick.simulator.scoring.breakdowns import Group, break_down
 from nextclick.simulator.scoring.intervals import Estimate, Sample, accuracy_of
+from nextclick.simulator.scoring.lift import lifts_by_model
 from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, EVERY_METRIC, Metric, require_metric
 from nextclick.simulator.scoring.verdict import Circumstances, Verdict, judge
 
@@ -30,7 +33,7 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     sessions: int
     verdict: Verdict
     models: dict[str, ModelSummary]
-    """With differences from the best of all these runs. A name that several runs use is followed by its run's."""
+    """With differences from the verdict's reference. A name that several runs use is followed by its run's."""
     groups: list[Group]
     runs: dict[str, Summary]
 
@@ -54,6 +57,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
                     row |= model.estimate(metric).columns(metric)
                 for metric in ACCURACY:
                     row |= model.differences.get(metric, Estimate(0.0)).columns(f"{metric}_difference")
+                for metric, lift in model.lift.items():
+                    row |= lift.columns(f"{metric}_lift")
                 rows.append(row | {"fit_seconds": model.fit_seconds, "replay_seconds": model.replay_seconds})
         return frame_of(rows)
 
@@ -83,24 +88,45 @@ def frame_of(rows: Sequence[dict]) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None).cast({pl.Null: pl.Float64})
 
 
-def build_report(folders: Sequence[str | Path], metric: Metric = DECIDING) -> Report:
+def build_report(folders: Sequence[str | Path], metric: Metric = DECIDING, baseline: str | None = None) -> Report:
     require_metric(metric)
     paths = list(dict.fromkeys(Path(folder).resolve() for folder in folders))
     if not paths:
         raise InputError("name at least one run folder")
     # A report is for sending on, so it names its runs by no more of their paths than tells them apart.
     common = os.path.commonpath([path.parent for path in paths])
-    return report_of([StoredRun.read(path, str(path.relative_to(common))) for path in paths], metric)
+    return report_of([StoredRun.read(path, str(path.relative_to(common))) for path in paths], metric, baseline)
 
 
-def report_of(runs: Sequence[StoredRun], metric: Metric = DECIDING) -> Report:
+def report_of(runs: Sequence[StoredRun], metric: Metric = DECIDING, baseline: str | None = None) -> Report:
+    """Without a `baseline`, each set of runs keeps that of its first run that has one."""
     sets: list[list[StoredRun]] = []
     for run in runs:
         if paired := next((others for others in sets if _can_pair([*others, run])), None):
             paired.append(run)
         else:
             sets.append([run])
-    return Report(comparisons=[_compare(runs, metric) for runs in sets])
+    if baseline is not None:
+        require_among(baseline, [label for runs in sets for label in _labels(runs).values()])
+    return Report(comparisons=[_compare(runs, metric, baseline) for runs in sets])
+
+
+def _labels(runs: list[StoredRun]) -> dict[tuple[str, str], str]:
+    """By run and model. A name that several runs use is followed by its run's."""
+    uses = Counter(name for run in runs for name in run.summary.models)
+    return {
+        (run.name, name): name if uses[name] == 1 else f"{name} ({run.name})"
+        for run in runs
+        for name in run.summary.models
+    }
+
+
+def _baseline_of(runs: list[StoredRun], chosen: str | None) -> str | None:
+    labels = _labels(runs)
+    if chosen is not None:
+        return chosen if chosen in labels.values() else None
+    stored = (labels[run.name, run.summary.verdict.baseline] for run in runs if run.summary.verdict.baseline)
+    return next(stored, None)
 
 
 def _can_pair(runs: list[StoredRun]) -> bool:
@@ -113,17 +139,18 @@ def _shared_seqs(runs: list[StoredRun]) -> np.ndarray:
     return reduce(lambda shared, seqs: shared[np.isin(shared, seqs)], (run.grades.seqs for run in runs))
 
 
-def _compare(runs: list[StoredRun], metric: Metric) -> Comparison:
+def _compare(runs: list[StoredRun], metric: Metric, chosen_baseline: str | None) -> Comparison:
     first = runs[0].summary
     targets = _shared_targets(runs)
     sample = Sample(targets["session_start"].to_numpy())
-    uses = Counter(name for run in runs for name in run.summary.models)
+    labels = _labels(runs)
+    baseline = _baseline_of(runs, chosen_baseline)
     models: dict[str, ModelSummary] = {}
     ranks: dict[str, np.ndarray] = {}
     for run in runs:
         rows = run.grades.rows_of(targets["seq"].to_numpy())
         for name, model in run.summary.models.items():
-            label = name if uses[name] == 1 else f"{name} ({run.name})"
+            label = labels[run.name, name]
             ranks[label] = run.grades.ranks[name][rows]
             models[label] = model if len(rows) == model.predictions else _regraded(model, sample, ranks[label], first.k)
 
@@ -131,14 +158,20 @@ def _compare(runs: list[StoredRun], metric: Metric) -> Comparison:
         partial=any(run.summary.partial for run in runs),
         repeats=targets["repeat"].to_numpy(),
         session_id_of=lambda session: targets["session"][int(np.searchsorted(sample.sessions, session))],
+        baseline=baseline,
     )
     verdict, differences = judge(sample, ranks, first.k, metric, circumstances)
+    lifts = lifts_by_model(sample, ranks, baseline, first.k)
+    models = {
+        label: msgspec.structs.replace(its, differences=differences[label], lift=lifts[label])
+        for label, its in models.items()
+    }
     return Comparison(
         k=first.k,
         lists=len(targets),
         sessions=sample.n_sessions,
-        verdict=verdict,
-        models={label: msgspec.structs.replace(its, differences=differences[label]) for label, its in models.items()},
+        verdict=with_decision(verdict, models, first.k, circumstances.partial),
+        models=models,
         groups=break_down(targets, ranks, first.k, first.tail_clicks),
         runs={run.name: run.summary for run in runs},
     )

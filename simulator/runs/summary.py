@@ -1,6 +1,7 @@
 """`summary.json`: a run's results, and what it takes to repeat them."""
 
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import numpy as np
@@ -11,7 +12,9 @@ from nextclick.simulator.protocol.plan import Plan, versions
 from nextclick.simulator.protocol.rules import Protocol, Rules
 from nextclick.simulator.scoring.evidence import Evidence
 from nextclick.simulator.scoring.intervals import Estimate, accuracy_of
+from nextclick.simulator.scoring.lift import lifts_by_model
 from nextclick.simulator.scoring.metrics import DECIDING
+from nextclick.simulator.scoring.requirements import ModelCheck
 from nextclick.simulator.scoring.scoreboard import Score, Standings
 from nextclick.simulator.scoring.verdict import Circumstances, Verdict, judge
 from nextclick.simulator.stored import read_versioned
@@ -19,6 +22,8 @@ from nextclick.simulator.stored import read_versioned
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"
 _TAIL_SHARE = 0.8
+
+Origin = Literal["model", "service", "logged"]
 
 
 def interval_ends(estimates: dict[str, Estimate]) -> dict[str, tuple[float, float]]:
@@ -42,7 +47,11 @@ class ModelSummary(msgspec.Struct, frozen=True, kw_only=True):
     intervals: dict[str, tuple[float, float]] = {}
     """By metric, the ends of its 95% interval. Empty for too few sessions."""
     differences: dict[str, Estimate] = {}
-    """By metric, this model less the verdict's best, paired. Empty for the best."""
+    """By metric, this model less the baseline, or else less the best, paired. Empty for that one."""
+    lift: dict[str, Estimate] = {}
+    """By metric, the difference from the baseline as a share of the baseline's figure."""
+    origin: Origin = "model"
+    """Where its lists came from."""
 
     @classmethod
     def of(cls, score: Score, fit_seconds: float = 0.0) -> "ModelSummary":
@@ -83,6 +92,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     planned_clicks: int
     reloads: int = 0
     """Clicks on the item just clicked, which graded no list. With `--exclude none` they are graded, and this is 0."""
+    unlogged_clicks: int = 0
+    """Clicks of the test period that are graded for no model, because a `logged` one had no list for them."""
     sessions: int
     """Those with a graded list."""
     tail_clicks: int
@@ -95,15 +106,23 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
     predictions_digest: str | None = None
     """Of the grades in the folder's predictions, in whatever order. Runs of nextclick 0.1 have none."""
+    requirements: tuple[ModelCheck, ...] = ()
 
     @classmethod
     def of(
-        cls, plan: Plan, vocabulary: Vocabulary, standings: Standings, evidence: Evidence, fit_seconds: dict[str, float]
+        cls,
+        plan: Plan,
+        vocabulary: Vocabulary,
+        standings: Standings,
+        evidence: Evidence,
+        fit_seconds: dict[str, float],
+        baseline: str | None = None,
     ) -> "Summary":
         replayed = standings.progress.next_seq - plan.first_seq
         graded = evidence.graded_lists()
-        circumstances = Circumstances(replayed < plan.clicks, graded.repeats, evidence.session_id_of)
+        circumstances = Circumstances(replayed < plan.clicks, graded.repeats, evidence.session_id_of, baseline)
         verdict, differences = judge(graded.sample, graded.ranks, plan.rules.k, DECIDING, circumstances)
+        lifts = lifts_by_model(graded.sample, graded.ranks, baseline, plan.rules.k)
         models = {}
         for index, (name, score) in enumerate(standings.scores.items()):
             estimates = accuracy_of(graded.sample, graded.ranks[name], plan.rules.k)
@@ -113,6 +132,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
                 ModelSummary.of(score, fit_seconds.get(name, 0.0)),
                 intervals=interval_ends(estimates),
                 differences=differences[name],
+                lift=lifts[name],
             )
         return cls(
             k=plan.rules.k,
@@ -140,6 +160,11 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     def graded(self) -> int:
         """Lists per model, which is the same for all."""
         return max((model.predictions for model in self.models.values()), default=0)
+
+    @property
+    def passed(self) -> bool:
+        """Whether every requirement is met."""
+        return all(check.met for check in self.requirements)
 
     @classmethod
     def read(cls, folder: Path) -> "Summary":

@@ -13,7 +13,7 @@ from nextclick.simulator.scoring.ranks import rank_gains
 from nextclick.simulator.wording import counted
 
 Differences = dict[str, dict[str, Estimate]]
-"""By model and then by metric: that model less the best. The best itself has none."""
+"""By model and then by metric: that model less the verdict's `reference`, which itself has none."""
 
 
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
@@ -25,6 +25,13 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     headline: str
     reasons: tuple[str, ...]
     long_sessions: LongSessions | None = None
+    baseline: str | None = None
+    """The model that the user chose to set the others against."""
+
+    @property
+    def reference(self) -> str:
+        """The model that differences are from."""
+        return self.baseline or self.best
 
 
 class Circumstances(NamedTuple):
@@ -33,6 +40,7 @@ class Circumstances(NamedTuple):
     partial: bool = False
     repeats: np.ndarray | None = None  # bool, for each list: the session had clicked the target before
     session_id_of: Callable[[int], str] = str  # the user's id for one of the sample's sessions
+    baseline: str | None = None
 
 
 class _NewTargetLead(NamedTuple):
@@ -55,10 +63,7 @@ def judge(
     """
     gains = rank_gains(k)
     best, *others = sorted(ranks, key=lambda name: -gains[metric][ranks[name]].sum())
-    differences: Differences = {best: {}} | {
-        name: {each: sample.mean(gain[ranks[name]] - gain[ranks[best]]) for each, gain in gains.items()}
-        for name in others
-    }
+    differences = _differences_from(best, sample, {name: ranks[name] for name in (best, *others)}, k)
     close = [name for name in others if differences[name][metric].sign == 0]
     label = heading(metric, k)
     if not others:
@@ -84,8 +89,20 @@ def judge(
         headline=headline,
         reasons=tuple(reasons),
         long_sessions=long_sessions,
+        baseline=circumstances.baseline,
     )
+    if verdict.reference != best:
+        differences = _differences_from(verdict.reference, sample, ranks, k)
     return verdict, differences
+
+
+def _differences_from(reference: str, sample: Sample, ranks: dict[str, np.ndarray], k: int) -> Differences:
+    gains = rank_gains(k)
+    return {reference: {}} | {
+        name: {metric: sample.mean(gain[its_ranks] - gain[ranks[reference]]) for metric, gain in gains.items()}
+        for name, its_ranks in ranks.items()
+        if name != reference
+    }
 
 
 def _headline(best: str, close: list[str], label: str, reservation: str, partial: bool) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from nextclick.streams.load.results.requirements import Requirement
+from nextclick.simulator.scoring.requirements import Requirement
 from nextclick.streams.load.results.trial import Check, LoadTrial, LoadVerdict
 
 MAX_TRIALS = 16

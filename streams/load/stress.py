@@ -12,11 +12,12 @@ from nextclick.simulator.models.named import NamedModel
 from nextclick.simulator.protocol.split import Split
 from nextclick.simulator.reading.reader import Source
 from nextclick.simulator.replaying.options import Options, load_split, rules_of
+from nextclick.simulator.scoring.requirements import Requirement
 from nextclick.simulator.stored import FolderDraft
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.load.options import Load, Target
 from nextclick.streams.load.results.report import write_results
-from nextclick.streams.load.results.requirements import Requirement, requirements_of
+from nextclick.streams.load.results.requirements import requirements_of
 from nextclick.streams.load.results.trial import LoadTrial, StressResult, judge
 from nextclick.streams.load.search import MAX_TRIALS, RateSearch, find_max, first_rate, held_to_floors
 from nextclick.streams.load.targets.list_path import ListPath

@@ -6,8 +6,9 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from nextclick.simulator.scoring.requirements import Requirement
 from nextclick.streams.load.results.measures import Gauge, Measures
-from nextclick.streams.load.results.requirements import Requirement
+from nextclick.streams.load.results.requirements import figure_of
 from nextclick.streams.load.results.responses import Responses
 from nextclick.streams.load.traffic.workload import Workload
 
@@ -25,7 +26,8 @@ class Check(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, requirement: Requirement, measures: Measures) -> "Check":
-        return cls(requirement.text, requirement.metric, requirement.measured(measures), requirement.is_met(measures))
+        figure = figure_of(measures, requirement.metric)
+        return cls(requirement.text, requirement.metric, figure, requirement.is_met_by(figure))
 
 
 class LoadTrial(Measures, frozen=True, kw_only=True):
@@ -83,7 +85,7 @@ def judge(
         verdict = "generator_behind"
     elif not all(check.met for check in checks):
         at_best = gauge.whole(without_lag=True)
-        verdict = "generator_behind" if all(each.is_met(at_best) for each in requirements) else "failed"
+        verdict = "generator_behind" if all(Check.of(each, at_best).met for each in requirements) else "failed"
     return LoadTrial(
         **msgspec.structs.asdict(measures),
         load=load,

@@ -3,7 +3,7 @@ import pytest
 from hdrh.histogram import HdrHistogram
 
 from nextclick.errors import InputError
-from nextclick.streams.load.results.requirements import Requirement
+from nextclick.streams.load.results.requirements import parse_requirement
 from nextclick.streams.load.results.responses import Responses
 from nextclick.streams.load.results.trial import judge
 from nextclick.streams.load.traffic.workload import Workload
@@ -18,7 +18,7 @@ def trial_of(latencies, *require, ranks=0, lags=0.0):
     workload = Workload(np.arange(size) / 1000, zeros, zeros, zeros, zeros, size / 1000, ["item"], {}, 0)
     responses = Responses(size)
     responses.latencies[:], responses.ranks[:], responses.lags[:] = latencies, ranks, lags
-    return judge("", workload, responses, [Requirement.parse(text, TIMEOUT) for text in require], DEADLINE, TIMEOUT)
+    return judge("", workload, responses, [parse_requirement(text, TIMEOUT) for text in require], DEADLINE, TIMEOUT)
 
 
 def test_a_stall_of_one_second_in_ten_gives_a_p99_of_900_ms():
@@ -77,7 +77,7 @@ def test_requirements_compare_in_their_units(requirement, met):
 )
 def test_a_requirement_that_cannot_be_meant_is_an_error(requirement, cause):
     with pytest.raises(InputError, match=cause):
-        Requirement.parse(requirement, TIMEOUT)
+        parse_requirement(requirement, TIMEOUT)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,71 @@
+"""The sentence that opens a result with a baseline: what to do, and the lifts that say so."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from nextclick.simulator.runs.summary import ModelSummary
+from nextclick.simulator.scoring.intervals import Estimate
+from nextclick.simulator.scoring.metrics import Metric, heading
+from nextclick.simulator.scoring.verdict import Verdict
+
+
+def with_decision(verdict: Verdict, models: Mapping[str, ModelSummary], k: int, partial: bool) -> Verdict:
+    """With a baseline, the decision takes the headline, and the winner's sentence becomes the first reason."""
+    headline = verdict.headline
+    reasons = [*verdict.reasons, *_logged_cautions(models)]
+    baseline = verdict.baseline
+    others = [name for name in models if name != baseline]
+    if baseline is not None and others and models[baseline].predictions:
+        challenger = max(others, key=lambda name: getattr(models[name], verdict.metric))
+        reasons.insert(0, headline)
+        headline = _decision(challenger, models[challenger], baseline, verdict.metric, k, partial)
+    return msgspec.structs.replace(verdict, headline=headline, reasons=tuple(reasons))
+
+
+def _decision(name: str, model: ModelSummary, baseline: str, metric: Metric, k: int, partial: bool) -> str:
+    clicks = model.lift.get("hr")
+    if clicks is None:
+        return f"{baseline} never listed the next click, so there is no lift over it to give: check its lists."
+    findings = [f"{name} lists the next click {_how_often(clicks)}"]
+    lifts = [clicks]
+    deciding = model.lift[metric]
+    if deciding.sign not in (0, clicks.sign):
+        direction = "higher" if deciding.sign > 0 else "lower"
+        findings.append(f"its {heading(metric, k)} is {abs(deciding.value):.1%} {direction} ({_interval(deciding)})")
+        lifts.append(deciding)
+    advice = "The replay is unfinished" if partial else _advice(name, baseline, lifts)
+    return f"{advice}: {'so far, ' * partial}against {baseline}, {', and '.join(findings)}."
+
+
+def _advice(name: str, baseline: str, lifts: list[Estimate]) -> str:
+    if all(lift.low is None for lift in lifts):
+        return "There are too few sessions to decide"
+    gains = any(lift.sign > 0 for lift in lifts)
+    loses = any(lift.sign < 0 for lift in lifts)
+    if gains and loses:
+        return "The result is mixed"
+    if gains:
+        return f"{name} is worth an A/B test"
+    return f"Keep {baseline}" if loses else "There is no clear gain"
+
+
+def _how_often(lift: Estimate) -> str:
+    if not lift.value:
+        return f"just as often ({_interval(lift)})"
+    return f"{abs(lift.value):.1%} {'more' if lift.value > 0 else 'less'} often ({_interval(lift)})"
+
+
+def _interval(lift: Estimate) -> str:
+    return (
+        "too few sessions for an interval" if lift.low is None else f"95% interval {lift.low:+.1%} to {lift.high:+.1%}"
+    )
+
+
+def _logged_cautions(models: Mapping[str, ModelSummary]) -> list[str]:
+    return [
+        f"The lists of {name} are logged ones. Visitors saw them and clicked on them, which favours {name}: "
+        "a lead over it is likely understated, and its own lead overstated."
+        for name, model in models.items()
+        if model.origin == "logged"
+    ]

@@ -1,0 +1,75 @@
+"""The terms of a comparison: which model is the baseline, and what the others are required to reach."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from nextclick.errors import InputError
+from nextclick.simulator.runs.decision import with_decision
+from nextclick.simulator.runs.summary import ModelSummary, Origin, Summary
+from nextclick.simulator.scoring.metrics import ACCURACY
+from nextclick.simulator.scoring.requirements import LIFT, SHARE, ModelCheck, Requirement
+from nextclick.simulator.wording import listing, quoted
+
+_LIFT = ".lift"
+_SCALES = dict.fromkeys((*ACCURACY, "coverage"), SHARE) | {metric + _LIFT: LIFT for metric in ACCURACY}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    baseline: str | None = None
+    requirements: Sequence[Requirement] = ()
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    """Of the models whose lists come from outside."""
+    unlogged_clicks: int = 0
+
+    @classmethod
+    def of(cls, names: Sequence[str], baseline: str | None, require: Sequence[str]) -> "Terms":
+        """From the models' names, `--baseline` and `--require`."""
+        if baseline is not None:
+            require_among(baseline, names)
+        requirements = [Requirement.parse(text, _SCALES, "hr>=0.3 or mrr.lift>=-2%") for text in require]
+        for requirement in requirements:
+            if baseline is None and requirement.metric.endswith(_LIFT):
+                raise InputError(f"the requirement {requirement.text!r} is on a lift, which needs --baseline")
+        return cls(baseline=baseline, requirements=requirements)
+
+    def conclude(self, summary: Summary) -> Summary:
+        """The summary with its models' origins, the decision and the checks."""
+        models = {
+            name: msgspec.structs.replace(model, origin=self.origins.get(name, "model"))
+            for name, model in summary.models.items()
+        }
+        return msgspec.structs.replace(
+            summary,
+            models=models,
+            verdict=with_decision(summary.verdict, models, summary.k, summary.partial),
+            unlogged_clicks=self.unlogged_clicks,
+            requirements=self._checks(models),
+        )
+
+    def _checks(self, models: Mapping[str, ModelSummary]) -> tuple[ModelCheck, ...]:
+        checks = []
+        for name, model in models.items():
+            if name == self.baseline:
+                continue
+            for requirement in self.requirements:
+                figure = _figure(model, requirement.metric)
+                checks.append(ModelCheck(name, requirement.text, figure, requirement.is_met_by(figure)))
+        return tuple(checks)
+
+
+def require_among(baseline: str, names: Sequence[str]) -> None:
+    if baseline not in names:
+        raise InputError(f"--baseline {quoted(baseline)} is not one of the models, which are {listing(names)}")
+    if len(names) == 1:
+        raise InputError("--baseline needs another model to set against it")
+
+
+def _figure(model: ModelSummary, metric: str) -> float | None:
+    """A lift is judged by the worse end of its interval."""
+    if not metric.endswith(_LIFT):
+        return getattr(model, metric)
+    lift = model.lift.get(metric.removesuffix(_LIFT))
+    return lift.low if lift else None
