@@ -25,6 +25,7 @@ from nextclick.simulator.protocol.split import Split
 from nextclick.simulator.replaying.embedded import open_run
 from nextclick.simulator.replaying.options import load_split
 from nextclick.simulator.scoring.steps import Progress
+from nextclick.streams.journal.catch_up import catch_up
 from nextclick.streams.kafka.client.connection import Connection
 from nextclick.streams.kafka.client.topic import Topic
 from nextclick.streams.kafka.local_broker import local_broker
@@ -32,8 +33,6 @@ from nextclick.streams.kafka.monitor.monitor import Monitor
 from nextclick.streams.kafka.producer.frames import produce_run
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.kafka.protocol.shards import Shard
-from nextclick.streams.kafka.worker.catch_up import catch_up
-from nextclick.streams.kafka.worker.feed import ClickFeed
 from nextclick.streams.kafka.worker.worker import Worker
 
 ONE_THREAD = Resources(threads=1)
@@ -67,8 +66,8 @@ def time_roles(topics: RunTopics, split: Split, bundle: Path) -> dict[str, Cost]
 
     engine = start_engine(split.history, named_models, ONE_THREAD).engine
     end = Progress(header.end_seq, header.plan.end + 2 * (split.rules.gap or 0), 0, 0)  # no session is open there
-    with closing(ClickFeed(topics, header)) as feed:
-        costs["worker, learning only"] = cost_of(lambda: catch_up(engine, feed, Shard(0, 1), end, quiet))
+    with closing(topics.feed(header)) as feed:
+        costs["worker, learning only"] = cost_of(lambda: catch_up(engine, feed, Shard(0, 1).owns, end, quiet))
 
     engine = start_engine(split.history, named_models, ONE_THREAD).engine
     costs["embedded engine"] = cost_of(lambda: sum(engine.step(clicks).grades.size for clicks, _ in batches(split)))

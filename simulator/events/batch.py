@@ -78,16 +78,18 @@ class Events(NamedTuple):
         row = n_clicks
         if self.kinds is not None:
             row = int(np.searchsorted(np.cumsum(self.kinds == VIEW), n_clicks, "right"))
+        return self.split_rows(row)
+
+    def split_rows(self, row: int) -> tuple["Events", "Events"]:
+        """The events before this row, and the rest."""
         # New items are numbered in order, so the highest number shows how many of them each part has.
         n_later = int(self.items.max(initial=-1) - self.items[:row].max(initial=-1))
         n_earlier = max(0, len(self.new_item_ids) - n_later)
         columns = self.columns()
         earlier = {name: values[:row] for name, values in columns.items()}
         later = {name: values[row:] for name, values in columns.items()}
-        return (
-            Events(self.first_seq, new_item_ids=self.new_item_ids[:n_earlier], **earlier),
-            Events(self.first_seq + n_clicks, new_item_ids=self.new_item_ids[n_earlier:], **later),
-        )
+        first = Events(self.first_seq, new_item_ids=self.new_item_ids[:n_earlier], **earlier)
+        return first, Events(self.first_seq + first.n_clicks, new_item_ids=self.new_item_ids[n_earlier:], **later)
 
     @classmethod
     def concatenate(cls, batches: Sequence["Events"]) -> "Events":

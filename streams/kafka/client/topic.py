@@ -30,6 +30,12 @@ class Topic:
         with closing(self.connection.consumer()) as consumer:
             return self.connection.patiently(lambda: consumer.end_offsets([partition]))[partition]
 
+    def __str__(self) -> str:
+        return f"the topic {self.name}"
+
+    def reader(self, offset: int = 0) -> "TopicReader":
+        return TopicReader(self, offset)
+
     def read(self, start: int, end: int) -> Iterator[tuple[int, bytes]]:
         """The records at offsets in [start, end), waiting for those that are not there yet."""
         with closing(TopicReader(self, start)) as reader:

@@ -13,10 +13,11 @@ from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.plan import Plan
 from nextclick.simulator.protocol.split import Split
+from nextclick.streams.journal.batch import FRAME_BYTES, JournalBatch
+from nextclick.streams.journal.envelope import packed, seal
+from nextclick.streams.journal.records import End, Frame, Position, Record
 from nextclick.streams.kafka.client.topic import TopicWriter
-from nextclick.streams.kafka.protocol.batch import FRAME_BYTES, Batch
-from nextclick.streams.kafka.protocol.envelope import packed, seal
-from nextclick.streams.kafka.protocol.records import End, Frame, Header, Items, Record
+from nextclick.streams.kafka.protocol.records import Header, Items
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 
 CLICKS_PER_FRAME = 4096
@@ -31,23 +32,28 @@ class FrameWriter:
         self.header = Header(
             plan=Plan.of(split, command), history_digest=history.digest, history_items=len(history.item_ids)
         )
-        self.next_seq = split.first_seq
+        self.position = Position(split.first_seq)
+        """The end of what has been sent."""
         self._topics, self._run_id = topics, self.header.run_id
         self._has_ended = False
         self._writer = TopicWriter(topics.clicks)
         try:
-            self._begin(Vocabulary.of(split.history.log, history.item_ids.to_list()))
+            self._begin(split)
         except BaseException:
             self.close()
             raise
 
-    def send(self, clicks: Events, due: np.ndarray) -> None:
+    @property
+    def next_seq(self) -> int:
+        return self.position.seq
+
+    def send(self, events: Events, due: np.ndarray) -> None:
         """`due` has the `monotonic` time from which each click's latency counts."""
-        if clicks.first_seq != self.next_seq:
-            raise ValueError(f"expected click {self.next_seq}, not {clicks.first_seq}")
-        if clicks.size:
-            self._write_clicks(Batch(clicks, due + (time() - monotonic())))
-        self.next_seq += clicks.n_clicks
+        if events.first_seq != self.next_seq:
+            raise ValueError(f"expected click {self.next_seq}, not {events.first_seq}")
+        if events.size:
+            self._write_events(JournalBatch(events, due + (time() - monotonic()), self.position.outcomes))
+        self.position = self.position.after(events)
 
     def flush(self) -> None:
         """Returns when the broker has everything sent so far."""
@@ -63,7 +69,7 @@ class FrameWriter:
     def close(self) -> None:
         self._writer.close()
 
-    def _begin(self, vocabulary: Vocabulary) -> None:
+    def _begin(self, split: Split) -> None:
         topics = self._topics
         if not topics.clicks.end():
             if topics.results.end() and not topics.clicks.end():  # a second producer may have just begun it
@@ -75,12 +81,21 @@ class FrameWriter:
         (last,) = topics.clicks.read(end - 1, end)
         match topics.unseal_clicks(self.header)(*last):
             case End(next_seq=next_seq):
-                self.next_seq, self._has_ended = next_seq, True
+                self.position = Position(next_seq)
+                self._has_ended = True
             case Frame() as frame:
-                self.next_seq = frame.first_seq + frame.n_clicks
+                self.position = JournalBatch.of(frame).end
+                self._send_missing_outcomes(split)
             case _:
+                vocabulary = Vocabulary.of(split.history.log, split.history.log.item_ids.to_list())
                 for first in range(0, self.header.history_items, _ITEMS_PER_RECORD):
                     self._write_items(vocabulary, first, min(first + _ITEMS_PER_RECORD, self.header.history_items))
+
+    def _send_missing_outcomes(self, split: Split) -> None:
+        """A producer that was killed may have sent its last click without all the outcomes that follow it."""
+        last_click = split.events(self.next_seq - 1, self.next_seq)
+        _, missing = last_click.split_rows(1 + self.position.outcomes)
+        self.send(missing, np.zeros(0))
 
     def _write_items(self, vocabulary: Vocabulary, start: int, end: int) -> None:
         clicks = packed(vocabulary.history_clicks[start:end], "<i8")
@@ -88,10 +103,10 @@ class FrameWriter:
             self._write_items(vocabulary, start, (start + end) // 2)
             self._write_items(vocabulary, (start + end) // 2, end)
 
-    def _write_clicks(self, batch: Batch) -> None:
-        if not self._write_if_small(batch.as_frame(), batch.clicks.size):
-            for half in batch.split(batch.clicks.size // 2):
-                self._write_clicks(half)
+    def _write_events(self, batch: JournalBatch) -> None:
+        if not self._write_if_small(batch.as_frame(), batch.events.size):
+            for half in batch.split(batch.events.size // 2):
+                self._write_events(half)
 
     def _write_if_small(self, record: Record, n_rows: int) -> bool:
         value = seal(record, self._run_id)

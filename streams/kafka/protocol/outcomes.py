@@ -11,7 +11,7 @@ from nextclick.recommenders.interface import NO_ITEM
 from nextclick.simulator.engine.window import Window
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.scoring.steps import GRADE, Grades, Step
-from nextclick.streams.kafka.protocol.envelope import packed
+from nextclick.streams.journal.envelope import packed
 from nextclick.streams.kafka.protocol.records import Header, Result
 from nextclick.streams.kafka.protocol.shards import Marks, Shard
 

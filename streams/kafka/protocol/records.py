@@ -1,21 +1,18 @@
 """The records of a run's two topics. A `memoryview` field is a little-endian array, of the type beside it."""
 
 import hashlib
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
-from nextclick.simulator.events.batch import COLUMNS
 from nextclick.simulator.protocol.plan import Plan
 from nextclick.simulator.scoring.steps import Progress
+from nextclick.streams.journal.feed import Bookmark
+from nextclick.streams.journal.records import JournalRecord, Position, Record
 
 MAX_WORKERS = 256
 # Every record carries its run's id, so this list is part of the format. Other rules show in the log's digest.
 _IDENTIFYING_RULES = ("protocol", "k", "gap", "tick", "frozen", "keep", "fill", "exclude", "score")
-
-
-class Record(msgspec.Struct, frozen=True, kw_only=True, tag=str.lower):
-    pass
 
 
 class Header(Record, frozen=True, kw_only=True):
@@ -37,6 +34,10 @@ class Header(Record, frozen=True, kw_only=True):
         return Progress(self.plan.first_seq, self.plan.cut, self.history_items, 0)
 
     @property
+    def first_bookmark(self) -> Bookmark:
+        return Bookmark(Position(self.plan.first_seq), self.history_items)
+
+    @property
     def end_seq(self) -> int:
         return self.plan.first_seq + self.plan.clicks
 
@@ -47,32 +48,6 @@ class Items(Record, frozen=True, kw_only=True):
     first_item: int
     ids: list[str]
     clicks: memoryview  # int64[n]: how many each had before the cut
-
-
-_EventColumns: Any = msgspec.defstruct(
-    "_EventColumns",
-    [(name, (list[str] if column.dtype is None else memoryview) | None, None) for name, column in COLUMNS.items()],
-    bases=(Record,),
-    frozen=True,
-    kw_only=True,
-    omit_defaults=True,
-)
-
-
-class Frame(_EventColumns, frozen=True, kw_only=True):  # type: ignore[call-arg]
-    """Consecutive events, as `Events.encoded` gives them."""
-
-    first_seq: int
-    new_item_ids: list[str]
-    due: memoryview  # float64[clicks]: when each was to be sent, in seconds since 1970
-
-    @property
-    def n_clicks(self) -> int:
-        return len(self.due) // 8
-
-
-class End(Record, frozen=True, kw_only=True):
-    next_seq: int
 
 
 class ModelCard(msgspec.Struct, frozen=True):
@@ -111,5 +86,5 @@ class Result(FromWorker, frozen=True, kw_only=True):
     seconds: list[float]  # by model
 
 
-ClicksRecord = Header | Items | Frame | End
+ClicksRecord = Header | Items | JournalRecord
 ResultsRecord = Hello | Result

@@ -7,9 +7,10 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.streams.journal.envelope import Decoder
+from nextclick.streams.journal.feed import Bookmark, EventFeed
 from nextclick.streams.kafka.client.connection import Connection, require_topic_name
 from nextclick.streams.kafka.client.topic import Topic
-from nextclick.streams.kafka.protocol.envelope import Decoder
 from nextclick.streams.kafka.protocol.records import (
     ClicksRecord,
     Header,
@@ -42,10 +43,13 @@ class RunTopics:
                 raise InputError(f"the topic {topic.name} already holds records: give --run another name")
 
     def unseal_clicks(self, header: Header) -> Decoder:
-        return Decoder(self.clicks.name, ClicksRecord, header.run_id)
+        return Decoder(str(self.clicks), ClicksRecord, header.run_id)
 
     def unseal_results(self, header: Header) -> Decoder:
-        return Decoder(self.results.name, ResultsRecord, header.run_id)
+        return Decoder(str(self.results), ResultsRecord, header.run_id)
+
+    def feed(self, header: Header, start: Bookmark | None = None) -> EventFeed:
+        return EventFeed(self.clicks, self.unseal_clicks(header), start or header.first_bookmark)
 
     def header(self, announce: Callable[[str], None] = lambda message: None) -> Header:
         """Waits until a producer has begun the run."""
@@ -54,7 +58,7 @@ class RunTopics:
             while not self.clicks.end():
                 sleep(0.5)
         (first,) = self.clicks.read(0, 1)
-        return Decoder(self.clicks.name, Header, None)(*first)
+        return Decoder(str(self.clicks), Header, None)(*first)
 
     def vocabulary(self, header: Header) -> Vocabulary:
         """The history's items."""
@@ -76,7 +80,7 @@ class RunTopics:
         if not self.results.end():
             announce(f"Waiting for a worker to join the run {self.name}.")
         (first,) = self.results.read(0, 1)
-        return Decoder(self.results.name, Hello, header.run_id)(*first).models
+        return Decoder(str(self.results), Hello, header.run_id)(*first).models
 
     def results_so_far(self, header: Header) -> Iterator[ResultsRecord]:
         unseal = self.unseal_results(header)

@@ -10,16 +10,16 @@ from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.fitting import Resources, start_engine
 from nextclick.simulator.models.named import NamedModel, name_models
 from nextclick.simulator.scoring.graded_engine import GradedEngine
+from nextclick.streams.journal.batch import FRAME_BYTES
+from nextclick.streams.journal.catch_up import catch_up
+from nextclick.streams.journal.envelope import MAX_RECORD_BYTES, seal
+from nextclick.streams.journal.feed import EventFeed
 from nextclick.streams.kafka.client.topic import TopicWriter
-from nextclick.streams.kafka.protocol.batch import FRAME_BYTES
-from nextclick.streams.kafka.protocol.envelope import MAX_RECORD_BYTES, seal
 from nextclick.streams.kafka.protocol.outcomes import result_bytes_per_click, result_of
 from nextclick.streams.kafka.protocol.records import Header, Hello, ModelCard
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.kafka.protocol.shards import Shard
 from nextclick.streams.kafka.worker.admission import card_of, history_for, require_same_models
-from nextclick.streams.kafka.worker.catch_up import catch_up
-from nextclick.streams.kafka.worker.feed import ClickFeed
 
 HELLO_SECONDS = 5
 """An idle worker speaks this often, so that it can be told from a dead one."""
@@ -49,16 +49,16 @@ class Worker:
     def run(self) -> int:
         """Until the run's end mark. Returns how many clicks it answered."""
         topics, header = self._topics, self._header
-        with closing(TopicWriter(topics.results)) as writer, closing(ClickFeed(topics, header)) as feed:
+        with closing(TopicWriter(topics.results)) as writer, closing(topics.feed(header)) as feed:
             self._say_hello(writer)
             writer.flush()
             require_same_models(self._cards, topics.models(header))  # another worker may have been first meanwhile
-            catch_up(self._engine, feed, self._shard, topics.marks(header).of(self._shard), self._progress)
+            catch_up(self._engine, feed, self._shard.owns, topics.marks(header).of(self._shard), self._progress)
             answered = self._answer(feed, writer)
             writer.flush()
         return answered
 
-    def _answer(self, feed: ClickFeed, writer: TopicWriter) -> int:
+    def _answer(self, feed: EventFeed, writer: TopicWriter) -> int:
         engine, shard, plan = self._engine, self._shard, self._header.plan
         most = (MAX_RECORD_BYTES - FRAME_BYTES) // result_bytes_per_click(len(self._cards), plan.rules.k)
         if not most:
@@ -66,8 +66,9 @@ class Worker:
         answered, last_spoke = 0, time()
         while not feed.has_ended:
             if batch := feed.take(most, seconds=1):
-                step = engine.step(batch.events, shard.owns(batch.clicks.sessions))
-                writer.write(seal(result_of(shard, batch.clicks, batch.due, step), self._run_id))
+                clicks = batch.events.clicks
+                step = engine.step(batch.events, shard.owns(clicks.sessions))
+                writer.write(seal(result_of(shard, clicks, batch.due, step), self._run_id))
                 answered, last_spoke = answered + len(step.asked), time()
                 self._progress("Answering", (engine.next_seq - plan.first_seq) / plan.clicks)
             elif time() - last_spoke > HELLO_SECONDS:

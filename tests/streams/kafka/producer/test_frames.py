@@ -2,7 +2,7 @@ import pytest
 
 from nextclick.errors import InputError
 from nextclick.simulator.replaying.options import load_split
-from nextclick.streams.kafka.protocol.records import Frame
+from nextclick.streams.journal.records import Frame
 from tests.replays import split_at
 from tests.streams.kafka.roles import produce, produce_some, write
 

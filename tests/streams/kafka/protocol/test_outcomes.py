@@ -11,7 +11,7 @@ from nextclick.simulator.models.named import name_models
 from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.plan import Plan
 from nextclick.simulator.replaying.embedded import open_run
-from nextclick.streams.kafka.protocol.envelope import packed
+from nextclick.streams.journal.envelope import packed
 from nextclick.streams.kafka.protocol.outcomes import Ledger, result_of
 from nextclick.streams.kafka.protocol.records import Header
 from nextclick.streams.kafka.protocol.shards import Shard

@@ -10,10 +10,10 @@ from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.times import parse_time
 from nextclick.simulator.models.fitting import Resources
 from nextclick.simulator.replaying.options import load_split
+from nextclick.streams.journal.batch import JournalBatch
+from nextclick.streams.journal.envelope import seal
+from nextclick.streams.journal.records import End
 from nextclick.streams.kafka.answers import read_answers
-from nextclick.streams.kafka.protocol.batch import Batch
-from nextclick.streams.kafka.protocol.envelope import seal
-from nextclick.streams.kafka.protocol.records import End
 from tests.replays import served_ids
 from tests.streams.kafka.roles import (
     embedded_predictions,
@@ -44,7 +44,7 @@ def write_frames(topics, split, *spans, **changes):
     """Of the replayed clicks in each (start, end)."""
     clicks = (split.events(split.first_seq + start, split.first_seq + end)._replace(**changes) for start, end in spans)
     run_id = topics.header().run_id
-    write(topics.clicks, *(seal(Batch(some, np.zeros(some.size)).as_frame(), run_id) for some in clicks))
+    write(topics.clicks, *(seal(JournalBatch(some, np.zeros(some.size)).as_frame(), run_id) for some in clicks))
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import pytest
 
 from nextclick.errors import InputError
 from nextclick.simulator.scoring.steps import GRADE, Progress
-from nextclick.streams.kafka.protocol.envelope import Decoder, seal
-from nextclick.streams.kafka.protocol.records import ClicksRecord, End, Hello
+from nextclick.streams.journal.envelope import Decoder, seal
+from nextclick.streams.journal.records import End
+from nextclick.streams.kafka.protocol.records import ClicksRecord, Hello
 
 RUN = b"12345678"
 SEALED = seal(End(next_seq=7), RUN)
@@ -38,4 +39,4 @@ def test_the_format_is_as_documented():
 )
 def test_a_record_that_is_not_this_runs_is_named(value, cause):
     with pytest.raises(InputError, match=f"record 5 of the topic a.clicks .*{cause}"):
-        Decoder("a.clicks", ClicksRecord, RUN)(5, value)
+        Decoder("the topic a.clicks", ClicksRecord, RUN)(5, value)

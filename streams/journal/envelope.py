@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.streams.kafka.protocol.records import Record
+from nextclick.streams.journal.records import Record
 
 FORMAT_VERSION = 2
 """Format 2 adds fields that have defaults, so one decoder reads both."""
@@ -29,17 +29,19 @@ def packed(array: np.ndarray, dtype: np.typing.DTypeLike) -> memoryview:
 
 
 class Decoder:
-    """Reads one topic's records. Without a `run_id`, those of any run."""
+    """Reads one journal's records. Without a `run_id`, those of any run."""
 
-    def __init__(self, topic: str, kinds: Any, run_id: bytes | None) -> None:
-        self._topic = topic
+    def __init__(self, source: str, kinds: Any, run_id: bytes | None) -> None:
+        """`source` names the journal in errors, as in "the topic shop.clicks"."""
+        self._source = source
         self._run_id = run_id
         self._decoder = msgspec.msgpack.Decoder(kinds)
 
     def __call__(self, offset: int, value: bytes) -> Any:
         if len(value) < _PREFIX.size or not value.startswith(_MAGIC):
             raise self.refusal(offset, "was not written by nextclick")
-        (_, version, run_id, checksum), body = _PREFIX.unpack_from(value), memoryview(value)[_PREFIX.size :]
+        _, version, run_id, checksum = _PREFIX.unpack_from(value)
+        body = memoryview(value)[_PREFIX.size :]
         if not 1 <= version <= FORMAT_VERSION:
             raise self.refusal(offset, f"has format {version}, and this nextclick reads up to {FORMAT_VERSION}")
         if self._run_id not in (None, run_id):
@@ -52,4 +54,4 @@ class Decoder:
             raise self.refusal(offset, f"is damaged: {error}") from None
 
     def refusal(self, offset: int, problem: str) -> InputError:
-        return InputError(f"record {offset} of the topic {self._topic} {problem}")
+        return InputError(f"record {offset} of {self._source} {problem}")
