@@ -7,13 +7,13 @@ import msgspec
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.options.log import Options
+from nextclick.options.log import Options, Protocol
 from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.times import DAY, format_time
 from nextclick.simulator.experiments.studies import Study, on_dataset, studies_named
 from nextclick.simulator.models.fitting import Resources
 from nextclick.simulator.models.named import name_models
-from nextclick.simulator.protocol.rules import Protocol, Rules
+from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.split import Period, Split, drop_rare, split_log
 from nextclick.simulator.reading.reader import Source, read_log
 from nextclick.simulator.replaying.embedded import evaluate
@@ -22,7 +22,7 @@ from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.scoring.metrics import EVERY_METRIC
 
 
-class Comparison(msgspec.Struct, frozen=True):
+class ReproducedRow(msgspec.Struct, frozen=True):
     """Figures by metric; ours are means over the windows."""
 
     published: dict[str, float]
@@ -35,7 +35,7 @@ class Reproduction(msgspec.Struct, frozen=True, kw_only=True):
     study: str
     dataset: str
     score: str
-    models: dict[str, Comparison]
+    models: dict[str, ReproducedRow]
     published_counts: dict[str, int]
     counts: list[dict[str, int]]
     """Ours, for each window."""
@@ -52,7 +52,9 @@ def reproduce_study(
     live: bool = True,
 ) -> Reproduction:
     """With a `test` option, the two files stand in for the study's filters and windows."""
-    studies, reading, support = studies_named(name), read_options_of(options), period_of(options).min_item_support
+    studies = studies_named(name)
+    reading = read_options_of(options)
+    support = period_of(options).min_item_support
     log = read_log(source, reading, gap=None)  # as the papers read it, with any duplicate rows
     test_source = options.get("test")
     test = None if test_source is None else read_log(test_source, reading, gap=None)
@@ -75,7 +77,7 @@ def reproduce_study(
     for row in rows:
         ours = _means(results["published"], row.model)
         difference = {metric: ours[metric] - figure for metric, figure in row.published.items()}
-        comparisons[row.model] = Comparison(
+        comparisons[row.model] = ReproducedRow(
             row.published, ours, difference, _means(results["live"], row.model) if live else None
         )
     notes = [*log.notes, study.note]

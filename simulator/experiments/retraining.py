@@ -13,7 +13,10 @@ from nextclick.simulator.scoring.intervals import Estimate
 
 
 def longest_cycle(losses: dict[int, Estimate], limit: float) -> Retraining | None:
-    """`losses` are those at the end of ever longer cycles. A model passes through each, so one too high is final."""
+    """`losses` are those at the end of ever longer cycles.
+
+    A model ages through every shorter cycle on its way to a long one, so the first loss over the limit ends the search.
+    """
     longest = None
     for cycle, loss in losses.items():
         if loss.value > limit:

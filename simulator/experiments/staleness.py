@@ -8,6 +8,8 @@ from datetime import timedelta
 import msgspec
 
 from nextclick.errors import InputError
+from nextclick.options.declaration import default_of
+from nextclick.options.experiments import StalenessOptions
 from nextclick.options.log import Options
 from nextclick.simulator.events.times import format_duration, format_time, parse_duration
 from nextclick.simulator.experiments.retraining import graded_period, longest_cycle, search_cycles
@@ -26,6 +28,8 @@ from nextclick.simulator.scoring.intervals import Estimate
 from nextclick.simulator.scoring.metrics import DECIDING, Metric, require_metric
 
 MAX_AGES = 50
+_DEFAULT_AGES = default_of(StalenessOptions, "ages")
+_DEFAULT_MAX_LOSS = default_of(StalenessOptions, "max_loss")
 _TITLE = "Measuring staleness"
 
 
@@ -34,8 +38,8 @@ def measure_staleness(
     models: Models,
     options: Options,
     resources: Resources,
-    ages: str | Sequence[str | timedelta] = "0,1d,3d,7d",
-    max_loss: str | float = "5%",
+    ages: str | Sequence[str | timedelta] = _DEFAULT_AGES,
+    max_loss: str | float = _DEFAULT_MAX_LOSS,
     metric: Metric = DECIDING,
     command: str = "",
 ) -> Staleness:
@@ -72,7 +76,8 @@ def measure_staleness(
         baseline = baselines[model.name]
         by_age = results[model.name]
         # By the end of the test period, each copy is that much older.
-        retraining = longest_cycle({age + period: its.loss for age, its in by_age.items() if its.loss}, limit)
+        losses = {age + period: result.loss for age, result in by_age.items() if result.loss}
+        retraining = longest_cycle(losses, limit)
         retraining = retraining or _retraining_within(period, split, model, baseline, limit, work)
         has_weights = bool(model.bundle and model.bundle.weights)
         by_model[model.name] = ModelStaleness([baseline.live, *by_age.values()], retraining, has_weights)

@@ -7,8 +7,8 @@ from importlib.resources import files
 import msgspec
 
 from nextclick.errors import InputError
+from nextclick.options.log import Score
 from nextclick.simulator.events.times import SECOND
-from nextclick.simulator.protocol.rules import Score
 
 _DATASET_OF_YEAR = {2014: "rsc15", 2016: "diginetica"}
 
@@ -58,8 +58,10 @@ def all_studies() -> list[Study]:
 def studies_named(name: str) -> list[Study]:
     """The table on each dataset that it covers."""
     studies = all_studies()
-    if not (named := [study for study in studies if study.name == name.lower()]):
-        raise InputError(f"there is no study {name!r}; choose from {', '.join({s.name: s for s in studies})}")
+    named = [study for study in studies if study.name == name.lower()]
+    if not named:
+        names = dict.fromkeys(study.name for study in studies)
+        raise InputError(f"there is no study {name!r}; choose from {', '.join(names)}")
     return named
 
 

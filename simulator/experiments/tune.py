@@ -9,6 +9,8 @@ import msgspec
 import optuna
 
 from nextclick.errors import InputError, ModelError
+from nextclick.options.declaration import default_of, fallback_of
+from nextclick.options.experiments import TuneOptions
 from nextclick.recommenders.interface import Range
 from nextclick.recommenders.spec import ModelSpec, model_class, typed_parameters
 from nextclick.simulator.events.times import DAY, MAX_DAYS, SECOND, format_time
@@ -19,16 +21,16 @@ from nextclick.simulator.protocol.split import Period, Split, split_log
 from nextclick.simulator.replaying.embedded import evaluate
 from nextclick.simulator.scoring.metrics import DECIDING, Metric, require_metric
 
-DEFAULT_TRIALS = 30
+DEFAULT_TRIALS = fallback_of(TuneOptions, "trials")
 
 
-class Search(msgspec.Struct, frozen=True, kw_only=True):
+class ParameterSearch(msgspec.Struct, frozen=True, kw_only=True):
     metric: Metric = DECIDING
     trials: int | None = None
     budget: int | None = None
     """No trial starts after this many milliseconds."""
-    validation_days: float = 1
-    seed: int = 0
+    validation_days: float = default_of(TuneOptions, "validation_days")
+    seed: int = default_of(TuneOptions, "seed")
     max_session_clicks: int | None = None
     """Longer sessions are left out of the validation days."""
 
@@ -42,7 +44,7 @@ class Search(msgspec.Struct, frozen=True, kw_only=True):
             )
 
 
-class Trial(msgspec.Struct, frozen=True):
+class TunedTrial(msgspec.Struct, frozen=True):
     model: str
     hr: float
     mrr: float
@@ -56,13 +58,13 @@ class Tuning(msgspec.Struct, frozen=True, kw_only=True):
     metric: Metric
     validation_start: str
     validation_end: str
-    trials: list[Trial]
+    trials: list[TunedTrial]
     """The first is the model as given."""
     failed_trials: int
     interrupted: bool
 
 
-def tune_model(history: History, model: str, search: Search, resources: Resources) -> Tuning:
+def tune_model(history: History, model: str, search: ParameterSearch, resources: Resources) -> Tuning:
     """Parameters that `model` sets stay fixed. Ctrl-C keeps the trials so far."""
     start = ModelSpec.parse(model)
     fixed = typed_parameters(model)
@@ -70,12 +72,15 @@ def tune_model(history: History, model: str, search: Search, resources: Resource
     if not space:
         raise InputError(f"{model} has no parameter left to tune")
     split = _validation_split(history, search)
-    quiet, share_spent = replace(resources, progress=lambda stage, fraction: None), _budget(search)
+    quiet = replace(resources, progress=lambda stage, fraction: None)
+    share_spent = _budget(search)
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=search.seed % 2**32))
     resources.progress("Tuning: the model as given", 0)
-    trials, failed, interrupted = [_try(start, split, quiet)], 0, False
+    trials = [_try(start, split, quiet)]
+    failed = 0
+    interrupted = False
     try:
         while (spent := share_spent(len(trials) + failed)) < 1:
             best = max(getattr(trial, search.metric) for trial in trials)
@@ -103,7 +108,7 @@ def tune_model(history: History, model: str, search: Search, resources: Resource
     )
 
 
-def _validation_split(history: History, search: Search) -> Split:
+def _validation_split(history: History, search: ParameterSearch) -> Split:
     days = search.validation_days
     cut = int(history.log.times[-1]) - round(days * DAY)
     if cut <= history.log.times[0]:
@@ -112,7 +117,7 @@ def _validation_split(history: History, search: Search) -> Split:
     return split_log(history.log, history.rules, period)
 
 
-def _budget(search: Search) -> Callable[[int], float]:
+def _budget(search: ParameterSearch) -> Callable[[int], float]:
     """From the number of trials made to the share of the budget spent."""
     started = monotonic()
     trials = search.trials or (DEFAULT_TRIALS if search.budget is None else float("inf"))
@@ -132,7 +137,7 @@ def _suggest(trial: optuna.Trial, space: dict[str, Range | list[Any]]) -> dict[s
     return {key: value(key, values) for key, values in space.items()}
 
 
-def _try(spec: ModelSpec, split: Split, resources: Resources) -> Trial:
+def _try(spec: ModelSpec, split: Split, resources: Resources) -> TunedTrial:
     name = str(spec)
     result = evaluate(split, [NamedModel(name, spec)], resources).models[name]
-    return Trial(name, result.hr, result.mrr, result.ndcg, result.fit_seconds + result.replay_seconds)
+    return TunedTrial(name, result.hr, result.mrr, result.ndcg, result.fit_seconds + result.replay_seconds)

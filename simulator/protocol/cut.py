@@ -3,15 +3,18 @@
 import numpy as np
 
 from nextclick.errors import InputError
+from nextclick.options.declaration import fallback_of
+from nextclick.options.log import Options
 from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.times import DAY, HOUR, MAX_DAYS, format_time
 from nextclick.simulator.wording import counted
 
+DEFAULT_TEST_DAYS: float = fallback_of(Options, "test_days")
 BUSY_SHARE = 0.01
 """An hour is busy when it has this share of the busiest hour's clicks."""
 
 
-def default_cut(log: Log, test_days: float = 1) -> tuple[int, str]:
+def default_cut(log: Log, test_days: float = DEFAULT_TEST_DAYS) -> tuple[int, str]:
     """The cut, and a sentence that explains it.
 
     It lies `test_days` before the last click of the last busy hour, so that a few stragglers do not move it.

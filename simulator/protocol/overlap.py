@@ -3,9 +3,9 @@
 import numpy as np
 
 from nextclick.errors import InputError
+from nextclick.options.log import Protocol
 from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.times import format_time
-from nextclick.simulator.protocol.rules import Protocol
 
 _MOST_LATE_CLICKS = 0.5
 """How many clicks the log may have after the test file begins, as a share of the test file's clicks."""

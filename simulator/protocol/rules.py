@@ -1,36 +1,34 @@
 """The rules of a run: how sessions are cut, what models know, and which lists are served and graded."""
 
-from typing import Literal, get_args
+from typing import get_args
 
 import msgspec
 
 from nextclick.errors import InputError
-from nextclick.simulator.events.times import HOUR, MINUTE, format_duration
-
-Protocol = Literal["live", "published"]
-Fill = Literal["popular", "none"]
-Exclude = Literal["none", "last", "seen"]
-Score = Literal["all", "last"]
+from nextclick.options.declaration import fallback_of
+from nextclick.options.log import Exclude, Fill, Options, Protocol, Score
+from nextclick.simulator.events.times import format_duration, parse_duration
 
 MAX_K = 500
 CLOCK_RULES = ("gap", "tick", "keep")
 """The rules that the published protocol does not have."""
+_DEFAULT_PROTOCOL: Protocol = fallback_of(Options, "protocol")
 
 
 class Rules(msgspec.Struct, frozen=True, kw_only=True):
     """Durations are in milliseconds. Use `Rules.of`, which knows what each protocol implies."""
 
-    protocol: Protocol = "live"
-    k: int = 20
-    gap: int | None = HOUR
+    protocol: Protocol = _DEFAULT_PROTOCOL
+    k: int = fallback_of(Options, "k")
+    gap: int | None = parse_duration(fallback_of(Options, "gap"))
     """A longer pause ends a session; with None a session is an id."""
-    tick: int = MINUTE
+    tick: int = parse_duration(fallback_of(Options, "tick"))
     frozen: bool = False
     keep: int | None = None
     """Models forget sessions whose last click is older than this."""
     fill: Fill = "popular"
     exclude: Exclude = "last"
-    score: Score = "all"
+    score: Score = fallback_of(Options, "score")
     collapse_repeats: bool = False
     """Reloads are dropped before the engine, so that models never learn them."""
 
@@ -46,7 +44,7 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
             raise InputError(f"--keep must be at least --gap ({format_duration(self.gap)}): open sessions are kept")
 
     @classmethod
-    def of(cls, protocol: Protocol = "live", **choices: object) -> "Rules":
+    def of(cls, protocol: Protocol = _DEFAULT_PROTOCOL, **choices: object) -> "Rules":
         """The protocol's rules, changed by those choices that are not None."""
         choices = {name: choice for name, choice in choices.items() if choice is not None}
         if protocol == "published":

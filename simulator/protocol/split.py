@@ -7,12 +7,14 @@ import msgspec
 import numpy as np
 
 from nextclick.errors import InputError
+from nextclick.options.declaration import fallback_of
+from nextclick.options.log import Options
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.merge import merge_logs
 from nextclick.simulator.events.stream import LogStream
 from nextclick.simulator.events.times import MAX_DAYS, format_duration, format_time
-from nextclick.simulator.protocol.cut import default_cut, without_misdated_end
+from nextclick.simulator.protocol.cut import DEFAULT_TEST_DAYS, default_cut, without_misdated_end
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.sessions import last_targets, session_numbers
@@ -26,7 +28,7 @@ class Period(msgspec.Struct, frozen=True, kw_only=True):
     """Events from this time on are left out."""
     test_days: float | None = None
     """Without a cut or a test file, 1. With 0 the whole log is history."""
-    min_item_support: int = 5
+    min_item_support: int = fallback_of(Options, "min_item_support")
     """For the published protocol."""
     max_session_clicks: int | None = None
     """A session with more clicks than this in the test period is left out of it."""
@@ -108,7 +110,7 @@ def split_log(log: Log, rules: Rules, period: Period | None = None, test: Log | 
         log = without_misdated_end(log)
         cut = int(log.times[-1]) + 1
     else:
-        cut, reason = default_cut(log, period.test_days or 1)
+        cut, reason = default_cut(log, period.test_days or DEFAULT_TEST_DAYS)
         log = log.noting(reason)
 
     split = Split(log, log.index_at(cut), cut, rules)

@@ -67,14 +67,15 @@ def load_split(source: Source, options: Options, models: Sequence[NamedModel] = 
     rules = rules_of(options, models)
     reading = msgspec.structs.replace(read_options_of(options), collapse_repeats=rules.collapse_repeats)
     period = period_of(options)
-    if options.get("min_item_support") is not None and (rules.protocol == "live" or options.get("test") is not None):
+    test_source = options.get("test")
+    if options.get("min_item_support") is not None and (rules.protocol == "live" or test_source is not None):
         raise InputError("--min-item-support filters a log only under --protocol published, without --test")
     with ThreadPoolExecutor(1) as pool:
-        beside = None if (file := options.get("test")) is None else pool.submit(read_log, file, reading, gap=rules.gap)
+        reading_test = None if test_source is None else pool.submit(read_log, test_source, reading, gap=rules.gap)
         log = read_log(source, reading, gap=rules.gap)
     if rules.protocol == "live":
         log = _after_bundled_history(log, _latest_history(models), rules)
-    test = beside.result() if beside else None
+    test = reading_test.result() if reading_test else None
     if test is not None:
         log = without_test_clicks(log, test, rules.protocol)
     if test is not None and reading.collapse_repeats:

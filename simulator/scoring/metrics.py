@@ -1,13 +1,14 @@
 """The metrics as results name them."""
 
-from typing import Literal, get_args
+from typing import get_args
 
 from nextclick.errors import InputError
+from nextclick.options.declaration import default_of
+from nextclick.options.experiments import Metric, MetricOption
 
-Metric = Literal["hr", "mrr", "ndcg"]
 ACCURACY: tuple[Metric, ...] = get_args(Metric)
 EVERY_METRIC = (*ACCURACY, "coverage", "popularity")
-DECIDING: Metric = "mrr"
+DECIDING: Metric = default_of(MetricOption, "metric")
 """It ranks models unless the user picks another: unlike HR, it rewards the top of a list, which is what is seen."""
 
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from nextclick.errors import InputError
-from nextclick.simulator.events.times import DAY
+from nextclick.options.declaration import fallback_of
+from nextclick.options.serve import ServeOptions
+from nextclick.simulator.events.times import parse_duration
 
 MAX_CONNECTIONS = 10_000
 MAX_HEAD_BYTES = 32 * 1024
@@ -17,15 +19,15 @@ IDLE_SECONDS = 620  # past the usual load balancers' own, so that they are the o
 class Limits:
     """Each is the command-line option `--max-NAME`."""
 
-    queue: int = 1024
+    queue: int = fallback_of(ServeOptions, "max_queue")
     """Requests waiting for the engine."""
-    sessions: int = 2_000_000
+    sessions: int = fallback_of(ServeOptions, "max_sessions")
     """Open sessions."""
-    recent_clicks: int = 20_000_000
+    recent_clicks: int = fallback_of(ServeOptions, "max_recent_clicks")
     """Clicks within the last gap. Each is held with its lists, as its session may go on."""
-    new_items: int = 1_000_000
+    new_items: int = fallback_of(ServeOptions, "max_new_items")
     """Items that the history does not have."""
-    jump: int = 7 * DAY
+    jump: int = parse_duration(fallback_of(ServeOptions, "max_jump"))
     """How many milliseconds a click may lie from the event clock."""
 
     def __post_init__(self) -> None:

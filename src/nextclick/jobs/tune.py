@@ -5,14 +5,14 @@ from nextclick.options.declaration import only, with_defaults
 from nextclick.options.experiments import TuneOptions
 from nextclick.options.log import Options
 from nextclick.simulator.events.times import parse_duration
-from nextclick.simulator.experiments.tune import Search, Tuning, tune_model
+from nextclick.simulator.experiments.tune import ParameterSearch, Tuning, tune_model
 from nextclick.simulator.reading.reader import Source
 from nextclick.simulator.replaying.options import load_split
 
 
 def tune_on_log(source: Source, model: str, options: TuneOptions, caller: Caller = SILENT) -> Tuning:
     options = with_defaults(TuneOptions, options)
-    search = Search(
+    search = ParameterSearch(
         metric=options["metric"],
         trials=options["trials"],
         budget=None if options["budget"] is None else parse_duration(options["budget"]),

@@ -53,6 +53,10 @@ def options_in(group: type) -> dict[str, DeclaredOption]:
     return declared
 
 
+def default_of(group: type, name: str) -> Any:
+    return options_in(group)[name].option.default
+
+
 def fallback_of(group: type, name: str) -> Any:
     return options_in(group)[name].option.fallback
 

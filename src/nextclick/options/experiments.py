@@ -19,12 +19,10 @@ from nextclick.options.log import (
 from nextclick.options.running import DocumentsOption, HardwareOptions
 
 Metric = Literal["hr", "mrr", "ndcg"]
-DECIDING: Metric = "mrr"
-"""It ranks models unless the user picks another: unlike HR, it rewards the top of a list, which is what is seen."""
 
 
 class MetricOption(TypedDict, total=False):
-    metric: Annotated[Metric, Option("The metric that decides.", default=DECIDING)]
+    metric: Annotated[Metric, Option("The metric that decides.", default="mrr")]
 
 
 class ReportOptions(DocumentsOption, MetricOption, total=False):

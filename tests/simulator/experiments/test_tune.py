@@ -3,7 +3,7 @@ import pytest
 
 from nextclick.errors import InputError
 from nextclick.recommenders.spec import ModelSpec
-from nextclick.simulator.experiments.tune import Search, tune_model
+from nextclick.simulator.experiments.tune import ParameterSearch, tune_model
 from nextclick.simulator.models.fitting import Resources
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.replaying.embedded import evaluate
@@ -11,7 +11,7 @@ from nextclick.simulator.replaying.options import load_split
 
 
 def tuned(log, model="stan:k=30", **search):
-    return tune_model(load_split(log, {}).history, model, Search(**search), Resources(threads=1))
+    return tune_model(load_split(log, {}).history, model, ParameterSearch(**search), Resources(threads=1))
 
 
 def figures(tuning):
