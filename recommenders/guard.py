@@ -36,6 +36,10 @@ class Guarded(Recommender):
         self._model: Recommender = self._call("its constructor", build)
         self.merges_ticks = self._model.merges_ticks  # type: ignore[misc]
 
+    @property
+    def learns(self) -> bool:
+        return self._model.learns
+
     def fit(self, history: Update, context: Context) -> None:
         self._call("fit", self._model.fit, _read_only(history), self._lend(context, history))
 

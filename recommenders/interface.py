@@ -161,12 +161,17 @@ class Recommender(ABC):
     for counts, and not for gradient steps. It lets a worker catch up faster.
     """
 
+    @property
+    def learns(self) -> bool:
+        """Whether `learn` changes the lists. Results say so of each model."""
+        return type(self).learn is not Recommender.learn
+
     def fit(self, history: Update, context: Context) -> None:
         """Called once, with every session before the cut as one update whose clicks are all new and packed."""
         self.learn(history)
 
     def learn(self, update: Update) -> None:  # noqa: B027
-        """Take in the clicks before a new boundary. Trained weights stay as fitted."""
+        """Take in the clicks before a new boundary, by counting them or by training on them."""
 
     @abstractmethod
     def recommend(self, queries: Sessions, k: int) -> Ranking:

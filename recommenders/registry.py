@@ -13,5 +13,7 @@ MODELS = {
     "bprmf": "nextclick.recommenders.neural.bprmf:BPRMF",
     "gru4rec": "nextclick.recommenders.neural.gru4rec.model:GRU4Rec",
     "bert4rec": "nextclick.recommenders.neural.bert4rec.model:BERT4Rec",
+    "sasrec": "nextclick.recommenders.neural.sasrec.model:SASRec",
+    "narm": "nextclick.recommenders.neural.narm.model:NARM",
     "hybrid": "nextclick.recommenders.hybrid.model:Hybrid",
 }

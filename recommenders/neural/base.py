@@ -9,7 +9,7 @@ import torch
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import Context, Ranking, Recommender, Sessions, Update, Weights
 from nextclick.recommenders.kernels.ranking import empty_ranking
-from nextclick.recommenders.neural.catalogue.catalogue import Catalogue
+from nextclick.recommenders.neural.catalogue.index import ItemIndex
 from nextclick.recommenders.neural.config import NeuralConfig
 from nextclick.recommenders.neural.hardware import keep_freed_memory, on_device, one_torch_thread
 from nextclick.recommenders.neural.training.epochs import Trainer, train
@@ -47,26 +47,46 @@ class NeuralRecommender(Recommender, Generic[ConfigT]):
             raise InputError("there is nothing to train on: no session in the history has two clicks")
 
         def try_weights(weights: Weights) -> Recommender:
-            self.restore(history, weights, context)
+            self._use(weights, context)
             return self
 
         def train_on(device: torch.device) -> Weights:
             return train(self._trainer(history, device), sessions, self.config, try_weights, context.progress)
 
         with one_torch_thread():
-            try_weights(on_device(context.device, train_on))
+            weights = on_device(context.device, train_on)
+        self.restore(history, weights, context)
 
     def restore(self, history: Update, weights: Weights, context: Context) -> None:
+        self._use(weights, context)
+
+    def _use(self, weights: Weights, context: Context) -> None:
+        """Makes lists from these very arrays."""
         self._weights = weights
         self._threads = context.threads
-        self._catalogue = Catalogue(weights["items"], weights["known"])
+        self._index = ItemIndex(weights["items"], weights["known"])
         self._load(weights)
 
     def weights(self) -> Weights:
         return self._weights
 
-    def recommend(self, queries: Sessions, k: int) -> Ranking:
-        if not queries.size:
-            return empty_ranking(0, k)
+    @property
+    def item_table(self) -> np.ndarray:
+        """A row per item, and perhaps some spare ones: its vector, then its bias. Valid until the next `learn`."""
+        return self._weights["items"]
+
+    @property
+    def known(self) -> np.ndarray:
+        """Flags the rows of `item_table` that can be listed."""
+        return self._weights["known"]
+
+    def vectors(self, queries: Sessions) -> np.ndarray:
+        """float32[n, units]. An item's score is its vector times this one, plus its bias."""
         with one_torch_thread(), torch.inference_mode():
-            return self._catalogue.top(self._encode(queries), k, self._threads)
+            return np.ascontiguousarray(self._encode(queries))
+
+    def best_items(self, vectors: np.ndarray, k: int) -> Ranking:
+        return self._index.top(vectors, k, self._threads)
+
+    def recommend(self, queries: Sessions, k: int) -> Ranking:
+        return self.best_items(self.vectors(queries), k) if queries.size else empty_ranking(0, k)

@@ -13,8 +13,8 @@ from nextclick.recommenders.interface import RECENT_CLICKS, Range, Sessions, Upd
 from nextclick.recommenders.neural.base import NeuralRecommender
 from nextclick.recommenders.neural.config import BatchSize, Epochs, LearningRate, NeuralConfig, Patience, Share
 from nextclick.recommenders.neural.sequences import known_clicks
-from nextclick.recommenders.neural.training.chance import Chance
 from nextclick.recommenders.neural.training.epochs import Epoch, Trainer
+from nextclick.recommenders.neural.training.random_source import RandomSource
 
 INITIAL_RANGE = 0.05
 
@@ -40,19 +40,19 @@ class BPRMFTrainer(Trainer):
 
     def __init__(self, config: BPRMFConfig, history: Update, device: torch.device) -> None:
         self._config = config
-        self._chance = Chance(config.seed, device)
+        self._random = RandomSource(config.seed, device)
         self._session_ids = np.sort(history.sessions.ids[history.sessions.lengths > 1])[-config.max_sessions :]
-        self.tensors = {"items": pad(self._chance.uniform(INITIAL_RANGE, history.n_items, config.units), (0, 1))}
-        self._sessions = pad(self._chance.uniform(INITIAL_RANGE, len(self._session_ids), config.units), (0, 1))
+        self.tensors = {"items": pad(self._random.uniform(INITIAL_RANGE, history.n_items, config.units), (0, 1))}
+        self._sessions = pad(self._random.uniform(INITIAL_RANGE, len(self._session_ids), config.units), (0, 1))
 
     def run(self, epoch: Epoch) -> Iterator[tuple[float, Tensor]]:
         config = self._config
         sessions = epoch.sessions.take(np.isin(epoch.sessions.ids, self._session_ids))
         recent = sessions.latest(RECENT_CLICKS).packed()  # a session that is cut short no longer shows its id
         owners = np.repeat(self._session_ids.searchsorted(sessions.ids), recent.lengths)
-        clicks = self._chance.rng.permutation(np.stack([owners, recent.clicks["item"]]), axis=1)
-        batches = torch.from_numpy(clicks).to(self._chance.device).split(config.batch_size, dim=1)
-        samples = self._chance.samples(epoch.counts, config.sample_alpha, config.batch_size)
+        clicks = self._random.rng.permutation(np.stack([owners, recent.clicks["item"]]), axis=1)
+        batches = torch.from_numpy(clicks).to(self._random.device).split(config.batch_size, dim=1)
+        samples = self._random.samples(epoch.counts, config.sample_alpha, config.batch_size)
         for done, ((owner, clicked), drawn) in enumerate(zip(batches, samples, strict=False), 1):
             yield done / len(batches), self._step(owner, torch.cat([clicked, drawn[: len(clicked)]]))
 
@@ -75,7 +75,22 @@ class BPRMFTrainer(Trainer):
 
 
 class BPRMF(NeuralRecommender[BPRMFConfig]):
-    """Matrix factorisation of sessions by items, blind to the order of clicks."""
+    """Matrix factorisation of sessions by items, blind to the order of clicks. It does not learn during a run.
+
+    With e_i for an item's vector, after the clicks x_1 ... x_t:
+
+        score(i) = e_i . mean(e_x1, ..., e_xt)
+
+    >>> from nextclick.recommenders.interface import Context
+    >>> history = Sessions.of([[0, 1], [2, 3]] * 20)
+    >>> history.clicks["seq"] = range(80)  # it tells the sessions apart by these
+    >>> model = BPRMF(BPRMFConfig(units=8, learning_rate=0.1, epochs=30))
+    >>> model.fit(Update(history, 0, 0, n_items=4), Context())
+    >>> sorted(model.recommend(Sessions.of([[2]]), k=2).items[0].tolist())
+    [2, 3]
+
+    Reference: Rendle et al., "BPR: Bayesian Personalized Ranking from Implicit Feedback", UAI 2009.
+    """
 
     config_type = BPRMFConfig
     presets: ClassVar[dict[str, dict[str, Any]]] = {

@@ -1,5 +1,7 @@
 """Sessions reshaped for a network."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from nextclick.recommenders.interface import Sessions
@@ -34,3 +36,10 @@ def prefixes(sessions: Sessions) -> Sessions:
 def places_within(counts: np.ndarray) -> np.ndarray:
     """[2, 3] gives [0, 1, 0, 1, 2]."""
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+def batches_of_clicks(sessions: Sessions, size: int) -> list[Sessions]:
+    """The sessions in order, in batches of about `size` clicks. No session is cut."""
+    numbers = (np.cumsum(sessions.lengths) - 1) // size
+    bounds = [*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), sessions.size]
+    return [sessions.take(slice(first, end)) for first, end in pairwise(bounds)]

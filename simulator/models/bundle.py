@@ -20,7 +20,7 @@ from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.stored import READ_ERRORS, FolderDraft, cause_of, file_digest, read_versioned, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST_FILE = "bundle.json"
 _WEIGHTS_FILE = "weights.safetensors"
 _LOG_FILES = ("clicks.parquet", "visitors.parquet", "items.parquet")
@@ -74,7 +74,7 @@ class Bundle:
         if log.digest != manifest.history_digest:
             raise InputError(f"the bundle {path} is damaged: its clicks are not those that it was fitted on")
         history = History(log, manifest.cut, manifest.rules)
-        return cls(manifest.name, manifest.model, history, weights, manifest.fitted_until, manifest.fit_seconds)
+        return cls(manifest.name, _spec_in(manifest), history, weights, manifest.fitted_until, manifest.fit_seconds)
 
     def _manifest(self, file_digests: dict[str, str]) -> Manifest:
         return Manifest(
@@ -87,6 +87,14 @@ class Bundle:
             fit_seconds=self.fit_seconds,
             file_digests=file_digests,
         )
+
+
+def _spec_in(manifest: Manifest) -> ModelSpec:
+    """The networks in a bundle of format 1 were fitted to stay as they are, and it holds nothing to go on from."""
+    spec = manifest.model
+    if manifest.format_version == 1 and spec.name in ("gru4rec", "bert4rec"):
+        return ModelSpec(spec.name, spec.parameters | {"online": False})
+    return spec
 
 
 def _require_unchanged(folder: Path, file_digests: dict[str, str]) -> None:

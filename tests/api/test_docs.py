@@ -5,8 +5,10 @@ import shlex
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 
+from nextclick import replay
 from tests.support import nextclick
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -44,6 +46,20 @@ def test_the_plug_in_page_shows_the_example_files_and_they_pass_the_contract(fol
         exec(block, names)
     names["nextclick"].check_recommender(names["Newest"])
     names["nextclick"].check_recommender("newest:Newest:skip=3")
+    names["nextclick"].check_recommender(names["Bigrams"])
+
+
+def test_the_torch_example_gains_by_learning_live(folder):
+    rows = [(visit, item, 60_000 * (5 * visit + place)) for visit in range(200) for place, item in enumerate("abc")]
+    clicks = pl.DataFrame(rows, schema=["session", "item", ("time", pl.Int64)], orient="row").with_columns(
+        pl.col("item") + (pl.col("session") // 50).cast(pl.String), pl.col("time").cast(pl.Datetime("ms"))
+    )
+    live, frozen = (
+        replay(clicks, "bigrams:Bigrams", cut="1970-01-01T08:20Z", k=1, frozen=frozen).table["hr"].item()
+        for frozen in (False, True)
+    )
+    assert live > 0.5
+    assert frozen == 0
 
 
 def test_the_plug_in_pages_commands_run(folder):

@@ -9,6 +9,8 @@ import pytest
 
 from nextclick.recommenders.counting.popularity import Popularity
 from nextclick.recommenders.interface import NO_SESSIONS
+from nextclick.recommenders.neural.gru4rec.config import GRU4RecConfig
+from nextclick.recommenders.neural.gru4rec.model import GRU4Rec
 from nextclick.recommenders.registry import MODELS
 from nextclick.recommenders.simple import SimpleRecommender
 from nextclick.recommenders.spec import ModelSpec, model_class
@@ -72,6 +74,15 @@ class WorstFirst(Popularity):
         return tuple(np.flip(array, axis=1) for array in super().recommend(queries, k))
 
 
+class ClaimsToMergeTicks(GRU4Rec):
+    def __init__(self, config):
+        super().__init__(GRU4RecConfig(epochs=1, units=8))
+        self.merges_ticks = True
+
+    def restore(self, history, weights, context):
+        super().restore(history._replace(boundary=0), weights, context)
+
+
 @pytest.mark.parametrize(
     ("model", "fault"),
     [
@@ -80,6 +91,7 @@ class WorstFirst(Popularity):
         (ReadsTheWholeBatch, "later clicks|size of a batch"),
         (CountsOldClicksAgain, "tick by tick"),
         (NeverForgets, "tick by tick"),
+        (ClaimsToMergeTicks, "tick by tick"),
         (WorstFirst, "best scores first"),
     ],
 )

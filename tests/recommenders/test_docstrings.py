@@ -13,8 +13,6 @@ from nextclick.recommenders.spec import model_class
 def test_a_models_docstring_has_a_reference_and_an_example_that_runs(name):
     model = model_class(name)
     docstring = model.__doc__ or ""
-    if ".neural." in MODELS[name] and ">>>" not in docstring:
-        pytest.skip("this neural model has no example yet")
     assert ">>>" in docstring
     assert "Reference" in docstring
     assert doctest.testmod(inspect.getmodule(model), verbose=False).failed == 0

@@ -47,6 +47,12 @@ def test_a_bundle_still_gives_its_lists(lists, bundle):
     assert same.mean() >= (0.999 if has_weights else 1)
 
 
+@pytest.mark.parametrize("name", ["gru4rec", "bert4rec"])
+def test_a_network_stays_as_fitted_when_its_bundle_is_stored_again(name, tmp_path):
+    again = nextclick.train(LOG, STORED / "bundles" / name, tmp_path / "again")
+    assert json.loads((again / "bundle.json").read_text())["model"]["parameters"]["online"] is False
+
+
 @pytest.mark.parametrize("name", ["live", "published", "frozen"])
 def test_a_run_folder_opens_whole_and_gives_its_verdict(name, tmp_path):
     folder = STORED / "runs" / name

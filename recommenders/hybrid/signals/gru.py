@@ -1,10 +1,9 @@
 """GRU4Rec's view of the candidates. Importing this loads torch."""
 
 import numpy as np
-import torch
 
 from nextclick.recommenders.hybrid.signals.shares import to_shares
-from nextclick.recommenders.interface import Context, Sessions, Update
+from nextclick.recommenders.interface import Context, Update
 from nextclick.recommenders.kernels.compiler import compiled
 from nextclick.recommenders.kernels.instructions import prefetch
 from nextclick.recommenders.neural.gru4rec.config import GRU4RecConfig
@@ -22,7 +21,7 @@ class GruSignals(GRU4Rec):
     """Gives out its session vectors, so that one pass over the queries serves for both candidates and signals."""
 
     def __init__(self, seed: int) -> None:
-        super().__init__(GRU4RecConfig(epochs=_EPOCHS, patience=0, seed=seed))
+        super().__init__(GRU4RecConfig(epochs=_EPOCHS, patience=0, seed=seed, online=False))
 
     def fit(self, history: Update, context: Context) -> None:
         sessions = history.sessions
@@ -31,19 +30,15 @@ class GruSignals(GRU4Rec):
         older = np.cumsum(sessions.lengths).searchsorted(sessions.lengths.sum() - _TRAINING_CLICKS)
         super().fit(history._replace(sessions=sessions.take(slice(older, None)).packed()), context)
 
-    def vectors(self, queries: Sessions) -> np.ndarray:
-        with one_torch_thread(), torch.inference_mode():
-            return np.ascontiguousarray(self._encode(queries))
-
     def propose(self, vectors: np.ndarray, k: int) -> np.ndarray:
         with one_torch_thread():
-            return self._catalogue.top(vectors, k).items
+            return self._index.top(vectors, k).items
 
     def describe(self, vectors: np.ndarray, candidates: np.ndarray, signals: np.ndarray) -> None:
         """Writes each candidate's probability and cosine to the session into zeroed `signals[2, query, candidate]`."""
         probabilities, cosines = signals
         scores = np.full(candidates.shape, _UNKNOWN, np.float32)
-        _compare(vectors, self.weights()["items"], self.weights()["known"], candidates, scores, cosines)
+        _compare(vectors, self.item_table, self.known, candidates, scores, cosines)
         is_known = scores > _UNKNOWN
         np.multiply(np.exp(scores - scores.max(axis=1, keepdims=True)), is_known, out=probabilities)
         to_shares(probabilities)

@@ -18,40 +18,58 @@ _FLOAT_ERROR = 2.0**-11
 
 
 class Rounded(NamedTuple):
-    levels: torch.Tensor  # [n, units], whole numbers: a vector is about its levels times its step
+    levels: np.ndarray  # [n, units], whole numbers: a vector is about its levels times its step
     terms: np.ndarray  # float32[4, n]: the step, and upper bounds on either length, on the error and on the bias
 
     @classmethod
-    def of(cls, table: np.ndarray, rows: np.ndarray) -> "Rounded":
-        """These rows of a table that has a vector, then a bias, in each."""
+    def blank(cls, size: int, table: np.ndarray) -> "Rounded":
+        """Room for `size` rows of a table that has a vector, then a bias, in each."""
         columns = max(2, table.shape[1] - 1)  # torch's product misreads a transposed single column
-        levels, terms = np.zeros((len(rows), columns), np.int8), np.empty((4, len(rows)), np.float32)
-        _round(table, rows, levels, terms)
-        return cls(torch.from_numpy(levels).to(torch.int8 if multiplies_bytes() else torch.float32), terms)
+        levels = np.zeros((size, columns), np.int8 if multiplies_bytes() else np.float32)
+        return cls(levels, np.zeros((4, size), np.float32))
+
+    @classmethod
+    def of(cls, table: np.ndarray) -> "Rounded":
+        rows = np.arange(len(table))
+        rounded = cls.blank(len(table), table)
+        rounded.write(table, rows, rows)
+        return rounded
+
+    def with_room(self, size: int) -> "Rounded":
+        more = size - len(self.levels)
+        return Rounded(np.pad(self.levels, ((0, more), (0, 0))), np.pad(self.terms, ((0, 0), (0, more))))
+
+    def write(self, table: np.ndarray, rows: np.ndarray, places: np.ndarray) -> None:
+        _round(table, rows, places, self.levels, self.terms)
 
 
 def upper_bounds(queries: Rounded, items: Rounded, tile: slice) -> np.ndarray:
     """float32[queries, items in the tile], padded to whole LANES with NaN, which fails every comparison."""
-    multiply = torch._int_mm if items.levels.dtype == torch.int8 else torch.mm
-    products = multiply(queries.levels, items.levels[tile].T).numpy()
+    multiply = torch._int_mm if items.levels.dtype == np.int8 else torch.mm
+    products = multiply(torch.from_numpy(queries.levels), torch.from_numpy(items.levels[tile]).T).numpy()
     bounds = np.empty((len(products), -(-products.shape[1] // LANES) * LANES), np.float32)
     _write_bounds(products, queries.terms, items.terms, tile.start, bounds)
     return bounds
 
 
 @compiled(_nrt=False, fastmath={"reassoc", "contract", "nnan"})
-def _round(table: np.ndarray, rows: np.ndarray, levels: np.ndarray, terms: np.ndarray) -> None:
-    for n, row in enumerate(rows):
-        vector, bias, peak = table[row], table[row, -1], np.float32(1e-30)
+def _round(table: np.ndarray, rows: np.ndarray, places: np.ndarray, levels: np.ndarray, terms: np.ndarray) -> None:
+    for use, row in enumerate(rows):
+        n = places[use]
+        vector = table[row]
+        bias = table[row, -1]
+        peak = np.float32(1e-30)
         for unit in range(len(vector) - 1):
             peak = max(peak, abs(vector[unit]))
-        step, squares, error_squares = peak / np.float32(127), np.float32(0), np.float32(0)
+        step = peak / np.float32(127)
+        squares = error_squares = np.float32(0)
         for unit in range(len(vector) - 1):
             levels[n, unit] = level = np.rint(vector[unit] / step)
             squares += vector[unit] ** 2
             error_squares += (vector[unit] - level * step) ** 2
         length = np.sqrt(squares) + np.sqrt(error_squares)
-        terms[_STEP, n], terms[_LENGTH, n] = step, length
+        terms[_STEP, n] = step
+        terms[_LENGTH, n] = length
         terms[_ERROR, n] = np.sqrt(error_squares) + _FLOAT_ERROR * length
         terms[_BIAS, n] = bias + _FLOAT_ERROR * abs(bias)
 
@@ -61,10 +79,14 @@ def _write_bounds(
     products: np.ndarray, of_queries: np.ndarray, of_items: np.ndarray, first: int, bounds: np.ndarray
 ) -> None:
     width = products.shape[1]
-    steps, lengths = of_items[_STEP, first:], of_items[_LENGTH, first:]
-    errors, biases = of_items[_ERROR, first:], of_items[_BIAS, first:]
+    steps = of_items[_STEP, first:]
+    lengths = of_items[_LENGTH, first:]
+    errors = of_items[_ERROR, first:]
+    biases = of_items[_BIAS, first:]
     for query in range(len(products)):
-        step, length, error = of_queries[_STEP, query], of_queries[_LENGTH, query], of_queries[_ERROR, query]
+        step = of_queries[_STEP, query]
+        length = of_queries[_LENGTH, query]
+        error = of_queries[_ERROR, query]
         for item in range(width):
             rounded = np.float32(products[query, item]) * step * steps[item] + biases[item]
             bounds[query, item] = rounded + length * errors[item] + error * lengths[item]

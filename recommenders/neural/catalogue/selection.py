@@ -9,7 +9,7 @@ from nextclick.recommenders.kernels.instructions import LANES, lanes_between, lo
 from nextclick.recommenders.kernels.ranking import score_of, select_largest, signed_item_key, write_best
 
 
-class Search(NamedTuple):
+class TileSearch(NamedTuple):
     """Some queries on their way through the catalogue."""
 
     queries: np.ndarray  # float32[n, units + 1]
@@ -21,7 +21,7 @@ class Search(NamedTuple):
     peaks: np.ndarray  # scratch
 
     @classmethod
-    def of(cls, queries: np.ndarray, table: np.ndarray, k: int, tile_width: int) -> "Search":
+    def of(cls, queries: np.ndarray, table: np.ndarray, k: int, tile_width: int) -> "TileSearch":
         piles = LANES * (2 * k // LANES + 1)
         return cls(
             queries,
@@ -35,7 +35,7 @@ class Search(NamedTuple):
 
 
 @hot_kernel
-def offer_tile(search: Search, bounds: np.ndarray, items: np.ndarray) -> None:
+def offer_tile(search: TileSearch, bounds: np.ndarray, items: np.ndarray) -> None:
     """Merges `items`, with their `bounds[query, item]`, into each query's best.
 
     A query that has no floor yet gets one from its most promising items.
@@ -64,10 +64,12 @@ def _reached_by(k: int, values: np.ndarray, peaks: np.ndarray, keys: np.ndarray)
 
 @hot_kernel
 def _offer(
-    search: Search, query: int, bounds: np.ndarray, items: np.ndarray, low: np.float32, high: np.float32
+    search: TileSearch, query: int, bounds: np.ndarray, items: np.ndarray, low: np.float32, high: np.float32
 ) -> None:
     """Scores the items whose bounds lie from `low` to below `high`, and keeps the query's best."""
-    keys, best, n = search.keys, search.best[query], 0
+    keys = search.keys
+    best = search.best[query]
+    n = 0
     for first in range(0, len(bounds), LANES):
         lanes = lanes_between(bounds, first, low, high)
         while lanes:
@@ -104,6 +106,6 @@ def _dot(left: np.ndarray, right: np.ndarray) -> np.float32:
 
 
 @hot_kernel
-def write_lists(search: Search, is_known: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
+def write_lists(search: TileSearch, is_known: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
     for query in range(len(items)):
         write_best(search.best[query, : search.counts[query] * is_known[query]], items[query], scores[query])

@@ -10,14 +10,14 @@ from nextclick.recommenders.neural.config import (
     DropRate,
     Layers,
     LearningRate,
-    NeuralConfig,
+    OnlineConfig,
     SampleSize,
     Share,
 )
 from nextclick.recommenders.neural.training.losses import Activation, LossName
 
 
-class GRU4RecConfig(NeuralConfig, frozen=True):
+class GRU4RecConfig(OnlineConfig, frozen=True):
     layers: Layers = 1
     """Stacked GRUs, each of `units`."""
     constrained_embedding: bool = True

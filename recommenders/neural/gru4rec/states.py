@@ -6,7 +6,7 @@ import numpy as np
 
 from nextclick.recommenders.interface import NO_SEQ, Sessions
 from nextclick.recommenders.kernels.compiler import kernel
-from nextclick.recommenders.neural.gru4rec.network import Network
+from nextclick.recommenders.neural.gru4rec.network import GruNetwork
 from nextclick.recommenders.ragged import grown
 
 _BLANK = 0  # the row of a session that has read nothing
@@ -19,8 +19,9 @@ class SessionStates:
     otherwise read each session from its start.
     """
 
-    def __init__(self, network: Network, known: np.ndarray) -> None:
-        self._network, self._known = network, known
+    def __init__(self, network: GruNetwork, known: np.ndarray) -> None:
+        self._network = network
+        self._known = known
         self._rows: dict[int, int] = {}  # by session
         self._free_rows: list[int] = []
         self._lengths = np.zeros((1, 2), np.int64)  # [row, checkpoint]: how many clicks it has read
@@ -34,20 +35,27 @@ class SessionStates:
 
     def of(self, queries: Sessions) -> np.ndarray:
         """float32[n, layers, units], all zeros for a prefix with no known item."""
-        ids, lengths = queries.ids, queries.lengths
+        # 1. Group the queries by session, shortest first, so that a session is read once for all of its queries.
+        ids = queries.ids
+        lengths = queries.lengths
         order = np.lexsort((lengths, ids))
         owners, extremes = _group(ids, order)
-        sessions, shortest = ids[extremes[:, 0]], lengths[extremes[:, 0]]
+        sessions = ids[extremes[:, 0]]
+        shortest = lengths[extremes[:, 0]]
 
+        # 2. Read on from the later checkpoint that is not past the session's shortest query, or else from its start.
         rows = np.array([self._rows.get(session, _BLANK) for session in sessions.tolist()], np.int64)
         rows[self._lengths[rows, 0] > shortest] = _BLANK
         origins = rows, (self._lengths[rows, 1] <= shortest).astype(np.int64)
         unread = _unread_items(*queries, order, owners, self._lengths[origins], self._known)
         states = self._read(self._states[origins], owners, *unread)
 
+        # 3. Move the checkpoints last, since step 2 needed the old ones.
         is_real = sessions != NO_SEQ
-        rows, kept = self._rows_for(sessions[is_real].tolist()), extremes[is_real]
-        self._lengths[rows], self._states[rows] = lengths[kept], states[kept]
+        rows = self._rows_for(sessions[is_real].tolist())
+        kept = extremes[is_real]
+        self._lengths[rows] = lengths[kept]
+        self._states[rows] = states[kept]
         return states
 
     def _read(
@@ -56,9 +64,12 @@ class SessionStates:
         """Steps the sessions side by side, and notes each query's state when its session reaches its depth."""
         counts = bounds[1:] - bounds[:-1]
         longest_first = np.argsort(-counts)  # so that those still reading are always the first
-        current, cursors, places = origins[longest_first], bounds[longest_first], np.argsort(longest_first)[owners]
+        current = origins[longest_first]
+        cursors = bounds[longest_first]
+        places = np.argsort(longest_first)[owners]
         still_reading = (len(counts) - np.bincount(counts).cumsum()).tolist()
-        by_depth, answered = np.argsort(depths), [0, *np.bincount(depths).cumsum().tolist()]
+        by_depth = np.argsort(depths)
+        answered = [0, *np.bincount(depths).cumsum().tolist()]
         states = np.empty((len(owners), *origins.shape[1:]), np.float32)
         for depth, (first, end) in enumerate(pairwise(answered)):
             states[by_depth[first:end]] = current[places[by_depth[first:end]]]
@@ -67,23 +78,28 @@ class SessionStates:
         return states
 
     def _rows_for(self, sessions: list[int]) -> np.ndarray:
-        rows, free = self._rows, self._free_rows
+        rows = self._rows
+        free = self._free_rows
         for session in sessions:
             if session not in rows:
                 rows[session] = free.pop() if free else len(rows) + 1
-        self._lengths, self._states = grown(self._lengths, len(rows) + 1), grown(self._states, len(rows) + 1)
+        self._lengths = grown(self._lengths, len(rows) + 1)
+        self._states = grown(self._states, len(rows) + 1)
         return np.array([rows[session] for session in sessions], np.int64)
 
 
 @kernel
 def _group(ids: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each query's session, and each session's first and last query. A made-up prefix is a session of its own."""
-    owners, extremes, session = np.empty(len(ids), np.int64), np.empty((len(ids), 2), np.int64), -1
+    owners = np.empty(len(ids), np.int64)
+    extremes = np.empty((len(ids), 2), np.int64)
+    session = -1
     for query in order:
         if session < 0 or ids[query] == NO_SEQ or ids[query] != ids[extremes[session, 0]]:
             session += 1
             extremes[session, 0] = query
-        owners[query], extremes[session, 1] = session, query
+        owners[query] = session
+        extremes[session, 1] = query
     return owners, extremes[: session + 1]
 
 
@@ -98,12 +114,15 @@ def _unread_items(
     known: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The known items after the `read` clicks of each session, their bounds, and how many precede each query's end."""
-    items, bounds, depths = [], np.zeros(len(read) + 1, np.int64), np.empty(len(order), np.int64)
+    items = []
+    bounds = np.zeros(len(read) + 1, np.int64)
+    depths = np.empty(len(order), np.int64)
     for query in order:
         session = owners[query]
         for click in clicks[starts[query] + read[session] : ends[query]]:
             if click["item"] < len(known) and known[click["item"]]:
                 items.append(np.int64(click["item"]))
-        read[session], bounds[session + 1] = ends[query] - starts[query], len(items)
+        read[session] = ends[query] - starts[query]
+        bounds[session + 1] = len(items)
         depths[query] = len(items) - bounds[session]
     return np.array(items), bounds, depths

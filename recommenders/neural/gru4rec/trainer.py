@@ -6,22 +6,22 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from nextclick.recommenders.neural.gru4rec.batches import Batch, session_parallel
+from nextclick.recommenders.neural.gru4rec.batches import ParallelBatch, session_parallel
 from nextclick.recommenders.neural.gru4rec.config import GRU4RecConfig
-from nextclick.recommenders.neural.gru4rec.network import Network, initial_tensors
+from nextclick.recommenders.neural.gru4rec.network import GruNetwork, initial_tensors
 from nextclick.recommenders.neural.training.adagrad import Adagrad
-from nextclick.recommenders.neural.training.chance import Chance
 from nextclick.recommenders.neural.training.epochs import Epoch, Trainer
 from nextclick.recommenders.neural.training.losses import Objective
 from nextclick.recommenders.neural.training.output import SampledOutput, Sampling
+from nextclick.recommenders.neural.training.random_source import RandomSource
 
 
 class GRU4RecTrainer(Trainer):
     def __init__(self, config: GRU4RecConfig, n_items: int, device: torch.device) -> None:
         self._config = config
-        self._chance = Chance(config.seed, device)
-        self.tensors = initial_tensors(config, n_items, self._chance)
-        self._network = Network(self.tensors, config.layers)
+        self._random = RandomSource(config.seed, device)
+        self.tensors = initial_tensors(config, n_items, self._random)
+        self._network = GruNetwork(self.tensors, config.layers)
         self._optimisers = {
             name: Adagrad(tensor, config.learning_rate, config.momentum) for name, tensor in self.tensors.items()
         }
@@ -32,22 +32,23 @@ class GRU4RecTrainer(Trainer):
         config = self._config
         objective = Objective(config.loss, config.final_act, config.elu_param, config.bpreg)
         sampling = Sampling(config.n_sample, config.sample_alpha, config.logq * (config.loss == "cross-entropy"))
-        output = SampledOutput(self.tensors["items"], epoch.counts, objective, sampling, self._chance)
-        for batch in session_parallel(epoch.sessions, config.batch_size, self._chance.device):
+        output = SampledOutput(self.tensors["items"], epoch.counts, objective, sampling, self._random)
+        for batch in session_parallel(epoch.sessions, config.batch_size, self._random.device):
             if len(batch.targets) + config.n_sample > 1:  # else the last session runs on with no negatives
                 yield batch.done, self._step(batch, output)
 
     @torch.inference_mode()
-    def _step(self, batch: Batch, output: SampledOutput) -> Tensor:
-        config, layers = self._config, self._network.layers
+    def _step(self, batch: ParallelBatch, output: SampledOutput) -> Tensor:
+        config = self._config
+        layers = self._network.layers
         signal = self._network.inputs.index_select(0, batch.inputs)
-        masks = [self._chance.dropout_mask(0.0 if config.one_hot else config.dropout_p_embed, signal.shape)]
+        masks = [self._random.dropout_mask(0.0 if config.one_hot else config.dropout_p_embed, signal.shape)]
         signal *= masks[0]
         steps = []
         for number, layer in enumerate(layers):
             before = pad(self.states[number], (0, 0, 1, 0)).index_select(0, batch.parents)
             steps.append(layer.forward(signal, before))
-            masks.append(self._chance.dropout_mask(config.dropout_p_hidden, before.shape))
+            masks.append(self._random.dropout_mask(config.dropout_p_hidden, before.shape))
             signal = self.states[number] = steps[-1].after * masks[-1]
 
         feedback = output(signal, batch.targets)

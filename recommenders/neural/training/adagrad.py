@@ -13,7 +13,9 @@ class Adagrad:
     """For each row used: squares += g^2; velocity = momentum * velocity - rate * g / sqrt(squares + EPSILON)."""
 
     def __init__(self, matrix: torch.Tensor, rate: float, momentum: float = 0.0) -> None:
-        self._matrix, self.rate, self._momentum = matrix, rate, momentum
+        self._matrix = matrix
+        self.rate = rate
+        self._momentum = momentum
         self._squares = torch.zeros_like(matrix)
         self._velocity = torch.zeros_like(matrix if momentum else matrix[:0])
         self._every_row = torch.arange(len(matrix), device=matrix.device)
@@ -49,7 +51,8 @@ def _sum_repeats(gradients: np.ndarray, rows: np.ndarray, first_use: np.ndarray)
         if first_use[row] < 0:
             first_use[row] = use
         else:
-            total, part = gradients[first_use[row]], gradients[use]
+            total = gradients[first_use[row]]
+            part = gradients[use]
             for column in range(len(total)):
                 total[column] += part[column]
 

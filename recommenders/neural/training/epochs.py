@@ -50,17 +50,21 @@ def train(
     progress: Callable[[str, float], None],
 ) -> Weights:
     """With patience, trains on the older sessions while the newest are predicted better, then once on them all."""
-    run = _Run(trainer, progress)
+    run = _EpochRunner(trainer, progress)
     older, newest = hold_out(sessions)
     if config.patience and newest.size and config.epochs > 1:
-        best_quality, best, stale = -math.inf, {}, 0
+        best_quality = -math.inf
+        best = {}
+        stale = 0
         while run.epochs_done < config.epochs - 1 and stale < config.patience:
             run.epoch(older, config.epochs)
             weights = run.weights()
             quality = ndcg(try_weights(weights), newest)
             stale += 1
             if quality > best_quality * (1 + MIN_GAIN):
-                best_quality, best, stale = quality, weights, 0
+                best_quality = quality
+                best = weights
+                stale = 0
         for name, tensor in trainer.tensors.items():
             tensor.copy_(torch.from_numpy(best[name]))
         run.epoch(sessions, run.epochs_done + 1)
@@ -71,11 +75,12 @@ def train(
     return run.weights()
 
 
-class _Run:
+class _EpochRunner:
     """Runs epochs, reports on them and watches for divergence."""
 
     def __init__(self, trainer: Trainer, progress: Callable[[str, float], None]) -> None:
-        self._trainer, self._progress = trainer, progress
+        self._trainer = trainer
+        self._progress = progress
         self._worst_loss = 0.0
         self.epochs_done = 0
 

@@ -64,7 +64,8 @@ def cross_entropy(scores: torch.Tensor) -> Loss:
 
 def bpr(scores: torch.Tensor) -> Loss:
     """The mean of -log sigmoid(r - r_j)."""
-    leads, negatives = _leads_over_target(scores), scores.shape[1] - 1
+    leads = _leads_over_target(scores)
+    negatives = scores.shape[1] - 1
     gradient = leads.sigmoid().div_(negatives)
     gradient.diagonal().copy_(-gradient.sum(1))
     return Loss(torch.nn.functional.softplus(leads).sum(1) / negatives, gradient)
@@ -101,7 +102,8 @@ def top1_max(scores: torch.Tensor) -> Loss:
 
 def _weighted_top1(scores: torch.Tensor, leads: torch.Tensor, weights: torch.Tensor) -> tuple[Loss, torch.Tensor]:
     """The loss with the weights held constant, and its terms. It overwrites `leads`."""
-    defeats, sizes = leads.sigmoid_(), scores.square().sigmoid_()
+    defeats = leads.sigmoid_()
+    sizes = scores.square().sigmoid_()
     terms = defeats + sizes
     gradient = _sigmoid_slope(defeats).mul_(weights)
     gradient.diagonal().copy_(-gradient.sum(1))

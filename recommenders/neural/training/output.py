@@ -7,8 +7,8 @@ import torch
 from torch.nn.functional import pad
 
 from nextclick.recommenders.neural.hardware import product_dtype
-from nextclick.recommenders.neural.training.chance import Chance
 from nextclick.recommenders.neural.training.losses import Objective
+from nextclick.recommenders.neural.training.random_source import RandomSource
 
 
 class Sampling(NamedTuple):
@@ -34,10 +34,12 @@ class Feedback(NamedTuple):
 
 class SampledOutput:
     def __init__(
-        self, table: torch.Tensor, counts: np.ndarray, objective: Objective, sampling: Sampling, chance: Chance
+        self, table: torch.Tensor, counts: np.ndarray, objective: Objective, sampling: Sampling, random: RandomSource
     ) -> None:
-        self._table, self._objective, self._sampling = table, objective, sampling
-        self._samples = chance.samples(counts, sampling.sample_alpha, sampling.n_sample)
+        self._table = table
+        self._objective = objective
+        self._sampling = sampling
+        self._samples = random.samples(counts, sampling.sample_alpha, sampling.n_sample)
         self._log_counts = torch.from_numpy(counts).to(table).log()
         self._dtype = product_dtype(table.device)
 

@@ -3,7 +3,8 @@ import numpy as np
 from nextclick.recommenders.interface import Context, Sessions, Update
 from nextclick.recommenders.spec import ModelSpec
 
-NEURAL = ["gru4rec", "bert4rec", "bprmf"]
+ONLINE = ["gru4rec", "bert4rec", "sasrec", "narm"]
+NEURAL = [*ONLINE, "bprmf"]
 
 
 def sessions_of(item_lists):

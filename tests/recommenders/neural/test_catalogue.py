@@ -3,7 +3,7 @@ import pytest
 
 from nextclick.recommenders.interface import NO_ITEM
 from nextclick.recommenders.neural.catalogue import bounds
-from nextclick.recommenders.neural.catalogue.catalogue import Catalogue
+from nextclick.recommenders.neural.catalogue.index import ItemIndex
 
 
 @pytest.fixture(params=[True, False], ids=["bytes", "floats"], autouse=True)
@@ -21,7 +21,7 @@ def test_lists_equal_a_full_sort_with_ties_to_the_lower_item(n_queries, threads,
     scores = np.where(known, vectors @ table[:, :-1].T + table[:, -1], -np.inf)
     expected = np.argsort(-scores, axis=1, kind="stable")[:, :20]
 
-    ranking = Catalogue(table, known).top(vectors, 20, threads)
+    ranking = ItemIndex(table, known).top(vectors, 20, threads)
 
     assert np.array_equal(ranking.items, expected)
     assert np.array_equal(ranking.scores, np.take_along_axis(scores, expected, axis=1))
@@ -29,7 +29,7 @@ def test_lists_equal_a_full_sort_with_ties_to_the_lower_item(n_queries, threads,
 
 def test_a_small_catalogue_is_padded_and_a_vector_of_zeros_gets_no_list():
     table = np.array([[1, 0], [3, -1]], np.float32)
-    items, scores = Catalogue(table, np.ones(2, np.bool_)).top(np.array([[-1], [0]], np.float32), 3)
+    items, scores = ItemIndex(table, np.ones(2, np.bool_)).top(np.array([[-1], [0]], np.float32), 3)
     assert items.tolist() == [[0, 1, NO_ITEM], [NO_ITEM] * 3]
     assert scores.tolist() == [[-1, -4, 0], [0, 0, 0]]
 
@@ -44,7 +44,7 @@ def test_no_score_is_above_its_bound(n_queries, n_items, units):
         for n in (n_queries, n_items)
     )
     queries[:, -1] = 1
-    rounded = (bounds.Rounded.of(rows, np.arange(len(rows))) for rows in (queries, table))
+    rounded = (bounds.Rounded.of(rows) for rows in (queries, table))
     slack = bounds.upper_bounds(*rounded, slice(0, n_items))[:, :n_items] - queries.astype(float) @ table.T
     assert (slack >= 0).all()
     assert (slack < 0.05 * np.outer(np.linalg.norm(queries, axis=1), np.linalg.norm(table, axis=1))).all()
@@ -56,4 +56,4 @@ def test_repeated_vectors_and_long_lists_equal_a_full_sort(k):
     table = rng.integers(-50, 50, (3000, 9)).astype(np.float32)
     vectors = rng.integers(1, 9, (150, 8)).astype(np.float32)[rng.integers(150, size=400)]
     expected = np.argsort(-(vectors @ table[:, :-1].T + table[:, -1]), axis=1, kind="stable")[:, :k]
-    assert np.array_equal(Catalogue(table, np.ones(3000, np.bool_)).top(vectors, k).items, expected)
+    assert np.array_equal(ItemIndex(table, np.ones(3000, np.bool_)).top(vectors, k).items, expected)

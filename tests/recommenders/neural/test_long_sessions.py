@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nextclick.recommenders.interface import RECENT_CLICKS, Sessions
-from nextclick.recommenders.neural.gru4rec.network import Network
+from nextclick.recommenders.neural.gru4rec.network import GruNetwork
 from tests.recommenders.neural.support import walks
 from tests.replays import engine_for, split_at
 
@@ -20,21 +20,21 @@ def split():
 
 
 def next_click(split):
-    return split.clicks(split.first_seq, split.first_seq + 1)
+    return split.events(split.first_seq, split.first_seq + 1)
 
 
 @pytest.mark.parametrize("model", ["gru4rec:epochs=1,units=8", "hybrid"])
 def test_the_next_click_of_a_long_session_that_is_open_at_the_cut_is_one_step_of_the_gru(model, split, monkeypatch):
-    engine, steps, advance = engine_for(split, model), [], Network.advance
-    monkeypatch.setattr(Network, "advance", lambda *arguments: steps.append(advance(*arguments)))
+    engine, steps, advance = engine_for(split, model), [], GruNetwork.advance
+    monkeypatch.setattr(GruNetwork, "advance", lambda *arguments: steps.append(advance(*arguments)))
     engine.step(next_click(split))
     assert len(steps) == 1
 
 
 def test_reading_a_long_session_at_the_start_changes_no_list(split):
     engine = engine_for(split, "gru4rec:epochs=1,units=8")
-    bot = split.log.visitors[split.first_seq]
-    clicked = split.log.items[split.log.visitors == bot][: BOT_CLICKS + 1]
+    bot = split.log.sessions[split.first_seq]
+    clicked = split.log.items[split.log.sessions == bot][: BOT_CLICKS + 1]
     assert np.array_equal(engine.step(next_click(split)).lists, engine.recommend(Sessions.of([clicked.tolist()])))
 
 

@@ -13,7 +13,7 @@ from nextclick.recommenders.interface import NO_ITEM, NO_SESSIONS, Context, Sess
 from nextclick.recommenders.neural.hardware import find_device
 from nextclick.recommenders.neural.training.adagrad import Adagrad
 from nextclick.recommenders.spec import ModelSpec
-from tests.recommenders.neural.support import NEURAL, firsts, fitted, history_of, walks
+from tests.recommenders.neural.support import NEURAL, ONLINE, firsts, fitted, history_of, walks
 
 TINY = "epochs=1,units=8"
 NEVER_CLICKED, NEW = 30, 31
@@ -97,7 +97,7 @@ def test_divergence_is_an_error(rate):
         fitted(f"{rate}=100,units=16,epochs=10", walks(200))
 
 
-@pytest.mark.parametrize("name", ["gru4rec", "bert4rec"])
+@pytest.mark.parametrize("name", ONLINE)
 def test_training_works_in_plain_torch_as_on_a_gpu(name, monkeypatch):
     monkeypatch.setattr(Adagrad, "step_fused", Adagrad.step_portable)
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)

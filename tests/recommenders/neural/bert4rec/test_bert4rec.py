@@ -7,9 +7,9 @@ from nextclick.recommenders.interface import Sessions
 from nextclick.recommenders.neural.bert4rec import trainer
 from nextclick.recommenders.neural.bert4rec.config import BERT4RecConfig
 from nextclick.recommenders.neural.bert4rec.examples import PADDING, cloze_rows
-from nextclick.recommenders.neural.bert4rec.network import Encoder, initial_tensors
 from nextclick.recommenders.neural.hardware import CPU
-from nextclick.recommenders.neural.training.chance import Chance
+from nextclick.recommenders.neural.training.random_source import RandomSource
+from nextclick.recommenders.neural.transformer.blocks import Transformer, initial_tensors
 from nextclick.recommenders.spec import ModelSpec
 from tests.recommenders.neural.support import firsts, fitted, walks
 
@@ -36,12 +36,12 @@ def test_sequences_that_share_a_row_do_not_see_each_other():
 
 def test_a_mask_sees_both_sides_but_not_what_it_hides():
     config = BERT4RecConfig(units=8)
-    tensors = initial_tensors(config, 9, Chance(0, CPU))
+    tensors = initial_tensors(config, 9, RandomSource(0, CPU), causal=False)
 
     def middle_of(*items):
         rows = cloze_rows(Sessions.of([items]), 1, 0, np.random.default_rng(0))
-        rows = rows._replace(masked=torch.tensor([[False, True, False]]))
-        return Encoder(config, tensors)(rows, tensors["items"][rows.items.flatten(), :-1])
+        rows = rows._replace(wanted=torch.tensor([[False, True, False]]))
+        return Transformer(config, tensors, causal=False)(rows, tensors["items"][rows.items.flatten(), :-1])
 
     assert torch.equal(middle_of(1, 2, 3), middle_of(1, 8, 3))
     assert not torch.allclose(middle_of(1, 2, 3), middle_of(8, 2, 3))
@@ -52,7 +52,7 @@ def test_a_mask_sees_both_sides_but_not_what_it_hides():
 def test_a_share_of_examples_mask_only_the_last_click_and_the_rest_random_clicks(last_share):
     rows = cloze_rows(Sessions.of([range(10)] * 3000), last_share, 0.5, np.random.default_rng(0))
     real = rows.sequences != PADDING
-    masked = rows.masked[real].view(3000, 10).numpy()
+    masked = rows.wanted[real].view(3000, 10).numpy()
     only_last = masked[:, -1] & (masked.sum(axis=1) == 1)
     assert rows.items[real].tolist() == list(range(10)) * 3000
     assert masked.any(axis=1).all()

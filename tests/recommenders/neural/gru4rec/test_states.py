@@ -5,18 +5,18 @@ from hypothesis import strategies as st
 
 from nextclick.recommenders.interface import Sessions
 from nextclick.recommenders.neural.gru4rec.config import GRU4RecConfig
-from nextclick.recommenders.neural.gru4rec.network import Network, initial_tensors
+from nextclick.recommenders.neural.gru4rec.network import GruNetwork, initial_tensors
 from nextclick.recommenders.neural.gru4rec.states import SessionStates
 from nextclick.recommenders.neural.hardware import CPU
-from nextclick.recommenders.neural.training.chance import Chance
+from nextclick.recommenders.neural.training.random_source import RandomSource
 from tests.recommenders.neural.support import fitted, sessions_of, walks
 
 KNOWN = 8
 
 
-class CountingNetwork(Network):
+class CountingNetwork(GruNetwork):
     def __init__(self):
-        super().__init__(initial_tensors(GRU4RecConfig(units=4, layers=2), KNOWN, Chance(0, CPU)), depth=2)
+        super().__init__(initial_tensors(GRU4RecConfig(units=4, layers=2), KNOWN, RandomSource(0, CPU)), depth=2)
         self.batch_sizes = []
 
     def advance(self, items, states):

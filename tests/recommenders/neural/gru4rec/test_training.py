@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from nextclick.errors import InputError
-from nextclick.recommenders.neural.gru4rec.batches import Batch
+from nextclick.recommenders.neural.gru4rec.batches import ParallelBatch
 from nextclick.recommenders.neural.gru4rec.config import PRESETS, GRU4RecConfig
-from nextclick.recommenders.neural.gru4rec.network import Network
+from nextclick.recommenders.neural.gru4rec.network import GruNetwork
 from nextclick.recommenders.neural.gru4rec.trainer import GRU4RecTrainer
 from nextclick.recommenders.neural.hardware import CPU
 from nextclick.recommenders.neural.training.adagrad import Adagrad
@@ -37,7 +37,7 @@ def test_it_learns_what_only_the_hidden_state_can_tell(settings):
 
 
 def test_a_layer_computes_what_torchs_gru_cell_does():
-    [layer] = Network(GRU4RecTrainer(GRU4RecConfig(units=4), 3, CPU).tensors, 1).layers
+    [layer] = GruNetwork(GRU4RecTrainer(GRU4RecConfig(units=4), 3, CPU).tensors, 1).layers
     layer.bias.add_(torch.linspace(-1, 1, 12))
     inputs, state = torch.linspace(-1, 1, 16).view(2, 2, 4)
     expected = torch.gru_cell(inputs, state, layer.input.T, layer.recurrent.T, layer.bias[0], torch.zeros(12))
@@ -53,7 +53,7 @@ def states_in_training(item_lists, batch_size):
     def state_after(*items):
         state = np.zeros((1, 2, 4), np.float32)
         for item in items:
-            Network(trainer.tensors, 2).advance(np.array([item]), state)
+            GruNetwork(trainer.tensors, 2).advance(np.array([item]), state)
         return pytest.approx(state[0], abs=1e-6)
 
     return [torch.stack(trainer.states, 1).numpy() for _ in steps], state_after
@@ -76,7 +76,7 @@ def test_every_gradient_equals_autograds(inputs, monkeypatch):
     leaves = {name: tensor.clone().requires_grad_() for name, tensor in trainer.tensors.items()}
     before = list(torch.linspace(-1, 1, 24).view(2, 3, 4))
     trainer.states = list(before)
-    batch = Batch(torch.tensor([0, 1, 0]), torch.tensor([1, 2, 4]), torch.tensor([1, 2, 3]), 1.0)
+    batch = ParallelBatch(torch.tensor([0, 1, 0]), torch.tensor([1, 2, 4]), torch.tensor([1, 2, 3]), 1.0)
     found = {}
 
     def mask(rate, shape):
@@ -86,12 +86,12 @@ def test_every_gradient_equals_autograds(inputs, monkeypatch):
         [name] = [name for name, other in trainer._optimisers.items() if other is optimiser]
         found[name] = torch.zeros(leaves[name].shape).index_add_(0, rows, gradients)
 
-    monkeypatch.setattr(trainer._chance, "dropout_mask", mask)
+    monkeypatch.setattr(trainer._random, "dropout_mask", mask)
     monkeypatch.setattr(Adagrad, "step_fused", record)
     monkeypatch.setattr("nextclick.recommenders.neural.gru4rec.trainer.session_parallel", lambda *_: [batch])
     list(trainer.run(Epoch(sessions_of(FORK), np.ones(5, np.int64), 0)))
 
-    network = Network(leaves, 2)
+    network = GruNetwork(leaves, 2)
     signal = network.inputs[batch.inputs]
     for layer, state in zip(network.layers, before, strict=True):
         signal = layer.forward(signal * mask(0, signal.shape), state).after

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from nextclick.recommenders.neural.hardware import CPU
-from nextclick.recommenders.neural.training.chance import Chance
 from nextclick.recommenders.neural.training.losses import Activation, LossName, Objective
 from nextclick.recommenders.neural.training.output import SampledOutput, Sampling
+from nextclick.recommenders.neural.training.random_source import RandomSource
 
 
 def sigmoid(x):
@@ -74,7 +74,7 @@ def test_extreme_scores_give_finite_numbers(loss):
 
 def test_logq_corrects_targets_by_their_clicks_and_drawn_items_by_their_clicks_to_alpha():
     counts = np.array([4, 9, 16])
-    output = SampledOutput(torch.zeros(3, 3), counts, Objective(), Sampling(5, 0.5, logq=0.8), Chance(0, CPU))
+    output = SampledOutput(torch.zeros(3, 3), counts, Objective(), Sampling(5, 0.5, logq=0.8), RandomSource(0, CPU))
     feedback = output(torch.zeros(2, 2), torch.tensor([0, 1]))
     total = 4**-0.8 + 9**-0.8 + (counts[feedback.items[2:].numpy()] ** (-0.8 * 0.5)).sum()
     assert feedback.losses.tolist() == pytest.approx([-log(4**-0.8 / total), -log(9**-0.8 / total)])

@@ -10,7 +10,7 @@ POOL = 1 << 18
 """Random numbers are drawn about this many at a time: a draw per step would cost more than the step's arithmetic."""
 
 
-class Chance:
+class RandomSource:
     def __init__(self, seed: int, device: torch.device) -> None:
         self.rng = np.random.default_rng(seed)
         self.device = device
@@ -36,6 +36,9 @@ class Chance:
             pool = self._masks[rate] = torch.from_numpy(kept).to(self.device) / (1 - rate)
         start = int(self.rng.random() * POOL)
         return pool[start : start + size].view(shape)
+
+    def dropout(self, signal: torch.Tensor, rate: float) -> torch.Tensor:
+        return signal * self.dropout_mask(rate, signal.shape).to(signal.dtype)
 
     def samples(self, counts: np.ndarray, alpha: float, size: int) -> Iterator[torch.Tensor]:
         """Endless samples of `size` items, each drawn independently in proportion to its count to the power `alpha`."""

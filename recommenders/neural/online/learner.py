@@ -1,0 +1,108 @@
+"""Takes in the clicks of a live run, and decides when to train on them.
+
+All that happens here follows from the log and the seed, so every worker, and a restarted one, has the same weights.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+from nextclick.recommenders.interface import NO_SEQ, Sessions, Update
+from nextclick.recommenders.neural.config import OnlineConfig
+from nextclick.recommenders.neural.hardware import one_torch_thread
+from nextclick.recommenders.neural.networks import ITEM_TABLES, Encoder
+from nextclick.recommenders.neural.online.recent import CONTEXT, KEPT, ClickPlaces
+from nextclick.recommenders.neural.online.state import OnlineState
+from nextclick.recommenders.neural.online.step import take_step
+from nextclick.recommenders.neural.online.trends import SPANS, trends_of
+
+MINUTE = 60_000
+
+MIN_NEW = 32
+MAX_WAIT = 10 * MINUTE
+"""A step waits for MIN_NEW clicks, but no longer than this."""
+
+INITIAL_RANGE = 0.05
+
+
+class OnlineLearner:
+    def __init__(self, state: OnlineState, config: OnlineConfig, encoder: Encoder, window: int) -> None:
+        """`window` is the most clicks that the encoder can read."""
+        self.state = state
+        self._config = config
+        self._encoder = encoder
+        self._window = min(window, CONTEXT)
+
+    def learn(self, update: Update) -> np.ndarray:
+        """Returns the rows of `items` that changed, of which some may repeat."""
+        return self._learn(ClickPlaces.since(update.sessions, "seq", update.first_new), update, lambda done: None)
+
+    def catch_up(self, history: Update, progress: Callable[[float], None]) -> None:
+        """Learns the part of a history that came after these weights, as a live run would have."""
+        if history.boundary > self.state.learned_until:
+            self._learn(ClickPlaces.since(history.sessions, "time", self.state.learned_until), history, progress)
+
+    def warm_up(self) -> None:
+        """Learns a few made-up clicks on a copy, so that no real update has to wait for kernels or autograd to load."""
+        state = self.state
+        history = Update(Sessions.of([[0, 0]] * MIN_NEW), NO_SEQ, 0, n_items=1)
+        weights = {name: array[:1] if name in ITEM_TABLES else array for name, array in state.matrices.items()}
+        copy = OnlineState.start(weights | {"known": np.ones(1, np.bool_)}, history)
+        OnlineLearner(copy, self._config, self._encoder, self._window).learn(history)
+
+    def _learn(self, clicks: ClickPlaces, update: Update, progress: Callable[[float], None]) -> np.ndarray:
+        """An update of more than a minute is learned a minute at a time."""
+        state = self.state
+        minutes = (clicks.times - state.learned_until) // MINUTE
+        firsts = np.flatnonzero(np.diff(minutes, prepend=minutes[:1] - 1)).tolist()
+        changed = [np.zeros(0, np.int32)]
+        with one_torch_thread(), torch.inference_mode(False), torch.enable_grad():
+            for first, end in pairwise([*firsts, len(minutes)]):
+                rows = clicks.rows(slice(max(first, end - KEPT), end))
+                changed += self._learn_minute(rows, int(clicks.clicks["time"][clicks.places[end - 1]]))
+                progress(end / len(minutes))
+        state.learned_until = update.boundary
+        return np.concatenate(changed)
+
+    def _learn_minute(self, rows: np.ndarray, time: int) -> list[np.ndarray]:
+        state = self.state
+        rng = np.random.default_rng([self._config.seed, state.steps, state.waiting])
+        changed = [self._take_in_items(rows, rng)]
+        state.recent = np.concatenate([state.recent, rows])[-KEPT:]
+        state.waiting += len(rows)
+        if state.waiting >= MIN_NEW or time - state.stepped_at >= MAX_WAIT:
+            changed.append(take_step(state, self._config, self._encoder, self._window, rng))
+            changed.append(self._refresh_boosts())
+            state.steps += 1
+            state.stepped_at = time
+            state.waiting = 0
+        return changed
+
+    def _take_in_items(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Gives a vector to each item that had none, and returns them."""
+        state = self.state
+        clicked = rows[:, -1]
+        state.make_room(clicked.max() + 1)
+        new = np.unique(clicked[~state.known[clicked]])
+        if not len(new):
+            return new
+        state.known[new] = True
+        for name in ITEM_TABLES:
+            if (table := state.matrices.get(name)) is not None:
+                table[new] = rng.uniform(-INITIAL_RANGE, INITIAL_RANGE, (len(new), table.shape[1]))
+        state.boosts[new] = 0
+        return new
+
+    def _refresh_boosts(self) -> np.ndarray:
+        """Puts the present trends into the biases, and returns the items that have a boost or had one."""
+        state = self.state
+        is_boosted = state.boosts != 0
+        is_boosted[state.recent[-SPANS[-1] :, -1]] = True
+        items = np.flatnonzero(is_boosted).astype(np.int32)
+        (trends,) = trends_of(items, state.recent, np.array([len(state.recent)]), state.n_items)
+        boosts = trends @ state.trend_weights[:, 0]
+        state.matrices["items"][items, -1] += boosts - state.boosts[items]
+        state.boosts[items] = boosts
+        return items

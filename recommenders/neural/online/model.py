@@ -1,0 +1,85 @@
+"""The base of the models that go on training during a live run."""
+
+from abc import abstractmethod
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nextclick.recommenders.interface import RECENT_CLICKS, Context, Sessions, Update, Weights
+from nextclick.recommenders.neural.base import NeuralRecommender
+from nextclick.recommenders.neural.config import OnlineConfig
+from nextclick.recommenders.neural.hardware import side_by_side
+from nextclick.recommenders.neural.networks import Tensors, input_table
+from nextclick.recommenders.neural.online.learner import OnlineLearner
+from nextclick.recommenders.neural.online.state import OnlineState
+from nextclick.recommenders.neural.sequences import batches_of_clicks, known_clicks
+
+ConfigT = TypeVar("ConfigT", bound=OnlineConfig)
+
+CLICKS_PER_BATCH = 1024
+
+
+class OnlineRecommender(NeuralRecommender[ConfigT]):
+    """A subclass gives its network as `_forward`, which serves both for lists and for online training.
+
+    Fitting is the same with and without `online`, so the two give the same lists until the first update.
+    """
+
+    def __init__(self, config: ConfigT) -> None:
+        super().__init__(config)
+        self.merges_ticks = not config.online  # type: ignore[misc]
+        self._learner: OnlineLearner | None = None
+
+    @property
+    @abstractmethod
+    def _window(self) -> int:
+        """The most clicks that `_forward` can read."""
+
+    @abstractmethod
+    def _forward(self, tensors: Tensors, inputs: Tensor, lengths: np.ndarray) -> Tensor:
+        """The network, as an `Encoder`."""
+
+    @property
+    def learns(self) -> bool:
+        return self.config.online
+
+    def restore(self, history: Update, weights: Weights, context: Context) -> None:
+        if not self.config.online:
+            self._use(weights, context)
+            return
+        state = OnlineState.from_weights(weights) if OnlineState.is_in(weights) else OnlineState.start(weights, history)
+        self._learner = OnlineLearner(state, self.config, self._forward, self._window)
+        self._learner.catch_up(history, partial(context.progress, "learning the clicks since it was trained"))
+        self._learner.warm_up()
+        self._use(state.for_lists, context)
+
+    def learn(self, update: Update) -> None:
+        if self._learner is None:
+            return
+        changed = self._learner.learn(update)
+        if len(changed):
+            self._weights = self._learner.state.for_lists
+            self._index.refresh(self._weights["items"], self._weights["known"], changed)
+            self._load(self._weights)
+
+    def weights(self) -> Weights:
+        return super().weights() if self._learner is None else self._learner.state.to_weights()
+
+    def _load(self, weights: Weights) -> None:
+        self._tensors = {name: torch.from_numpy(array) for name, array in weights.items()}
+
+    def _encode(self, queries: Sessions) -> np.ndarray:
+        prefixes = known_clicks(queries.latest(RECENT_CLICKS), self._weights["known"]).latest(self._window)
+        vectors = np.zeros((queries.size, self.config.units), np.float32)
+        readable = np.flatnonzero(prefixes.lengths)
+        if len(readable):
+            batches = batches_of_clicks(prefixes.take(readable), CLICKS_PER_BATCH)
+            vectors[readable] = torch.cat(side_by_side(self._encode_batch, batches, self._threads)).numpy()
+        return vectors
+
+    def _encode_batch(self, prefixes: Sessions) -> Tensor:
+        items = torch.from_numpy(prefixes.packed().clicks["item"].astype(np.int64))
+        return self._forward(self._tensors, input_table(self._tensors).index_select(0, items), prefixes.lengths)

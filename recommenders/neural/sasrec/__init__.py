@@ -1,0 +1,1 @@
+"""SASRec (Kang and McAuley, 2018)."""

@@ -1,0 +1,1 @@
+"""The transformer that BERT4Rec and SASRec share."""
