@@ -26,6 +26,7 @@ from nextclick.recommenders.hybrid.rehearsal import ShortlistRecorder, rehearse
 from nextclick.recommenders.hybrid.training import Examples, train_ranker
 from nextclick.recommenders.kernels.ranking import empty_ranking
 from nextclick.recommenders.registry import MODELS
+from nextclick.simulator.engine.catalogue import Catalogue
 from nextclick.simulator.models.fitting import Resources, context_for, start_engine
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.protocol.pacing import batches
@@ -91,13 +92,14 @@ def compare(split: Split, models: list[str], out: Path) -> None:
 def ablate(split: Split) -> None:
     """Trains a ranker without each group of signals in turn. The candidates stay the same."""
     config, history = HybridConfig(), split.history
-    known, item_ids = history.as_update(), history.log.item_ids.to_list()
-    context = context_for(history, item_ids, ONE_THREAD, "hybrid")
+    known = history.as_update()
+    catalogue = Catalogue(history)
+    context = context_for(history, catalogue, ONE_THREAD, "hybrid")
     training = rehearse(known, config, context)
     assert training, "the history is too short"
     recorder = ShortlistRecorder(config, room=split.size)
     recorder.fit(known, context)
-    engine = GradedEngine(history, known, {"recorder": recorder}, item_ids)
+    engine = GradedEngine(history, known, {"recorder": recorder}, catalogue)
     graded = np.concatenate([engine.step(clicks).grades.clicks for clicks, _ in batches(split)])
     test = recorder.examples(graded["asked"], graded["target"])
     print(f"{len(graded):,} lists; the target is a candidate in {len(test.rows) / len(graded):.1%}")

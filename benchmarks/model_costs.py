@@ -15,6 +15,7 @@ from benchmarks.model_table import Costs
 from nextclick.recommenders.neural.base import NeuralRecommender
 from nextclick.recommenders.neural.training.epochs import Epoch, Trainer
 from nextclick.recommenders.spec import ModelSpec
+from nextclick.simulator.engine.catalogue import Catalogue
 from nextclick.simulator.events.synthetic import synthetic_shop
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.fitting import Resources, context_for
@@ -61,9 +62,10 @@ def fit(history: History, name: str, limit: float) -> Fit:
         trainer_for = model._trainer
         vars(model)["_trainer"] = lambda *arguments: ration.around(trainer_for(*arguments))
     started = process_time()
-    known, item_ids = history.as_update(), history.log.item_ids.to_list()
-    model.fit(known, context_for(history, item_ids, Resources(1, "cpu"), name))
-    return Fit(GradedEngine(history, known, {name: model}, item_ids), process_time() - started, ration.seconds_saved)
+    known = history.as_update()
+    catalogue = Catalogue(history)
+    model.fit(known, context_for(history, catalogue, Resources(1, "cpu"), name))
+    return Fit(GradedEngine(history, known, {name: model}, catalogue), process_time() - started, ration.seconds_saved)
 
 
 def model_costs(split: Split, name: str, limit: float, bundles: Path | None) -> Costs:

@@ -4,7 +4,7 @@ import numpy as np
 
 from nextclick.recommenders.counting.popularity import ClickCounts
 from nextclick.recommenders.interface import RECENT_CLICKS, Ranking, Recommender, Sessions, Update
-from nextclick.recommenders.kernels.compiler import kernel
+from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
 from nextclick.recommenders.kernels.ranking import empty_ranking
 
 
@@ -54,31 +54,43 @@ def _rank(
     items: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Ranks the session's items together with the most clicked ones."""
+    """Ranks the session's items, and then appends the most clicked of the others, which all score less."""
     scale = 1 / (counts[most_clicked[0]] + 1) if len(most_clicked) else 0.0
-    candidates = np.empty(RECENT_CLICKS + len(most_clicked), np.int32)
-    totals = np.empty(len(candidates))
+    own = np.empty(RECENT_CLICKS, np.int32)
+    totals = np.empty(RECENT_CLICKS)
     for query in range(len(starts)):
+        # Collect the session's distinct items, each with its clicks in the session.
         n = 0
-        length = ends[query] - starts[query]
-        # Collect the distinct candidates, each with its clicks in the session.
-        for at in range(length + len(most_clicked)):
-            item = clicks[starts[query] + at]["item"] if at < length else most_clicked[at - length]
-            place = 0
-            while place < n and candidates[place] != item:
-                place += 1
+        for click in clicks[starts[query] : ends[query]]:
+            place = _place_of(own[:n], click["item"])
             if place == n:
-                candidates[n] = item
+                own[n] = click["item"]
                 totals[n] = 0
                 n += 1
-            totals[place] += at < length
+            totals[place] += 1
         # Overall clicks add less than one, so they only break ties.
         for i in range(n):
-            totals[i] += counts[candidates[i]] * scale if candidates[i] < len(counts) else 0
-        # A candidate's place in the list is the number of candidates that beat it.
+            totals[i] += counts[own[i]] * scale if own[i] < len(counts) else 0
+        # An item's place in the list is the number of items that beat it.
         for i in range(n):
             place = 0
             for j in range(n):
-                place += (totals[j] > totals[i]) | ((totals[j] == totals[i]) & (candidates[j] < candidates[i]))
+                place += (totals[j] > totals[i]) | ((totals[j] == totals[i]) & (own[j] < own[i]))
             if place < items.shape[1]:
-                items[query, place], scores[query, place] = candidates[i], totals[i]
+                items[query, place] = own[i]
+                scores[query, place] = totals[i]
+        length = n
+        for item in most_clicked:
+            if length < items.shape[1] and _place_of(own[:n], item) == n:
+                items[query, length] = item
+                scores[query, length] = counts[item] * scale
+                length += 1
+
+
+@hot_kernel
+def _place_of(items: np.ndarray, item: int) -> int:
+    """Or the number of items, if it is not among them."""
+    place = 0
+    while place < len(items) and items[place] != item:
+        place += 1
+    return place

@@ -8,6 +8,7 @@ from nextclick.recommenders.interface import MAX_ITEMS, NO_ITEM, Ranking
 from nextclick.recommenders.kernels.compiler import hot_kernel
 
 ITEM_BITS = MAX_ITEMS.bit_length() - 1
+_MOST_PLACED_BY_COUNTING = 512  # counting the keys above each has no branches, but takes quadratic time
 
 
 def empty_ranking(n: int, k: int) -> Ranking:
@@ -82,12 +83,33 @@ def select_largest(keys: np.ndarray, k: int) -> int:
 
 
 @hot_kernel
+def _sort_descending(keys: np.ndarray) -> None:
+    """Shell's sort, which needs no memory."""
+    gap = len(keys)
+    while gap > 1:
+        gap = max(1, gap * 4 // 9)
+        for i in range(gap, len(keys)):
+            key = keys[i]
+            place = i
+            while place >= gap and keys[place - gap] < key:
+                keys[place] = keys[place - gap]
+                place -= gap
+            keys[place] = key
+
+
+@hot_kernel
 def write_best(keys: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
     """Writes the items and scores of the largest keys, best first, into one row of a Ranking.
 
     The keys are distinct `item_key`s, and are left in another order.
     """
     best = keys[: select_largest(keys, len(items))]
+    if len(best) > _MOST_PLACED_BY_COUNTING:
+        _sort_descending(best)
+        for place, key in enumerate(best):
+            items[place] = item_of_key(key)
+            scores[place] = score_of(key)
+        return
     for key in best:
         place = 0
         for other in range(len(best)):

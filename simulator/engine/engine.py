@@ -1,15 +1,17 @@
 """Makes lists: it keeps the sessions, teaches the models at each boundary, and asks them."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 
-from nextclick.recommenders.guard import Guarded
+from nextclick.recommenders.guard import Guarded, _separate_calls
 from nextclick.recommenders.interface import NO_SESSIONS, RECENT_CLICKS, Recommender, Sessions, Update
-from nextclick.simulator.engine.list_rules import ListRules
+from nextclick.simulator.engine.catalogue import Catalogue
+from nextclick.simulator.engine.list_rules import ALL_ROWS, ListRules, Selection, Wishes
 from nextclick.simulator.engine.session_store import Added, SessionStore
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.protocol.history import History
@@ -33,11 +35,12 @@ class Engine:
     clicks, and exactly those clicks of other sessions that came before the latest boundary, however they were batched.
     """
 
-    def __init__(self, history: History, known: Update, models: dict[str, Recommender], item_ids: list[str]) -> None:
+    def __init__(self, history: History, known: Update, models: dict[str, Recommender], catalogue: Catalogue) -> None:
         """The models have been fitted, and `known` is `history.as_update()`. See `fitting.start_engine`."""
         self.models = models
         self.rules = history.rules
-        self.item_ids = item_ids  # grows with the clicks
+        self.catalogue = catalogue
+        self.item_ids = catalogue.item_ids  # grows with the clicks
         self.next_seq = len(history.log)
         self.time = history.cut
         self._cut = history.cut
@@ -47,7 +50,8 @@ class Engine:
         self._merges_ticks = all(not isinstance(model, Guarded) or model.merges_ticks for model in models.values())
         self._has_plug_ins = any(isinstance(model, Guarded) for model in models.values())
         self._keep = self.rules.keep if self._learns else None
-        self._list_rules = ListRules(self.rules, known)
+        self._list_rules = ListRules(self.rules, known, catalogue)
+        self._no_wishes = Wishes.of(self.rules.k)
         self._model_seconds = np.zeros(len(models))
         self._sessions = SessionStore.at_cut(history, known)
         self._warm_up()
@@ -57,16 +61,21 @@ class Engine:
     def open_sessions(self) -> int:
         return self._sessions.open_count
 
-    def answer(self, events: Events, ask: np.ndarray | None = None) -> Answers:
-        """Takes the next events. All clicks are learned; those that the mask `ask` picks (by default all) get lists."""
+    def answer(self, events: Events, ask: np.ndarray | None = None, wishes: Wishes | None = None) -> Answers:
+        """Takes the next events. All clicks are learned; those that the mask `ask` picks (by default all) get lists.
+
+        `wishes` has a row for each click that gets lists.
+        """
         if events.first_seq != self.next_seq:
             raise ValueError(f"expected click {self.next_seq}, not {events.first_seq}")
         clicks = events.clicks
+        wishes = wishes or self._no_wishes
         self._model_seconds = np.zeros(len(self.models))
 
         # 1. The whole batch joins its sessions first, so that each query is a span of one array and costs no copy.
         n_items = _items_up_to(clicks.items, len(self.item_ids)) if self._has_plug_ins else None
         self.item_ids += clicks.new_item_ids
+        self.catalogue.look_up_new_items()
         self.next_seq += clicks.size
         self.time = int(clicks.times[-1]) if clicks.size else self.time
         added = self._sessions.add(clicks.sessions, clicks.items, clicks.times)
@@ -75,11 +84,12 @@ class Engine:
         # 2. Tick by tick, models learn what lies before the boundary and only then answer. This keeps the future out.
         asked = np.arange(clicks.size) if ask is None else np.flatnonzero(ask)
         queries = added.prefixes.take(asked)
-        lists = self._empty_lists(len(asked))
+        lists = self._empty_lists(len(asked), wishes)
         for boundary, rows in self._ticks(clicks.times, asked):
             self._advance(boundary)
             if rows.stop > rows.start:
-                self._make_lists(queries.take(rows), lists[rows], None if n_items is None else n_items[asked[rows]])
+                known_items = None if n_items is None else n_items[asked[rows]]
+                self._make_lists(queries.take(rows), wishes.take(rows), lists[rows], known_items)
         self._advance(self._boundary_at(self.time))
 
         # 3. Ended sessions go last, since the batch may have held queries of theirs.
@@ -90,18 +100,23 @@ class Engine:
             self._sessions.release_before(min(self._boundary, self.time - self._gap))
         return Answers(clicks, added, asked, lists, self._model_seconds)
 
-    def recommend(self, prefixes: Sessions, new_item_ids: Sequence[str] = ()) -> np.ndarray:
+    def recommend(
+        self, prefixes: Sessions, new_item_ids: Sequence[str] = (), wishes: Wishes | None = None
+    ) -> np.ndarray:
         """int32[n, models, k]: the lists for made-up prefixes (`Sessions.of`). Changes nothing.
 
         Items that nobody has clicked take the next numbers, for this call only.
         """
-        lists = self._empty_lists(prefixes.size)
+        wishes = wishes or self._no_wishes
+        lists = self._empty_lists(prefixes.size, wishes)
         n_items = len(self.item_ids)
         self.item_ids += new_item_ids
         try:
-            self._make_lists(prefixes, lists)
+            self.catalogue.look_up_new_items()
+            self._make_lists(prefixes, wishes, lists)
         finally:
             del self.item_ids[n_items:]
+            self.catalogue.look_up_new_items()
         return lists
 
     def is_open(self, session_id: str, now: int) -> bool:
@@ -112,8 +127,8 @@ class Engine:
         """The latest items of the session that a click with this session id would continue, oldest first."""
         return self._sessions.open_items(session_id, now)
 
-    def _empty_lists(self, count: int) -> np.ndarray:
-        return np.empty((count, len(self.models), self.rules.k), np.int32)
+    def _empty_lists(self, count: int, wishes: Wishes) -> np.ndarray:
+        return np.empty((count, len(self.models), wishes.k), np.int32)
 
     def _boundary_at(self, time: int) -> int:
         return time - (time - self._cut) % self.rules.tick
@@ -148,24 +163,39 @@ class Engine:
             self._teach(Update(sessions, first_new, boundary, self._sessions.n_learned_items, forgotten))
 
     def _teach(self, update: Update) -> None:
+        self.catalogue.boundary = update.boundary
         self._list_rules.learn(update)
         for index, model in enumerate(self.models.values()):
             started = perf_counter()
             model.learn(update)
             self._model_seconds[index] += perf_counter() - started
 
-    def _make_lists(self, queries: Sessions, lists: np.ndarray, n_items: np.ndarray | None = None) -> None:
+    def _make_lists(
+        self, queries: Sessions, wishes: Wishes, lists: np.ndarray, n_items: np.ndarray | None = None
+    ) -> None:
         """`n_items` has the number of distinct items up to each query, which is all that a plug-in may know of."""
-        depth = self._list_rules.depth(queries)
         for index, model in enumerate(self.models.values()):
             started = perf_counter()
             if n_items is not None and isinstance(model, Guarded):
-                ticks = (queries.last_clicks["time"] - self._cut) // self.rules.tick
-                ranking = model.recommend_in_turn(queries, depth, ticks, n_items)
+                self._ask_plug_in(model, queries, wishes, lists[:, index], n_items)
             else:
-                ranking = model.recommend(queries, depth)
-            self._list_rules.compose(ranking.items, queries, len(self.item_ids), lists[:, index])
+                self._list_rules.write(partial(_rank, model, queries), queries, wishes, lists[:, index])
             self._model_seconds[index] += perf_counter() - started
+
+    def _ask_plug_in(
+        self, model: Guarded, queries: Sessions, wishes: Wishes, lists: np.ndarray, n_items: np.ndarray
+    ) -> None:
+        ticks = (queries.last_clicks["time"] - self._cut) // self.rules.tick
+
+        def rank(rows: Selection, depth: int) -> np.ndarray:
+            return model.recommend_in_turn(queries.take(rows), depth, ticks[rows], n_items[rows]).items
+
+        if not self._list_rules.may_ask_again(wishes):
+            self._list_rules.write(rank, queries, wishes, lists)
+            return
+        # Each list is finished before the next turn, or the plug-in would be asked again after seeing later clicks.
+        for turn in _separate_calls(queries, ticks, n_items):
+            self._list_rules.write(rank, queries, wishes, lists, turn)
 
     def _warm_up(self) -> None:
         """Loads or compiles the kernels now, so that neither the timings nor the first click pay for it."""
@@ -177,7 +207,11 @@ class Engine:
         still_open = self._sessions.open_sessions()
         long = still_open.take(still_open.lengths > RECENT_CLICKS)
         if long.size:
-            self._make_lists(long, self._empty_lists(long.size))
+            self._make_lists(long, self._no_wishes, self._empty_lists(long.size, self._no_wishes))
+
+
+def _rank(model: Recommender, queries: Sessions, rows: Selection, depth: int) -> np.ndarray:
+    return model.recommend(queries if rows is ALL_ROWS else queries.take(rows), depth).items
 
 
 def _items_up_to(items: np.ndarray, n_before: int) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""From a model's ranking to the list that is served: exclusions out, popular items in."""
+"""From a model's ranking to the list that is served: excluded and unavailable items out, popular items in."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,19 +9,51 @@ from nextclick.recommenders.counting.popularity import ClickCounts
 from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
+from nextclick.simulator.engine.catalogue import Catalogue, is_available
 from nextclick.simulator.protocol.rules import Rules
 
 _EXCLUDED_CLICKS = {"none": 0, "last": 1, "seen": RECENT_CLICKS}
 _NO_FILL = np.zeros(0, np.int32)
+_FILL_RAN_OUT = -1
+_DEEPER = 4  # how many times deeper each further try ranks
+_PLACES_PER_CALL = 1 << 21  # in the rankings of a further try, so that memory stays level
+
+ALL_ROWS = slice(None)
+
+Selection = slice | np.ndarray
+Rank = Callable[[Selection, int], np.ndarray]
+"""Asks a model about some rows of the queries, to a depth. Gives int32[rows, depth]."""
+
+
+class Wishes(NamedTuple):
+    """What the requests behind some queries ask for, beyond the run's rules."""
+
+    k: int  # the length of every list
+    excluded: np.ndarray  # int32[n, any]: items to leave out of each list, padded with NO_ITEM; or no rows for none
+
+    @classmethod
+    def of(cls, k: int, excluded: Sequence[Sequence[int]] = ()) -> "Wishes":
+        width = max(map(len, excluded), default=0)
+        padded = np.full((len(excluded) if width else 0, width), NO_ITEM, np.int32)
+        for row, items in zip(padded, excluded, strict=False):
+            row[: len(items)] = items
+        return cls(k, padded)
+
+    def take(self, rows: Selection) -> "Wishes":
+        return Wishes(self.k, self.excluded[rows]) if len(self.excluded) else self
 
 
 class ListRules:
-    """Applies `--exclude` and `--fill`. It counts clicks for the fill, so it learns whenever the models do."""
+    """Makes each list the best k of the items that it may show.
 
-    def __init__(self, rules: Rules, history: Update) -> None:
-        self._k = rules.k
+    Models know nothing of this. They are asked for more than k items, and again for yet more wherever too few of those
+    were allowed. Since a deeper ranking only extends a shorter one, the depth changes no list.
+    """
+
+    def __init__(self, rules: Rules, history: Update, catalogue: Catalogue) -> None:
         self._excluded_clicks = _EXCLUDED_CLICKS[rules.exclude]
         self._counts = ClickCounts() if rules.fill == "popular" else None
+        self._catalogue = catalogue
         self._barred = np.zeros(0, np.bool_)  # scratch, by item
         self.learn(history)
 
@@ -26,26 +61,63 @@ class ListRules:
         if self._counts:
             self._counts.learn(update)
 
-    def depth(self, queries: Sessions) -> int:
-        """How many items a model must rank, for k to be left after the exclusions."""
-        if self._excluded_clicks <= 1:
-            return self._k + self._excluded_clicks
-        return self._k + min(self._excluded_clicks, int(queries.lengths.max()))
+    def may_ask_again(self, wishes: Wishes) -> bool:
+        return self._catalogue.bars_items or len(wishes.excluded) > 0
 
-    def compose(self, ranked: np.ndarray, queries: Sessions, n_items: int, lists: np.ndarray) -> None:
-        """Writes int32[queries, k]. No item in a query or a ranking reaches `n_items`."""
-        fill = self._counts.most_clicked(ranked.shape[1]) if self._counts else _NO_FILL
-        self._barred = grown(self._barred, n_items)
-        _compose(ranked, fill, *queries, self._excluded_clicks, self._barred, lists)
+    def write(
+        self, rank: Rank, queries: Sessions, wishes: Wishes, lists: np.ndarray, only: Selection = ALL_ROWS
+    ) -> None:
+        """Writes one model's lists into int32[queries, wishes.k], or into only some of its rows."""
+        depth = self._first_depth(queries, only, wishes)
+        short = self._compose(rank(only, depth), np.arange(len(lists))[only], queries, wishes, lists)
+        while len(short):
+            depth *= _DEEPER
+            at_once = max(1, _PLACES_PER_CALL // depth)
+            parts = [short[first : first + at_once] for first in range(0, len(short), at_once)]
+            short = np.concatenate([self._compose(rank(rows, depth), rows, queries, wishes, lists) for rows in parts])
+
+    def _first_depth(self, queries: Sessions, rows: Selection, wishes: Wishes) -> int:
+        """Enough for k items to outlast `--exclude`, and nearly always enough with a third of all items barred."""
+        depth = wishes.k
+        if self.may_ask_again(wishes):
+            depth += wishes.k // 2 + 8
+        if self._excluded_clicks <= 1:
+            return depth + self._excluded_clicks
+        return depth + min(self._excluded_clicks, int(queries.take(rows).lengths.max()))
+
+    def _compose(
+        self, ranked: np.ndarray, rows: np.ndarray, queries: Sessions, wishes: Wishes, lists: np.ndarray
+    ) -> np.ndarray:
+        """Writes these rows of the lists, and returns those that need a deeper ranking."""
+        catalogue = self._catalogue
+        self._barred = grown(self._barred, len(catalogue.item_ids))
+        rules = (self._excluded_clicks, wishes.excluded, *catalogue.availability)
+        short = np.empty_like(rows)
+        depth = ranked.shape[1]
+        while True:
+            fill = self._counts.most_clicked(depth) if self._counts else _NO_FILL
+            n_short = _write_lists(ranked, fill, len(fill) == depth, rows, *queries, *rules, self._barred, lists, short)
+            if n_short != _FILL_RAN_OUT:
+                return short[:n_short]
+            depth *= _DEEPER
 
 
 @hot_kernel
-def _extend(served: np.ndarray, length: int, offered: np.ndarray, barred: np.ndarray) -> int:
-    """Appends the offered items that are not barred, bars them, and returns the list's new length."""
+def _mark(barred: np.ndarray, items: np.ndarray, value: bool) -> None:
+    for item in items:
+        if item != NO_ITEM:
+            barred[item] = value
+
+
+@hot_kernel
+def _extend(
+    served: np.ndarray, length: int, offered: np.ndarray, barred: np.ndarray, availability: tuple, time: int
+) -> int:
+    """Appends the offered items that are available and not barred, bars them, and returns the list's new length."""
     for item in offered:
         if length == len(served) or item == NO_ITEM:
             break
-        if not barred[item]:
+        if not barred[item] and is_available(*availability, item, time):
             served[length] = item
             barred[item] = True
             length += 1
@@ -53,26 +125,55 @@ def _extend(served: np.ndarray, length: int, offered: np.ndarray, barred: np.nda
 
 
 @hot_kernel
-def _compose(
+def _write_lists(
     ranked: np.ndarray,
     fill: np.ndarray,
+    fill_has_more: bool,
+    rows: np.ndarray,
     clicks: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
     excluded_clicks: int,
+    excluded_items: np.ndarray,
+    item_rows: np.ndarray,
+    bounds: np.ndarray,
+    flips: np.ndarray,
     barred: np.ndarray,
     lists: np.ndarray,
-) -> None:
-    """`barred` marks the items that the list in hand may not take. It is all False between lists."""
-    for query in range(len(starts)):
+    short: np.ndarray,
+) -> int:
+    """Writes the list of the query `rows[i]` from `ranked[i]`.
+
+    Notes in `short` the rows whose ranking was not deep enough, and counts them. Stops if the fill was not.
+    `barred` marks the items that the list in hand may not take. It is all False between lists.
+    """
+    availability = (item_rows, bounds, flips)  # a named tuple would cost every call from Python a few microseconds
+    n_short = 0
+    for i, query in enumerate(rows):
         served = lists[query]
-        excluded = clicks[max(starts[query], ends[query] - excluded_clicks) : ends[query]]
-        for click in excluded:
+        time = clicks[ends[query] - 1]["time"]
+        own = clicks[max(starts[query], ends[query] - excluded_clicks) : ends[query]]
+        for click in own:
             barred[click["item"]] = True
-        length = _extend(served, 0, ranked[query], barred)
-        length = _extend(served, length, fill, barred)
+        if len(excluded_items):
+            _mark(barred, excluded_items[query], True)
+
+        # The fill has its turn only when the model has nothing more to offer, at any depth.
+        length = _extend(served, 0, ranked[i], barred, availability, time)
+        model_has_more = ranked[i, -1] != NO_ITEM
+        if not model_has_more:
+            length = _extend(served, length, fill, barred, availability, time)
         served[length:] = NO_ITEM
-        for click in excluded:
+
+        for click in own:
             barred[click["item"]] = False
-        for item in served[:length]:
-            barred[item] = False
+        if len(excluded_items):
+            _mark(barred, excluded_items[query], False)
+        _mark(barred, served, False)
+
+        if length < len(served) and model_has_more:
+            short[n_short] = query
+            n_short += 1
+        elif length < len(served) and fill_has_more:
+            return _FILL_RAN_OUT
+    return n_short

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.numbering import number_ids, renumber
 
 BY = "by."
@@ -38,6 +39,8 @@ class Log:
     """
     ids_are_visitors: bool = False
     """The session ids are visitors', so two sessions of one id are two visits."""
+    item_table: ItemTable | None = None
+    """Whole, however the log is cut. The engine takes each row only from its time on."""
 
     def __len__(self) -> int:
         return len(self.times)
@@ -77,6 +80,7 @@ class Log:
             None if self.details is None else self.details.head(count),
             self._outcomes_before(int(times[-1])) if len(times) else None,
             self.ids_are_visitors,
+            self.item_table,
         )
 
     def take(self, rows: np.ndarray) -> "Log":
@@ -97,6 +101,7 @@ class Log:
             None if self.details is None else self.details[rows],
             self.outcomes,
             self.ids_are_visitors,
+            self.item_table,
         )
 
     def without_copies(self, copies: np.ndarray) -> "Log":
@@ -113,7 +118,7 @@ class Log:
 
     @cached_property
     def digest(self) -> str:
-        """Equal for equal clicks, whatever file they came from. Details and outcomes play no part."""
+        """Equal for equal clicks, whatever file they came from. Nothing else plays a part."""
         digest = hashlib.sha256()
         for column in (self.sessions, self.items, self.times):
             digest.update(np.ascontiguousarray(column).data)

@@ -24,6 +24,7 @@ def merge_logs(first: Log, second: Log) -> tuple[Log, np.ndarray]:
         _details(first, second),
         _outcomes(first, second),
         first.ids_are_visitors or second.ids_are_visitors,
+        second.item_table or first.item_table,
     )
     return merged.take(order), order >= len(first)
 

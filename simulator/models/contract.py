@@ -7,12 +7,15 @@ from itertools import cycle
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from nextclick.forks import refused_after_fork
 from nextclick.recommenders.guard import Guarded
 from nextclick.recommenders.interface import Config, Recommender, Sessions, Weights
 from nextclick.recommenders.simple import SimpleRecommender
 from nextclick.recommenders.spec import ModelSpec
+from nextclick.simulator.engine.catalogue import Catalogue
+from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.synthetic import synthetic_shop
 from nextclick.simulator.events.times import DAY, MINUTE
@@ -43,6 +46,7 @@ class Contract:
         self.name = model if isinstance(model, str) else getattr(model, "__name__", "under test")
         self.build = _factory_of(model)
         log = synthetic_shop(clicks=6000, items=300, days=5, seed=7)
+        log = replace(log, item_table=ItemTable.of(_item_rows(log, seed=0)))
         cut = int(log.times[-1]) - DAY
         self.split = Split(log, log.index_at(cut), cut, _RULES)
         engine = self.start(self.split)
@@ -52,14 +56,14 @@ class Contract:
     def start(self, split: Split, weights: Weights | None = None, threads: int = 1) -> GradedEngine:
         """Fits the model, or restores it if given weights."""
         known = split.history.as_update()
-        item_ids = split.history.log.item_ids.to_list()
-        context = context_for(split.history, item_ids, Resources(threads, "cpu"), self.name)
+        catalogue = Catalogue(split.history)
+        context = context_for(split.history, catalogue, Resources(threads, "cpu"), self.name)
         model = Guarded(self.name, self.build)
         if weights is None:
             model.fit(known, context)
         else:
             model.restore(known, weights, context)
-        return GradedEngine(split.history, known, {self.name: model}, item_ids)
+        return GradedEngine(split.history, known, {self.name: model}, catalogue)
 
     def replay(
         self,
@@ -83,6 +87,19 @@ class Contract:
         equal = float((lists == expected).mean())
         if equal < (_EQUAL_RANKS if self.weights else 1):
             raise AssertionError(f"the model {self.name} {fault}: {1 - equal:.2%} of the places in its lists differ")
+
+
+def _item_rows(log: Log, seed: int) -> pl.DataFrame:
+    """Items that change their category, run out and come back, all through the log."""
+    random = np.random.default_rng(seed)
+    size = 10 * len(log.item_ids)
+    rows = {
+        "item": log.item_ids.gather(random.integers(0, len(log.item_ids), size)),
+        "time": random.integers(log.times[0], log.times[-1], size),
+        "available": random.random(size) > 0.1,
+        "category": random.integers(0, 8, size),
+    }
+    return pl.DataFrame(rows)
 
 
 def _factory_of(model: str | Callable[[], Recommender]) -> Callable[[], Recommender]:
@@ -109,14 +126,19 @@ def lists_are_ranked(contract: Contract) -> None:
 
 
 def no_leak(contract: Contract) -> None:
-    """Changing the clicks after a time changes no list made before it."""
+    """Changing the clicks and the item table's rows after a time changes no list made before it."""
     split = contract.split
     middle = split.first_seq + split.size // 2
     clicks = split.log.to_frame()
     other_items = clicks["item"].head(middle).extend(clicks["item"][middle:].shuffle(seed=0))
-    changed = replace(split, log=Log.from_frame(clicks.with_columns(other_items)))
+    is_later = pl.col("time") > split.log.times[middle - 1]
+    item_rows = [_item_rows(split.log, seed=0).filter(~is_later), _item_rows(split.log, seed=1).filter(is_later)]
+    log = replace(Log.from_frame(clicks.with_columns(other_items)), item_table=ItemTable.of(pl.concat(item_rows)))
+    changed = replace(split, log=log)
     lists = contract.replay(changed, contract.start(changed), sizes=(split.size,))[: split.size // 2]
-    contract.require_equal(lists, contract.lists[: len(lists)], "depends on later clicks, or on an unseeded draw")
+    contract.require_equal(
+        lists, contract.lists[: len(lists)], "depends on later clicks or item rows, or on an unseeded draw"
+    )
 
 
 def incremental_equals_refit(contract: Contract) -> None:

@@ -12,6 +12,7 @@ from numba.core.event import install_timer
 
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import Context, Recommender, Rehearsal, Update
+from nextclick.simulator.engine.catalogue import Catalogue
 from nextclick.simulator.events.times import format_time
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.named import NamedModel
@@ -54,13 +55,13 @@ class Fitted(NamedTuple):
 
 def start_engine(history: History, named_models: Sequence[NamedModel], resources: Resources) -> Fitted:
     known = history.as_update()
-    item_ids = history.log.item_ids.to_list()
+    catalogue = Catalogue(history)
     models = {}
     fit_seconds = []
     for named in named_models:
-        models[named.name], seconds = _fit(named, history, known, item_ids, resources)
+        models[named.name], seconds = _fit(named, history, known, catalogue, resources)
         fit_seconds.append(seconds)
-    return Fitted(GradedEngine(history, known, models, item_ids), fit_seconds)
+    return Fitted(GradedEngine(history, known, models, catalogue), fit_seconds)
 
 
 def fit_bundle(history: History, named: NamedModel, resources: Resources) -> Bundle:
@@ -69,26 +70,26 @@ def fit_bundle(history: History, named: NamedModel, resources: Resources) -> Bun
     if given := named.bundle:
         _require_fitted_on(history, named.name, given)
         return Bundle(named.name, spec, history, given.weights, given.fitted_until, given.fit_seconds)
-    model, seconds = _fit(named, history, history.as_update(), history.log.item_ids.to_list(), resources)
+    model, seconds = _fit(named, history, history.as_update(), Catalogue(history), resources)
     return Bundle(named.name, spec, history, model.weights(), history.cut, seconds)
 
 
-def context_for(history: History, item_ids: list[str], resources: Resources, stage: str) -> Context:
+def context_for(history: History, catalogue: Catalogue, resources: Resources, stage: str) -> Context:
     def report(detail: str, fraction: float) -> None:
         resources.progress(f"{stage}: {detail}", fraction)
 
     def rehearse(model: Recommender, since: int) -> Rehearsal:
         return _rehearse(history, model, since, Context(resources.threads, resources.device, progress=report))
 
-    return Context(resources.threads, resources.device, item_ids, report, rehearse)
+    return Context(resources.threads, resources.device, catalogue.item_ids, report, rehearse)
 
 
 def _fit(
-    named: NamedModel, history: History, known: Update, item_ids: list[str], resources: Resources
+    named: NamedModel, history: History, known: Update, catalogue: Catalogue, resources: Resources
 ) -> tuple[Recommender, float]:
     stage = f"Fitting {named.name}"
     resources.progress(stage, 0)
-    context = context_for(history, item_ids, resources, stage)
+    context = context_for(history, catalogue, resources, stage)
     model = named.build()
     if bundle := named.bundle:
         _require_fitted_on(history, named.name, bundle)
@@ -131,9 +132,9 @@ def _rehearse(history: History, model: Recommender, since: int, context: Context
     rules = msgspec.structs.replace(history.rules, score="all")
     split = split_log(history.log, rules, Period(cut=since, min_item_support=1))
     known = split.history.as_update()
-    item_ids = split.history.log.item_ids.to_list()
-    model.fit(known, replace(context, item_ids=item_ids))
-    engine = GradedEngine(split.history, known, {"rehearsed": model}, item_ids)
+    catalogue = Catalogue(split.history)
+    model.fit(known, replace(context, item_ids=catalogue.item_ids))
+    engine = GradedEngine(split.history, known, {"rehearsed": model}, catalogue)
     parts = [Rehearsal(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int16))]
     for clicks, _ in batches(split):
         grades = engine.step(clicks).grades

@@ -5,28 +5,40 @@ from time import perf_counter
 import numpy as np
 
 from nextclick.recommenders.interface import Recommender, Update
-from nextclick.simulator.engine.engine import Engine
+from nextclick.simulator.engine.catalogue import Catalogue
+from nextclick.simulator.engine.engine import Answers, Engine
+from nextclick.simulator.engine.list_rules import Wishes
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.scoring.grading import Grader
 from nextclick.simulator.scoring.steps import Progress, Step
+from nextclick.simulator.scoring.unavailable import count_unavailable_targets
 
 
 class GradedEngine(Engine):
-    def __init__(self, history: History, known: Update, models: dict[str, Recommender], item_ids: list[str]) -> None:
-        super().__init__(history, known, models, item_ids)
+    def __init__(self, history: History, known: Update, models: dict[str, Recommender], catalogue: Catalogue) -> None:
+        super().__init__(history, known, models, catalogue)
         self._grader = Grader(len(models), self.rules, self.next_seq)
+        self._first_seq = self.next_seq
+        self._unavailable_targets = 0
         self.idle_until(self.time)  # loads the kernels now, so that the first click does not wait for them
 
     @property
     def progress(self) -> Progress:
-        return Progress(self.next_seq, self.time, len(self.item_ids), self.open_sessions, self._grader.reloads)
+        counts = (self._grader.reloads, self._unavailable_targets)
+        return Progress(self.next_seq, self.time, len(self.item_ids), self.open_sessions, *counts)
 
-    def step(self, events: Events, ask: np.ndarray | None = None) -> Step:
-        """`Engine.answer`, and the grades that these clicks give to earlier lists."""
+    def step(self, events: Events, ask: np.ndarray | None = None, wishes: Wishes | None = None) -> Step:
+        """`Engine.answer`, and the grades that these clicks give to earlier lists.
+
+        `wishes` may make the lists longer than the run's k. Only their first k items are graded.
+        """
         started = perf_counter()
-        answers = self.answer(events, ask)
-        grades = self._grader.grade(answers)
+        answers = self.answer(events, ask, wishes)
+        graded = answers if wishes is None else answers._replace(lists=answers.lists[:, :, : self.rules.k].copy())
+        grades = self._grader.grade(graded)
+        if self.catalogue.bars_items:
+            self._count_unavailable_targets(answers)
         # Each model is charged the shared work in full, as it would be if it ran alone.
         shared_seconds = perf_counter() - started - answers.seconds.sum()
         seqs = answers.asked + events.first_seq
@@ -36,3 +48,7 @@ class GradedEngine(Engine):
         """Moves the clock with no click, so that sessions expire and models learn."""
         self.time = max(self.time, time)
         return self.step(Events.empty(self.next_seq))
+
+    def _count_unavailable_targets(self, answers: Answers) -> None:
+        targets = (*answers.added.prefixes, answers.clicks.scored, self._first_seq, self.rules.grades_reloads)
+        self._unavailable_targets += count_unavailable_targets(*targets, *self.catalogue.availability)

@@ -36,6 +36,7 @@ class Progress(NamedTuple):
     n_items: int  # distinct items so far
     open_sessions: int
     reloads: int = 0  # clicks so far that graded no list, because they were on the item just clicked
+    unavailable_targets: int = 0  # clicks so far on an item that the item table had kept out of the list before
 
 
 class Step(NamedTuple):

@@ -5,6 +5,7 @@ from nextclick.recommenders.hybrid.config import HybridConfig
 from nextclick.recommenders.hybrid.parts import Parts
 from nextclick.recommenders.hybrid.rehearsal import ShortlistRecorder, rehearse
 from nextclick.recommenders.interface import RECENT_CLICKS, Context, Sessions
+from nextclick.simulator.engine.catalogue import Catalogue
 from nextclick.simulator.models.fitting import Resources, context_for
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.rules import Rules
@@ -16,7 +17,7 @@ CONFIG = HybridConfig(gru="none", rehearsal=1000)
 def test_the_ranker_is_trained_on_what_the_parts_knew_before_each_graded_target(shop, exclude):
     history = History(shop, int(shop.times[-1]) + 1, Rules(frozen=True, exclude=exclude))
     known = history.as_update()
-    examples = rehearse(known, CONFIG, context_for(history, [], Resources(1), ""))
+    examples = rehearse(known, CONFIG, context_for(history, Catalogue(history), Resources(1), ""))
 
     parts = Parts(CONFIG)
     parts.fit(history.until(int(shop.times[-1000])).as_update(), Context())
