@@ -32,6 +32,7 @@ COLUMNS = {
     "kinds": Column("u1", VIEW),
     "visitors": Column(None, NO_VISITOR),
     "prices": Column("<f8", np.nan),
+    "groups": Column("<i4", 0),
 }
 
 
@@ -51,6 +52,7 @@ class Events(NamedTuple):
     kinds: np.ndarray | None = None  # uint8[n], places in KINDS; None if all are views
     visitors: list[str] | None = None  # the user's visitor ids; None if the log has none
     prices: np.ndarray | None = None  # float64[n]: of an outcome's item, as the log gives it; NaN if it gives none
+    groups: np.ndarray | None = None  # int32[n]: a click's groups in the breakdowns that a finite run's plan names
 
     @classmethod
     def empty(cls, next_seq: int) -> "Events":

@@ -13,11 +13,12 @@ from nextclick.simulator.events.log import Log
 class LogStream:
     """The clicks from `first_seq` on. Each comes with the outcomes between it and the next."""
 
-    def __init__(self, log: Log, first_seq: int, scored: np.ndarray) -> None:
-        """`scored` has a place for each of those clicks."""
+    def __init__(self, log: Log, first_seq: int, scored: np.ndarray, groups: np.ndarray | None = None) -> None:
+        """`scored` and `groups` have a place for each of those clicks."""
         self._log = log
         self._first_seq = first_seq
         self._scored = scored
+        self._groups = groups
         n_earlier = int(log.items[:first_seq].max(initial=-1)) + 1
         # The distinct items before each click, and after the last.
         self._n_items = np.maximum.accumulate(np.append(n_earlier, log.items[first_seq:] + 1))
@@ -29,6 +30,10 @@ class LogStream:
             return clicks
         first, last = np.searchsorted(self._outcomes["after"].to_numpy(), [start, end])
         return _interleaved(clicks, self._outcomes[first:last]) if last > first else clicks
+
+    @property
+    def n_outcomes(self) -> int:
+        return 0 if self._outcomes is None else len(self._outcomes)
 
     def _clicks(self, start: int, end: int) -> Events:
         log = self._log
@@ -46,6 +51,7 @@ class LogStream:
             scored=self._scored[rows],
             new_item_ids=log.item_ids[n_before:n_after].to_list() if n_after > n_before else [],
             visitors=visitors,
+            groups=None if self._groups is None else self._groups[rows],
         )
 
     @cached_property

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import msgspec
 
+from nextclick.simulator.protocol.groups import GroupNames
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.split import Split
 
@@ -23,6 +24,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     clicks: int
     """How many are to be replayed."""
     log_digest: str
+    outcomes: int = 0
+    """How many carts and purchases come with them."""
+    groups: GroupNames = {}
+    """The breakdowns that the log allows, besides that by day."""
     notes: tuple[str, ...] = ()
     command: str = ""
     """A command line that repeats the run."""
@@ -37,6 +42,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
             first_seq=split.first_seq,
             clicks=split.size,
             log_digest=split.log.digest,
+            outcomes=split.n_outcomes,
+            groups=split.groups.names,
             notes=split.log.notes,
             command=command,
         )

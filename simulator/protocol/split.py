@@ -15,6 +15,7 @@ from nextclick.simulator.events.merge import merge_logs
 from nextclick.simulator.events.stream import LogStream
 from nextclick.simulator.events.times import MAX_DAYS, format_duration, format_time
 from nextclick.simulator.protocol.cut import DEFAULT_TEST_DAYS, default_cut, without_misdated_end
+from nextclick.simulator.protocol.groups import ClickGroups
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.sessions import last_targets, session_numbers
@@ -79,13 +80,22 @@ class Split:
         return session_numbers(self.log, self.rules.gap)[self.first_seq :].copy()
 
     @cached_property
+    def groups(self) -> ClickGroups:
+        return ClickGroups.of(self.log, self.first_seq, self.rules.gap)
+
+    @property
+    def n_outcomes(self) -> int:
+        """How many carts and purchases are replayed."""
+        return self._stream.n_outcomes
+
+    @cached_property
     def _last_targets(self) -> np.ndarray:
         return last_targets(self.session_numbers, self.log.items[self.first_seq :], self.rules.grades_reloads)
 
     @cached_property
     def _stream(self) -> LogStream:
         scored = self._last_targets if self.rules.score == "last" else np.ones(self.size, np.bool_)
-        return LogStream(self.log, self.first_seq, scored)
+        return LogStream(self.log, self.first_seq, scored, self.groups.codes)
 
 
 def split_log(log: Log, rules: Rules, period: Period | None = None, test: Log | None = None) -> Split:

@@ -15,6 +15,7 @@ from nextclick.simulator.events.merge import merge_logs
 from nextclick.simulator.events.repeats import collapse_between
 from nextclick.simulator.events.times import parse_duration, parse_time
 from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.protocol.groups import BY_DAY, VISITOR
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.overlap import without_test_clicks
 from nextclick.simulator.protocol.rules import CLOCK_RULES, Rules
@@ -29,6 +30,8 @@ def _parse_events(events: str | Sequence[str]) -> tuple[str, ...]:
 
 _PARSERS: dict[str, Callable[[Any], object]] = {
     "events": _parse_events,
+    "cart_events": _parse_events,
+    "purchase_events": _parse_events,
     "cut": parse_time,
     "until": parse_time,
     "gap": parse_duration,
@@ -63,9 +66,12 @@ def period_of(options: Options) -> Period:
     return Period(**_given(options, Period.__struct_fields__))
 
 
-def load_split(source: Source, options: Options, models: Sequence[NamedModel] = ()) -> Split:
+def load_split(source: Source, options: Options, models: Sequence[NamedModel] = (), by: Sequence[str] = ()) -> Split:
+    """`by` names the columns that results are broken down by."""
     rules = rules_of(options, models)
-    reading = msgspec.structs.replace(read_options_of(options), collapse_repeats=rules.collapse_repeats)
+    by = [by] if isinstance(by, str) else by
+    columns = tuple(name for name in by if name not in (BY_DAY, VISITOR))  # those two need no asking
+    reading = msgspec.structs.replace(read_options_of(options), collapse_repeats=rules.collapse_repeats, by=columns)
     period = period_of(options)
     test_source = options.get("test")
     if options.get("min_item_support") is not None and (rules.protocol == "live" or test_source is not None):
@@ -82,7 +88,10 @@ def load_split(source: Source, options: Options, models: Sequence[NamedModel] = 
         log, test = collapse_between(log, test, rules.gap)
         if not len(test):
             raise InputError("the test period is empty: each of its clicks repeats the one before")
-    return split_log(log, rules, period, test)
+    split = split_log(log, rules, period, test)
+    if VISITOR in by and VISITOR not in split.groups.names:
+        raise InputError("--by visitor needs a column of visitor ids: name it with --visitor-col")
+    return split
 
 
 def _given(options: Options, names: Sequence[str]) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from nextclick.options.declaration import only, with_defaults
 from nextclick.options.log import Options
 from nextclick.options.replays import InspectOptions
 from nextclick.recommenders.interface import Sessions
+from nextclick.simulator.events.batch import CART, PURCHASE
+from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.times import DAY, MINUTE, SECOND, format_duration, format_time
 from nextclick.simulator.protocol.cut import default_cut
 from nextclick.simulator.protocol.sessions import group_sessions
@@ -31,7 +33,11 @@ class Inspection(msgspec.Struct, frozen=True, kw_only=True):
     sessions: int
     visitors: int
     """Values of the session column. A pause longer than `gap` cuts one into several sessions."""
+    known_visitors: int | None
+    """Values of the visitor column, if the log has one beside its session column."""
     items: int
+    carts: int
+    purchases: int
     start: str
     end: str
     gap: str | None
@@ -65,7 +71,10 @@ def inspect_log(source: Source, options: InspectOptions) -> Inspection:
         clicks=len(log),
         sessions=sessions.size,
         visitors=len(log.session_ids),
+        known_visitors=_count_visitors(log),
         items=len(log.item_ids),
+        carts=_count_outcomes(log, CART),
+        purchases=_count_outcomes(log, PURCHASE),
         start=format_time(log.times[0]),
         end=format_time(log.times[-1]),
         gap=None if gap is None else format_duration(gap),
@@ -83,6 +92,16 @@ def inspect_log(source: Source, options: InspectOptions) -> Inspection:
         reading=report,
         notes=log.notes,
     )
+
+
+def _count_visitors(log: Log) -> int | None:
+    if log.details is None or "visitor" not in log.details:
+        return None
+    return log.details["visitor"].drop_nulls().n_unique()
+
+
+def _count_outcomes(log: Log, kind: int) -> int:
+    return 0 if log.outcomes is None else int((log.outcomes["kind"] == kind).sum())
 
 
 def _describe_lengths(lengths: np.ndarray) -> SessionLengths:

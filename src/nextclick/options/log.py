@@ -29,8 +29,13 @@ class ColumnOptions(TypedDict, total=False):
     ]
     event_col: Annotated[str | None, _reading("The column of event types.", "NAME")]
     events: Annotated[
-        str | Sequence[str] | None, _reading("The event types to keep, with commas, or all; by default views.", "TYPES")
+        str | Sequence[str] | None,
+        _reading("The event types that are clicks, with commas, or all; by default views.", "TYPES"),
     ]
+    cart_events: Annotated[str | Sequence[str] | None, _reading("The event types that add to the cart.", "TYPES")]
+    purchase_events: Annotated[str | Sequence[str] | None, _reading("The event types that are purchases.", "TYPES")]
+    visitor_col: Annotated[str | None, _reading("The column of visitor ids, beside that of sessions.", "NAME")]
+    price_col: Annotated[str | None, _reading("The column of prices, for purchases.", "NAME")]
 
 
 class RepeatsOption(TypedDict, total=False):
@@ -91,6 +96,13 @@ class ScoringOptions(TypedDict, total=False):
     score: Annotated[Score | None, _lists("Grade every click, or each session's last.", fallback="all")]
     max_session_clicks: Annotated[
         int | None, _lists("Leave longer sessions, such as crawlers, out of the test period.", "N")
+    ]
+
+
+class BreakdownOption(TypedDict, total=False):
+    by: Annotated[
+        Sequence[str],
+        _lists("Also compare the models for each value of this column. Repeatable.", "COLUMN", default=()),
     ]
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from nextclick.jobs.inspect import SessionLengths, inspect_log
-from tests.simulator.reading.samples import NOON
+from tests.simulator.reading.samples import NOON, REES46
 from tests.support import log_of, nextclick
 
 LATER = 2 * 86_400
@@ -55,3 +55,11 @@ def test_the_command_refuses_in_one_line(marked_up):
 
 def test_repeats_are_collapsed_in_a_log_that_has_been_read():
     assert inspect_log(LOG, {"collapse_repeats": True}).clicks == 5
+
+
+def test_outcomes_and_visitors_are_shown(tmp_path):
+    (tmp_path / "log.csv").write_text(REES46)
+    lines = [" ".join(line.split()) for line in nextclick("inspect", tmp_path / "log.csv").stdout.splitlines()]
+    assert {"Outcomes 1 cart and 1 purchase", "Visitors 1", "Sessions 2, from 1 ids cut at pauses over 1h"} <= set(
+        lines
+    )

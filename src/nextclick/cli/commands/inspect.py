@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 from nextclick.cli.options import AsJson, LogPath
 from nextclick.cli.terminal import facts_table, print_json, stdout
 from nextclick.options.replays import InspectOptions
+from nextclick.simulator.wording import counted
 
 if TYPE_CHECKING:
     from nextclick.jobs.inspect import Inspection
@@ -41,10 +42,13 @@ def _reading(report: "ReadReport") -> dict[str, str]:
 
 def _contents(log: "Inspection") -> dict[str, str]:
     lengths = log.session_lengths
+    outcomes = f"{counted(log.carts, 'cart')} and {counted(log.purchases, 'purchase')}"
     return {
         "Clicks": f"{log.clicks:,}, from {log.start} to {log.end}",
         "Items": f"{log.items:,}",
-        "Sessions": f"{log.sessions:,}, from {log.sessions:,} ids cut at pauses over {log.gap}",
+        "Sessions": f"{log.sessions:,}, from {log.visitors:,} ids cut at pauses over {log.gap}",
+        "Visitors": "" if log.known_visitors is None else f"{log.known_visitors:,}",
+        "Outcomes": outcomes if log.carts or log.purchases else "",
         "Lengths": f"mean {lengths.mean:.1f}, median {lengths.median:,}, p99 {lengths.p99:,}, "
         f"longest {lengths.longest:,}; {lengths.one_click_share:.1%} have one click",
         "Repeats": f"{log.repeat_share:.1%} of next clicks are on the item just clicked",
