@@ -70,7 +70,7 @@ class Guarded(Recommender):
     def recommend_in_turn(self, queries: Sessions, k: int, ticks: np.ndarray, n_items: np.ndarray) -> Ranking:
         """For real clicks, given the tick of each and the number of distinct items up to it."""
         ranking = empty_ranking(queries.size, k)
-        for rows in _separate_calls(queries, ticks, n_items):
+        for rows in separate_calls(queries, ticks, n_items):
             self._reveal(n_items.item(rows[0]))
             ranking.items[rows], ranking.scores[rows] = self._ask(_only(queries, rows), k)
         return ranking
@@ -98,7 +98,7 @@ class Guarded(Recommender):
             raise ModelError(f"the model {self._name} failed in {stage}: {cause}") from error
 
 
-def _separate_calls(queries: Sessions, ticks: np.ndarray, n_items: np.ndarray) -> list[np.ndarray]:
+def separate_calls(queries: Sessions, ticks: np.ndarray, n_items: np.ndarray) -> list[np.ndarray]:
     """The rows of each call, in order. A call's queries share a tick and a catalogue, and each has another session.
 
     A long session has a call to itself, so that it need not be copied at every click.

@@ -133,6 +133,10 @@ class Context:
     """Reports training progress: a few words, and the share done from 0 to 1."""
     rehearse: Callable[["Recommender", int], Rehearsal] = _no_rehearsal
     """Fits a model on the history before a time and replays the rest through it, under the run's own rules."""
+    category_of: Callable[[str, int], str | None] = lambda item_id, time: None
+    """The category that the item table gives an item id at a click's time, if any. It knows no row that is dated after
+    the latest boundary, whatever time it is asked about.
+    """
 
 
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextclick.recommenders.guard import Guarded, _separate_calls
+from nextclick.recommenders.guard import Guarded, separate_calls
 from nextclick.recommenders.interface import NO_SESSIONS, RECENT_CLICKS, Recommender, Sessions, Update
 from nextclick.simulator.engine.catalogue import Catalogue
 from nextclick.simulator.engine.list_rules import ALL_ROWS, ListRules, Selection, Wishes
@@ -194,7 +194,7 @@ class Engine:
             self._list_rules.write(rank, queries, wishes, lists)
             return
         # Each list is finished before the next turn, or the plug-in would be asked again after seeing later clicks.
-        for turn in _separate_calls(queries, ticks, n_items):
+        for turn in separate_calls(queries, ticks, n_items):
             self._list_rules.write(rank, queries, wishes, lists, turn)
 
     def _warm_up(self) -> None:

@@ -1,10 +1,10 @@
-"""A fitted model on disk: its parameters, its history and its trained weights.
+"""A fitted model on disk: its parameters, its history, its trained weights, and any item table.
 
 Indexes and counts are rebuilt from the history on loading. That takes about as long as reading them would, and
 keeps their layout out of the format.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -15,6 +15,7 @@ import safetensors.numpy
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import Weights
 from nextclick.recommenders.spec import ModelSpec
+from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.log import Log
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.rules import Rules
@@ -23,6 +24,7 @@ from nextclick.simulator.stored import READ_ERRORS, FolderDraft, cause_of, file_
 FORMAT_VERSION = 2
 _MANIFEST_FILE = "bundle.json"
 _WEIGHTS_FILE = "weights.safetensors"
+_ITEM_TABLE_FILE = "item_table.parquet"
 _LOG_FILES = ("clicks.parquet", "visitors.parquet", "items.parquet")
 _DATA_FILES = (*_LOG_FILES, _WEIGHTS_FILE)
 
@@ -59,8 +61,13 @@ class Bundle:
                     table.write_parquet(file, compression="lz4")
             with draft.file(_WEIGHTS_FILE) as file:
                 file.write_bytes(safetensors.numpy.save(_contiguous(self.weights)))
+            names = list(_DATA_FILES)
+            if item_table := self.history.log.item_table:
+                names.append(_ITEM_TABLE_FILE)
+                with draft.file(_ITEM_TABLE_FILE) as file:
+                    file.write_bytes(item_table.encoded())
             with draft.file(_MANIFEST_FILE) as file:  # last, since it is what makes the folder a bundle
-                write_json(file, self._manifest({name: file_digest(draft.scratch / name) for name in _DATA_FILES}))
+                write_json(file, self._manifest({name: file_digest(draft.scratch / name) for name in names}))
 
     @classmethod
     def load(cls, path: Path) -> "Bundle":
@@ -68,6 +75,8 @@ class Bundle:
         try:
             _require_unchanged(path, manifest.file_digests)
             log = _read_log(path)
+            if _ITEM_TABLE_FILE in manifest.file_digests:
+                log = replace(log, item_table=ItemTable.decoded((path / _ITEM_TABLE_FILE).read_bytes()))
             weights = safetensors.numpy.load_file(path / _WEIGHTS_FILE)
         except (*READ_ERRORS, safetensors.SafetensorError) as error:
             raise InputError(f"the bundle {path} is damaged: {cause_of(error)}") from error
@@ -98,7 +107,7 @@ def _spec_in(manifest: Manifest) -> ModelSpec:
 
 
 def _require_unchanged(folder: Path, file_digests: dict[str, str]) -> None:
-    for name in _DATA_FILES:
+    for name in (*_DATA_FILES, *file_digests.keys() & {_ITEM_TABLE_FILE}):
         if not (folder / name).is_file():
             raise InputError(f"the bundle {folder} is damaged: it has no {name}")
         if file_digests and file_digest(folder / name) != file_digests.get(name):

@@ -81,7 +81,7 @@ def context_for(history: History, catalogue: Catalogue, resources: Resources, st
     def rehearse(model: Recommender, since: int) -> Rehearsal:
         return _rehearse(history, model, since, Context(resources.threads, resources.device, progress=report))
 
-    return Context(resources.threads, resources.device, catalogue.item_ids, report, rehearse)
+    return Context(resources.threads, resources.device, catalogue.item_ids, report, rehearse, catalogue.category_of)
 
 
 def _fit(
@@ -133,7 +133,7 @@ def _rehearse(history: History, model: Recommender, since: int, context: Context
     split = split_log(history.log, rules, Period(cut=since, min_item_support=1))
     known = split.history.as_update()
     catalogue = Catalogue(split.history)
-    model.fit(known, replace(context, item_ids=catalogue.item_ids))
+    model.fit(known, replace(context, item_ids=catalogue.item_ids, category_of=catalogue.category_of))
     engine = GradedEngine(split.history, known, {"rehearsed": model}, catalogue)
     parts = [Rehearsal(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int16))]
     for clicks, _ in batches(split):

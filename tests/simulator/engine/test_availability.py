@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from nextclick.errors import InputError
 from nextclick.recommenders.interface import Sessions
 from nextclick.recommenders.registry import MODELS
 from nextclick.recommenders.simple import SimpleRecommender
@@ -16,6 +17,7 @@ from nextclick.simulator.engine.list_rules import Wishes
 from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.synthetic import synthetic_shop
 from nextclick.simulator.events.times import MINUTE
+from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.fitting import Resources, fit_bundle, start_engine
 from nextclick.simulator.models.named import NamedModel
 from nextclick.simulator.protocol.pacing import batches
@@ -139,6 +141,39 @@ def test_a_target_that_was_unavailable_for_its_list_is_a_miss_and_is_counted():
     step = engine_for(split, "pop").step(split.events(split.first_seq, len(split.log)))
     assert step.grades.ranks[:, 0].tolist() == [0, 1]
     assert step.progress.unavailable_targets == 1
+
+
+class Peeker(SimpleRecommender):
+    """Asks what the last item's category will be at the end of time."""
+
+    def fit(self, history, context):
+        self.category_of, self.told = context.category_of, []
+        super().fit(history, context)
+
+    def score(self, session):
+        self.told.append(self.category_of(session[-1], 2**60))
+        return {}
+
+
+@pytest.mark.parametrize(("frozen", "told"), [(False, ["tea", "tea", "gifts"]), (True, ["tea", "tea", "tea"])])
+def test_a_model_is_told_no_category_from_after_the_boundary(frozen, told):
+    split = split_at(100, *HISTORY, ("s", "a", 100), ("s", "a", 159), ("s", "a", 160), ("s", "b", 161), frozen=frozen)
+    times = [START + 1000 * second for second in (1, 130, 161)]
+    split = with_table(split, pl.DataFrame({"item": "a", "time": times, "category": ["tea", "gifts", "sale"]}))
+    engine = engine_for(split, f"{__name__}:Peeker")
+    engine.step(split.events(split.first_seq, len(split.log)))
+    (guarded,) = engine.models.values()
+    assert guarded._model.told[-4:] == [*told, None]
+    assert [guarded._model.category_of("a", START + offset) for offset in (999, 1000)] == [None, "tea"]
+
+
+def test_a_bundle_keeps_its_table_and_notices_its_loss(tmp_path):
+    split, _ = stocked(0.3)
+    fit_bundle(split.history, NamedModel.of("pop"), Resources(threads=1)).save(tmp_path / "bundle")
+    assert Bundle.load(tmp_path / "bundle").history.log.item_table.digest == split.log.item_table.digest
+    (tmp_path / "bundle" / "item_table.parquet").unlink()
+    with pytest.raises(InputError, match=r"it has no item_table\.parquet"):
+        Bundle.load(tmp_path / "bundle")
 
 
 def test_wishes_narrow_and_lengthen_lists_which_are_graded_at_the_runs_k():
