@@ -1,9 +1,10 @@
 """What a page is made of. Every string is plain text, and stays so in every format."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 
 class Cell(Struct, frozen=True):
@@ -27,6 +28,20 @@ class Table(Struct, frozen=True, tag=True):
     @property
     def cells(self) -> list[list[Cell]]:
         return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+
+    def panels(self, most_figures: int) -> list["Table"]:
+        """The table cut into narrower ones of about equal width. Each repeats the label columns."""
+        labels = self.label_columns
+        figures = max(1, len(self.headings) - labels)
+        width = math.ceil(figures / math.ceil(figures / most_figures))
+        return [
+            structs.replace(
+                self,
+                headings=[*self.headings[:labels], *self.headings[start : start + width]],
+                rows=[[*row[:labels], *row[start : start + width]] for row in self.rows],
+            )
+            for start in range(labels, labels + figures, width)
+        ]
 
 
 class Axis(Struct, frozen=True):

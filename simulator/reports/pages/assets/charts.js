@@ -3,7 +3,12 @@
 
 const SYMBOLS = [
   "circle", "square", "triangle-up", "diamond", "triangle-down", "triangle-right", "triangle-left", "hourglass",
+  "star", "cross", "x", "bowtie",
 ];
+const COLOURS = 12;
+const DASHES = ["solid", "dash", "dot"];
+const HATCHINGS = ["", "/", "."];
+const STYLES_PER_DASH = 8; // the colour-blind can tell only so many of the colours apart
 const AXIS_TYPES = { linear: "linear", log: "log", time: "date", category: "category" };
 const MOST_MARKERS = 12;
 const shownCharts = new Map();
@@ -16,8 +21,20 @@ function element(tag, className, ...children) {
   return node;
 }
 
+/** The shapes shift each time that the colours start again, so 144 series all look different. */
+function looksOf(style) {
+  return {
+    hue: style % COLOURS,
+    shape: (style + Math.floor(style / COLOURS)) % SYMBOLS.length,
+    texture: Math.floor(style / STYLES_PER_DASH) % DASHES.length,
+  };
+}
+
 function marker(style) {
-  return element("i", `marker s${style % SYMBOLS.length}`);
+  const { hue, shape } = looksOf(style);
+  const node = element("i", `marker ${SYMBOLS[shape]}`);
+  node.style.background = `var(--s${hue})`;
+  return node;
 }
 
 function colour(name) {
@@ -30,8 +47,8 @@ function literal(value) {
 }
 
 function plotlyTrace(chart, series, index) {
-  const style = (series.style ?? index) % SYMBOLS.length;
-  const color = colour(`s${style}`);
+  const { hue, shape, texture } = looksOf(series.style ?? index);
+  const color = colour(`s${hue}`);
   const distances = (ends) => ends.map((end, at) => (end === null ? null : Math.abs(end - series.y[at])));
   const trace = {
     name: literal(series.name),
@@ -43,14 +60,17 @@ function plotlyTrace(chart, series, index) {
     const bar = { color: chart.kind === "bars" ? colour("text") : color, thickness: 1, width: 2 };
     trace.error_y = { ...bar, symmetric: false, array: distances(series.high), arrayminus: distances(series.low) };
   }
-  if (chart.kind === "bars") return { ...trace, type: "bar", marker: { color } };
+  if (chart.kind === "bars") {
+    const pattern = { shape: HATCHINGS[texture], bgcolor: color, fgcolor: colour("card"), size: 5, solidity: 0.25 };
+    return { ...trace, type: "bar", marker: { color, pattern } };
+  }
   const isLine = chart.kind !== "points";
   const isCrowded = isLine && series.x.length > MOST_MARKERS;
   return {
     ...trace,
     mode: isLine ? "lines+markers" : "markers",
-    line: { color, width: 2 },
-    marker: { color, symbol: SYMBOLS[style], size: isLine ? 7 : 12, maxdisplayed: isCrowded ? 6 : 0 },
+    line: { color, width: 2, dash: DASHES[texture] },
+    marker: { color, symbol: SYMBOLS[shape], size: isLine ? 7 : 12, maxdisplayed: isCrowded ? 6 : 0 },
     cliponaxis: false,
   };
 }
@@ -92,7 +112,7 @@ function plotlyLayout(chart) {
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     hovermode: chart.kind === "points" ? "closest" : "x unified",
-    hoverlabel: { bgcolor: colour("card"), font: { color: colour("text") }, namelength: 40 },
+    hoverlabel: { bgcolor: colour("card"), font: { color: colour("text") }, namelength: -1 },
     bargap: 0.3,
     bargroupgap: 0.12,
     showlegend: false,
@@ -102,7 +122,6 @@ function plotlyLayout(chart) {
 /** A click hides the series in every chart, so that the axes fit the others. */
 function legendEntry({ name, style }, index) {
   const entry = element("button", "", marker(style ?? index), name);
-  entry.ariaPressed = !hiddenSeries.has(name);
   entry.title = "Hide or show";
   entry.onclick = () => {
     hiddenSeries.delete(name) || hiddenSeries.add(name);
@@ -111,8 +130,33 @@ function legendEntry({ name, style }, index) {
   return entry;
 }
 
+/** Entries are replaced only when the series change, so that they keep the focus and lose no click. */
+function updateLegend(legend, series) {
+  const key = JSON.stringify(series.map(({ name, style }) => [name, style]));
+  if (legend.dataset.key !== key) legend.replaceChildren(...series.map(legendEntry));
+  legend.dataset.key = key;
+  series.forEach(({ name }, index) => (legend.children[index].ariaPressed = !hiddenSeries.has(name)));
+}
+
+/** Plotly draws at the width of the screen. With a view box, the drawing shrinks to fit the paper. */
+function makeScalable() {
+  for (const svg of document.querySelectorAll(".plot .main-svg")) {
+    svg.setAttribute("viewBox", `0 0 ${svg.getAttribute("width")} ${svg.getAttribute("height")}`);
+  }
+}
+
+function undoScalable() {
+  for (const svg of document.querySelectorAll(".plot .main-svg")) svg.removeAttribute("viewBox");
+}
+
 function redrawCharts() {
   shownCharts.forEach((chart, figure) => drawChart(figure, chart));
+}
+
+function clearChart(figure) {
+  Plotly.purge(figure.querySelector(".plot"));
+  figure.replaceChildren();
+  shownCharts.delete(figure);
 }
 
 /** Fills a <figure>, or updates it in place. */
@@ -124,12 +168,15 @@ function drawChart(figure, chart) {
   const [title, legend, plot, note] = figure.children;
   title.textContent = chart.title;
   note.textContent = chart.note ?? "";
-  legend.replaceChildren(...chart.series.map(legendEntry));
+  updateLegend(legend, chart.series);
   const traces = chart.series.map((series, index) => plotlyTrace(chart, series, index));
   return Plotly.react(plot, traces, plotlyLayout(chart), { displayModeBar: false, responsive: true });
 }
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redrawCharts);
+addEventListener("beforeprint", makeScalable);
+addEventListener("afterprint", undoScalable);
+for (const cell of document.querySelectorAll("[data-series]")) cell.prepend(marker(Number(cell.dataset.series)));
 for (const figure of document.querySelectorAll("figure[data-chart]")) {
   drawChart(figure, JSON.parse(figure.dataset.chart));
 }
