@@ -20,6 +20,7 @@ from nextclick.simulator.replaying.embedded import open_run
 from nextclick.simulator.replaying.options import load_split
 from nextclick.simulator.replaying.run import Run
 from nextclick.streams.listening import LOOPBACK
+from nextclick.streams.monitoring.replay import ReplayBoard
 from nextclick.streams.monitoring.server import RunServer
 
 TALL_WINDOW = {"width": 1920, "height": 1080}  # the accuracy charts are in sight, so they are drawn
@@ -48,9 +49,9 @@ def replay(run: Run, split: Split, named_models: list[NamedModel], threads: int,
 
 def watched_replay(run: Run, split: Split, named_models: list[NamedModel], threads: int, browser: Browser) -> Cost:
     with RunServer(LOOPBACK, 0) as server, browser.new_page(viewport=TALL_WINDOW) as page:
-        server.show(run)
+        server.show_board(ReplayBoard(run))
         page.goto(server.url)
-        page.wait_for_selector("#accuracy .plot svg")
+        page.wait_for_selector("#status[data-status=preparing]")
         cost = replay(run, split, named_models, threads, browser)
         assert page.locator("#accuracy .point").count(), "the page did not follow the replay"
         return cost

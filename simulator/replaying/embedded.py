@@ -11,7 +11,7 @@ from nextclick.simulator.models.named import NamedModel
 from nextclick.simulator.protocol.pacing import FULL_SPEED, batch_size, batches
 from nextclick.simulator.protocol.plan import Plan
 from nextclick.simulator.protocol.split import Split
-from nextclick.simulator.replaying.run import Run
+from nextclick.simulator.replaying.run import BatchInHand, Run
 from nextclick.simulator.runs.summary import Summary
 
 
@@ -37,6 +37,7 @@ def replay_embedded(
     with stop_requests() as stop:
         try:
             for clicks, due in batches(split, speed, stop=stop, size=size):
+                run.batch_in_hand = BatchInHand(float(due[0]), monotonic())
                 step = engine.step(clicks)
                 run.observe(step, monotonic() - due)
                 resources.progress("Replaying", (engine.next_seq - split.first_seq) / split.size)

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,6 +20,13 @@ class Observer(Protocol):
         """`latencies` has, for each of `step.asked`, the seconds from when the click was due to its lists."""
 
 
+class BatchInHand(NamedTuple):
+    """The batch that an engine is working on. Both are `monotonic` times."""
+
+    due: float  # of its oldest click
+    begun: float
+
+
 class Run:
     def __init__(self, plan: Plan, models: list[str], vocabulary: Vocabulary, folder: Path | None) -> None:
         """Without a folder, there are no predictions and no report."""
@@ -30,6 +37,9 @@ class Run:
         self.fit_seconds: dict[str, float] = {}
         self.summary: Summary | None = None
         """Set when the run has ended, after its folder is written or has failed to be."""
+        self.batch_in_hand: BatchInHand | None = None
+        """Set while an engine in this process makes lists, so that another thread can tell when it hangs."""
+        self._last_graded_time = plan.cut
         progress = Progress(plan.first_seq, plan.cut, len(vocabulary.history_clicks), 0)
         self.scoreboard = Scoreboard(models, plan.rules.k, vocabulary, progress)
         self.evidence = Evidence(plan, models, vocabulary)
@@ -38,6 +48,9 @@ class Run:
         self._writer = None if folder is None else RunFolderWriter(folder, models, plan.rules.k, vocabulary)
 
     def observe(self, step: Step, latencies: np.ndarray) -> None:
+        self.batch_in_hand = None
+        if step.grades.size:
+            self._last_graded_time = max(self._last_graded_time, int(step.grades.clicks["time"][-1]))
         self.scoreboard.observe(step, latencies)
         self.evidence.add(step.grades)
         if self._writer:
@@ -50,7 +63,11 @@ class Run:
 
         If the folder cannot be written, the `UnsavedRunError` carries the summary.
         """
-        summary = Summary.of(self.plan, self.vocabulary, self.scoreboard.standings(), self.evidence, self.fit_seconds)
+        standings = self.scoreboard.standings()
+        # Progress is the slowest shard's, but the figures hold what the others have graded since.
+        end = max(standings.progress.time, self._last_graded_time)
+        standings = standings._replace(progress=standings.progress._replace(time=end))
+        summary = Summary.of(self.plan, self.vocabulary, standings, self.evidence, self.fit_seconds)
         try:
             if self._writer:
                 summary = self._writer.write(summary)

@@ -89,6 +89,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """The time of the last click handled."""
     history_clicks: int
     replayed_clicks: int
+    """Those that got lists. After a stop on Kafka, some shards may have come further than others."""
     planned_clicks: int
     reloads: int = 0
     """Clicks on the item just clicked, which graded no list. With `--exclude none` they are graded, and this is 0."""
@@ -118,9 +119,9 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
         fit_seconds: dict[str, float],
         baseline: str | None = None,
     ) -> "Summary":
-        replayed = standings.progress.next_seq - plan.first_seq
+        is_partial = standings.progress.next_seq < plan.first_seq + plan.clicks
         graded = evidence.graded_lists()
-        circumstances = Circumstances(replayed < plan.clicks, graded.repeats, evidence.session_id_of, baseline)
+        circumstances = Circumstances(is_partial, graded.repeats, evidence.session_id_of, baseline)
         verdict, differences = judge(graded.sample, graded.ranks, plan.rules.k, DECIDING, circumstances)
         lifts = lifts_by_model(graded.sample, graded.ranks, baseline, plan.rules.k)
         models = {}
@@ -144,7 +145,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
             cut=format_time(plan.cut),
             end=format_time(standings.progress.time),
             history_clicks=plan.first_seq,
-            replayed_clicks=replayed,
+            replayed_clicks=standings.answered,
             planned_clicks=plan.clicks,
             reloads=standings.progress.reloads,
             sessions=graded.sample.n_sessions,

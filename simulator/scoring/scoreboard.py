@@ -36,9 +36,13 @@ class Standings(NamedTuple):
     scores: dict[str, Score]
     progress: Progress
     unseen_targets: int  # graded lists whose target is not in the history
-    lag_seconds: float  # how late the latest click was answered
     latency_counts: np.ndarray  # lists per bucket of LATENCY_BOUNDS, not cumulative
     latency_sum: float
+
+    @property
+    def answered(self) -> int:
+        """The clicks that got lists. Under several shards this runs ahead of `progress`, which is the slowest's."""
+        return max(score.queries for score in self.scores.values())
 
 
 class Scoreboard:
@@ -58,7 +62,7 @@ class Scoreboard:
         self._n_listed = np.zeros(len(models), np.int64)
         self._seconds = np.zeros(len(models))
         self._latency_counts = np.zeros(len(LATENCY_BOUNDS) + 1, np.int64)
-        self._latency_sum = self._lag = 0.0
+        self._latency_sum = 0.0
         self._item_ids = vocabulary.ids
 
     def observe(self, step: Step, latencies: np.ndarray) -> None:
@@ -74,13 +78,12 @@ class Scoreboard:
             if len(latencies):
                 np.add.at(self._latency_counts, np.searchsorted(LATENCY_BOUNDS, latencies), 1)
                 self._latency_sum += float(latencies.sum())
-                self._lag = float(latencies[-1])
 
     def standings(self) -> Standings:
         with self._lock:
             scores = {name: self._score(index) for index, name in enumerate(self.models)}
             latencies = self._latency_counts.copy()
-            return Standings(scores, self._progress, self._unseen_targets, self._lag, latencies, self._latency_sum)
+            return Standings(scores, self._progress, self._unseen_targets, latencies, self._latency_sum)
 
     def _score(self, model: int) -> Score:
         ranks, clicks = self._ranks[model], self._clicks_by_length[model]

@@ -15,7 +15,7 @@ from nextclick.streams.kafka.cluster import running_cluster
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.kafka.monitor.monitor import Monitor
 from nextclick.streams.kafka.producer.frames import send_split
-from nextclick.streams.monitoring.server import RunServer
+from nextclick.streams.monitoring.board import Board
 
 
 def replay_on_kafka(
@@ -25,7 +25,7 @@ def replay_on_kafka(
     resources: Resources,
     speed: float,
     deployment: Deployment,
-    server: RunServer | None,
+    board: Board | None,
     announce: Callable[[str], None],
 ) -> Summary:
     """The twin of `replay_embedded`. This process is the producer and the monitor."""
@@ -34,12 +34,14 @@ def replay_on_kafka(
             cluster = stack.enter_context(
                 running_cluster(split, named_models, resources, deployment, announce, run.plan.command)
             )
-            monitor = Monitor(cluster.topics, cluster.header, run, server)
+            monitor = Monitor(cluster.topics, cluster.header, run, board)
         except KeyboardInterrupt:
             return run.finish()
         except Exception:
             run.abandon()
             raise
+        if board:
+            cluster.supervisor.listeners.append(board.note)
         run.fit_seconds = {bundle.name: bundle.fit_seconds for bundle in cluster.bundles}
         with stop_requests() as stop, stack.pop_all():  # a second Ctrl-C must not cut the clean-up short
             producing = _in_background(lambda: send_split(cluster.writer, split, speed, stop))

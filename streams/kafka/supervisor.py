@@ -24,7 +24,9 @@ class Supervisor:
     ) -> None:
         """`arguments` are those of `nextclick worker` that all shards share."""
         self._arguments, self._environment = arguments, environment
-        self._folder, self._reached, self._announce = folder, reached, announce
+        self._folder, self._reached = folder, reached
+        self.listeners = [announce]
+        """Each is told when a worker dies."""
         self._children: dict[Shard, Child] = {}
         self._closed, self._lock = Event(), Lock()
         self._failure: Exception | None = None
@@ -56,7 +58,8 @@ class Supervisor:
                     raise InputError(
                         f"the worker for {shard} died {_FRUITLESS_DEATHS} times at click {deaths[-1]} (exit {code})"
                     )
-                self._announce(f"The worker for {shard} died (exit {code}); starting it again.")
+                for tell in self.listeners:
+                    tell(f"The worker for {shard} died (exit {code}); starting it again.")
         except Exception as error:
             self._failure = error
 

@@ -1,1 +1,1 @@
-"""What a running replay shows: Prometheus metrics and the live page."""
+"""What a run shows while it lasts: Prometheus metrics and the live page."""

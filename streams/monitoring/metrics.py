@@ -37,9 +37,6 @@ class ScoreboardCollector(Collector):
         yield CounterMetricFamily("nextclick_reloads", "Ungraded clicks on the item just clicked.", progress.reloads)
         yield GaugeMetricFamily("nextclick_open_sessions", "Sessions that have not expired.", progress.open_sessions)
         yield GaugeMetricFamily("nextclick_event_time_seconds", "The log's own clock.", progress.time / SECOND)
-        yield GaugeMetricFamily(
-            "nextclick_lag_seconds", "How late the latest click got its list.", standings.lag_seconds
-        )
         yield _latency_histogram(standings)
 
 

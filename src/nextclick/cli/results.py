@@ -1,13 +1,13 @@
 """Results in the terminal."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import rich.table
-import typer
 from rich.text import Text
 
-from nextclick.cli.terminal import print_json, show_lines, stdout, table_of
+from nextclick.cli.terminal import announce, print_json, show_lines, stdout, table_of
 from nextclick.errors import EXIT_INTERRUPTED
 from nextclick.simulator.events.times import SECOND
 from nextclick.simulator.interrupts import stop_requests
@@ -52,12 +52,14 @@ def show_blocks(blocks: Iterable[Block]) -> None:
             show_lines(*block.sentences)
 
 
-def end_run(summary: Summary, linger: int) -> None:
-    """Waits `linger` milliseconds for a last scrape, unless the run was interrupted."""
+def end_run(summary: Summary, linger: int | None) -> None:
+    """Waits `linger` milliseconds for a last scrape, or with None until Ctrl-C, unless the run was interrupted."""
     if summary.partial:
-        raise typer.Exit(EXIT_INTERRUPTED)
+        sys.exit(EXIT_INTERRUPTED)
     with stop_requests() as stop:
-        stop.wait(linger / SECOND)
+        if linger is None:
+            announce("The dashboard stays up until you press Ctrl-C.")
+        stop.wait(None if linger is None else linger / SECOND)
 
 
 def _rich_table(block: Table) -> rich.table.Table:

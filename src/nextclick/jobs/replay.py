@@ -47,15 +47,25 @@ def replayed(source: Source, models: Models, options: ReplayOptions, caller: Cal
         run = open_run(split, named_models, folder, caller.command)
         for note in split.log.notes:
             caller.announce(note)
+        board = None
         if server:
-            server.show(run)
+            from nextclick.streams.monitoring.replay import ReplayBoard
+
+            board = ReplayBoard(run, _title(source, folder))
+            resources = board.following(resources)
+            server.show_board(board)
             caller.announce(server.describe())
         if deployment is None:
             yield replay_embedded(run, split, named_models, resources, speed)
         else:
             from nextclick.streams.kafka.replay import replay_on_kafka  # Faust is slow to import
 
-            yield replay_on_kafka(run, split, named_models, resources, speed, deployment, server, caller.announce)
+            yield replay_on_kafka(run, split, named_models, resources, speed, deployment, board, caller.announce)
+
+
+def _title(source: Source, folder: Path | None) -> str:
+    log = f" of {Path(source).name}" if isinstance(source, str | Path) else ""
+    return f"Replay{log}, into {folder.name}" if folder else f"Replay{log}"
 
 
 def _require_port_to_listen(options: ReplayOptions) -> None:

@@ -2,38 +2,41 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from threading import Event
 
 import msgspec
 
 from nextclick.simulator.replaying.run import Run
 from nextclick.simulator.runs.summary import Summary
+from nextclick.streams.kafka.monitor.backlog import Backlog
 from nextclick.streams.kafka.monitor.faust_stream import follow
 from nextclick.streams.kafka.monitor.shard_health import ShardHealth
 from nextclick.streams.kafka.protocol.outcomes import Ledger
 from nextclick.streams.kafka.protocol.records import Header, Result
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
-from nextclick.streams.monitoring.server import RunServer
+from nextclick.streams.monitoring.board import Board
 
 
 class Monitor:
-    def __init__(self, topics: RunTopics, header: Header, run: Run, server: RunServer | None) -> None:
+    def __init__(self, topics: RunTopics, header: Header, run: Run, board: Board | None) -> None:
         """It withholds the metrics until it has read every result that an earlier monitor can have exported."""
-        self._topic, self._run, self._server = topics.results, run, server
+        self._topic, self._run, self._board = topics.results, run, board
         self._unseal = topics.unseal_results(header)
         self._ledger = Ledger(header, len(run.models), run.vocabulary.ids)
         self._written_before = topics.results.end()
-        self.shard_health = ShardHealth(header, self._ledger.marks)
-        if server:
-            server.withheld = True
-            server.collectors.append(self.shard_health)
+        self._backlog = Backlog(topics.clicks, topics.unseal_clicks(header), self._ledger.marks)
+        self.shard_health = ShardHealth(header, self._ledger.marks, self._backlog)
+        if board:
+            board.is_catching_up = True
+            board.probes.append(self.shard_health)
 
     def watch(
         self, stop: Event, progress: Callable[[str, float], None], check: Callable[[], None] = lambda: None
     ) -> Summary:
         """Until the run is complete, `stop` is set or `check` raises. The run's folder is written in any case."""
         try:
-            with ThreadPoolExecutor(1, "nextclick-faust") as pool:
+            with self._backlog if self._board else nullcontext(), ThreadPoolExecutor(1, "nextclick-faust") as pool:
                 leave = Event()
                 following = pool.submit(follow, self._topic, self._handle, leave)
                 try:
@@ -62,8 +65,8 @@ class Monitor:
             outcome = self._ledger.enter(record)
             self._run.observe(outcome.step, outcome.latencies)
         self.shard_health.hear(record)
-        if self._server and (offset + 1 >= self._written_before or self._ledger.is_complete):
-            self._server.withheld = False
+        if self._board and (offset + 1 >= self._written_before or self._ledger.is_complete):
+            self._board.is_catching_up = False
         return self._ledger.is_complete
 
     def _finish(self) -> Summary:

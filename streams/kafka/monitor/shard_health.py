@@ -1,30 +1,41 @@
-"""Which shards are at work, as metrics."""
+"""Which shards are at work, for the page and the metrics."""
 
 from collections.abc import Iterator
 from time import time
 
+import numpy as np
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
 
-from nextclick.streams.kafka.protocol.records import FromWorker, Header, Hello
+from nextclick.streams.kafka.monitor.backlog import Backlog
+from nextclick.streams.kafka.protocol.records import FromWorker, Header, Hello, Result
 from nextclick.streams.kafka.protocol.shards import Marks, Shard
+from nextclick.streams.monitoring.dashboard.view import format_seconds
+from nextclick.streams.monitoring.probes import FRESH_SECONDS, Fault, Probe, patience
 
 SILENCE_SECONDS = 20
 """An unfinished shard that has said nothing for so long is missing."""
 
+_BROKER_SILENCE_SECONDS = 5
 
-class ShardHealth(Collector):
+
+class ShardHealth(Probe):
     """The shards expected are those of the worker that last said hello."""
 
-    def __init__(self, header: Header, marks: Marks) -> None:
+    def __init__(self, header: Header, marks: Marks, backlog: Backlog) -> None:
         self.shards: list[Shard] = []
         self._end_seq = header.end_seq
         self._marks = marks
+        self._backlog = backlog
+        self._started = time()
         self._heard: dict[Shard, float] = {}
+        self._latest_results: dict[Shard, Result] = {}
 
     def hear(self, record: FromWorker) -> None:
-        self._heard[Shard(record.shard, record.shards)] = record.sent
+        shard = Shard(record.shard, record.shards)
+        self._heard[shard] = record.sent
+        if isinstance(record, Result):
+            self._latest_results[shard] = record
         if isinstance(record, Hello):
             self.shards = Shard.all_of(record.shards)
 
@@ -33,6 +44,25 @@ class ShardHealth(Collector):
 
     def missing(self) -> list[Shard]:
         return [shard for shard in self.unfinished() if time() - self._heard.get(shard, 0) > SILENCE_SECONDS]
+
+    def lag(self) -> float:
+        """The slowest shard's. While a shard works, its latest click stands for those that wait behind it."""
+        results = [result for result in self._latest_results.copy().values() if time() - result.sent < FRESH_SECONDS]
+        latencies = [float(latency) for result in results for latency in np.frombuffer(result.latencies, "<f4")[-1:]]
+        return max([self._backlog.wait_seconds(), *latencies])
+
+    def faults(self) -> list[Fault]:
+        """Without the broker every shard is silent, so none is blamed."""
+        if (silence := self._backlog.broker_silence()) > _BROKER_SILENCE_SECONDS:
+            return [
+                Fault("broker", f"Kafka at {self._backlog.servers} has not answered for {format_seconds(silence)}.")
+            ]
+        causes = "its worker is dead, paused or starting, or a model hangs"
+        return [
+            Fault(str(shard), f"Nothing from {shard} for {format_seconds(self._silence_of(shard))}: {causes}.")
+            for shard in self.unfinished()
+            if self._silence_of(shard) > SILENCE_SECONDS or self._holds_up_the_run(shard)
+        ]
 
     def collect(self) -> Iterator[Metric]:
         missing, reached = self.missing(), {shard: self._marks.of(shard).next_seq for shard in self.shards}
@@ -44,3 +74,13 @@ class ShardHealth(Collector):
         yield from (up, behind)
         is_complete = self._marks.floor.next_seq >= self._end_seq
         yield GaugeMetricFamily("nextclick_run_complete", "1 once every click has been answered.", is_complete)
+
+    def _silence_of(self, shard: Shard) -> float:
+        return time() - self._heard.get(shard, self._started)
+
+    def _holds_up_the_run(self, shard: Shard) -> bool:
+        """This shows sooner than silence alone, which is normal while no click waits."""
+        latest = self._latest_results.get(shard)
+        is_slowest = self._marks.of(shard).next_seq == self._marks.floor.next_seq
+        waited = min(self._backlog.wait_seconds(), self._silence_of(shard))
+        return is_slowest and waited > patience(sum(latest.seconds) if latest else 0.0)

@@ -10,6 +10,7 @@ from nextclick.simulator.runs.summary import Summary
 from nextclick.streams.kafka.monitor.folder import drafting, require_claimable
 from nextclick.streams.kafka.monitor.monitor import Monitor
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
+from nextclick.streams.monitoring.replay import ReplayBoard
 from nextclick.streams.monitoring.server import RunServer
 
 
@@ -33,7 +34,8 @@ def monitored(
         with stop_requests() as stop, drafting(folder, identity) as draft:
             run = Run(header.plan, [card.name for card in cards], vocabulary, draft)
             run.fit_seconds = {card.name: card.fit_seconds for card in cards}
-            monitor = Monitor(topics, header, run, server)
-            server.show(run)
+            board = ReplayBoard(run, f"Replay {topics.name}, into {folder.name}")
+            monitor = Monitor(topics, header, run, board)
+            server.show_board(board)
             summary = monitor.watch(stop, progress)
         yield summary

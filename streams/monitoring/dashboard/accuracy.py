@@ -1,5 +1,6 @@
 """Accuracy over the whole of a run, in bounded memory."""
 
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -25,12 +26,13 @@ class Curves(NamedTuple):
 class AccuracyHistory:
     """Counts ranks in slices of equally many clicks, and merges neighbours when they run out.
 
-    A grade's slice depends only on its `seq`, so shards may report in any order.
+    A grade's slice depends only on its `seq`, so shards may report in any order. Any thread may read.
     """
 
     def __init__(self, first_seq: int, n_models: int, k: int) -> None:
         self._first_seq = first_seq
         self._gains = rank_gains(k)
+        self._lock = Lock()
         self._slice_clicks = 1
         self._ranks = np.zeros((SLICES, n_models, k + 1), np.int64)
         self._times = np.full(SLICES, _NEVER)  # of each slice's last graded click
@@ -39,17 +41,21 @@ class AccuracyHistory:
         if not grades.size:
             return
         offsets = grades.clicks["seq"] - self._first_seq
-        while offsets.max() >= SLICES * self._slice_clicks:
-            self._merge_neighbours()
-        slices, (_, n_models, n_ranks) = offsets // self._slice_clicks, self._ranks.shape
-        cells = (slices[:, None] * n_models + np.arange(n_models)) * n_ranks + grades.ranks
-        np.add.at(self._ranks.ravel(), cells.ravel(), 1)
-        np.maximum.at(self._times, slices, grades.clicks["time"])
+        _, n_models, n_ranks = self._ranks.shape
+        with self._lock:
+            while offsets.max() >= SLICES * self._slice_clicks:
+                self._merge_neighbours()
+            slices = offsets // self._slice_clicks
+            cells = (slices[:, None] * n_models + np.arange(n_models)) * n_ranks + grades.ranks
+            np.add.at(self._ranks.ravel(), cells.ravel(), 1)
+            np.maximum.at(self._times, slices, grades.clicks["time"])
 
     def curves(self) -> Curves:
-        """A point per slice, less the noise of the very first lists, and stragglers that would squash the rest."""
-        used = self._times != _NEVER
-        times, so_far = self._times[used], self._ranks[used].cumsum(axis=0)
+        """A point per slice. The noisy first few are left out, as are stragglers, which would squash the rest."""
+        with self._lock:
+            used = self._times != _NEVER
+            times = self._times[used]
+            so_far = self._ranks[used].cumsum(axis=0)
         window = max(1, round(len(times) * ROLLING_SHARE))
         lately = so_far.copy()
         lately[window:] -= so_far[:-window]
@@ -63,8 +69,10 @@ class AccuracyHistory:
 
     def _merge_neighbours(self) -> None:
         half = SLICES // 2
-        self._ranks[:half], self._ranks[half:] = self._ranks[::2] + self._ranks[1::2], 0
-        self._times[:half], self._times[half:] = np.maximum(self._times[::2], self._times[1::2]), _NEVER
+        self._ranks[:half] = self._ranks[::2] + self._ranks[1::2]
+        self._ranks[half:] = 0
+        self._times[:half] = np.maximum(self._times[::2], self._times[1::2])
+        self._times[half:] = _NEVER
         self._slice_clicks *= 2
 
 

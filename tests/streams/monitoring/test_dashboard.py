@@ -16,6 +16,7 @@ from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.split import split_log
 from nextclick.simulator.replaying.embedded import open_run
 from nextclick.streams.listening import LOOPBACK
+from nextclick.streams.monitoring.replay import ReplayBoard
 from nextclick.streams.monitoring.server import RunServer
 from tests.simulator.reports.browser import FORMULA, SCRIPT, chromium, overflows, watched, with_hostile_ids
 from tests.support import NEXTCLICK
@@ -95,11 +96,10 @@ def test_the_page_follows_a_replay_and_ends_on_the_figures_of_its_summary(browse
 def test_a_page_opened_late_on_a_dark_phone_shows_the_whole_run(browser, run_and_steps):
     run, steps = run_and_steps
     with RunServer(LOOPBACK, 0) as server:
-        server.show(run)
+        server.show_board(ReplayBoard(run))
         feed(run, steps)
         summary = run.finish()
         with watched(browser, server.url, viewport={"width": 390, "height": 800}, color_scheme="dark") as page:
-            page.get_by_role("button", name="MRR@20").click()
             (figure := page.locator("#accuracy figure").last).scroll_into_view_if_needed()
             figure.get_by_text("Cumulative MRR").wait_for()
             line = figure.locator(".plot").evaluate("plot => plot.data[1]")
@@ -117,8 +117,8 @@ def test_the_page_says_when_the_connection_is_lost_and_picks_up_a_restarted_serv
         wait_for_status(page, "preparing")
     wait_for_status(page, "lost")
     with RunServer(LOOPBACK, int(server.url.rpartition(":")[2])) as server:
-        server.show(run)
-        server.withheld = True
+        server.show_board(board := ReplayBoard(run))
+        board.is_catching_up = True
         wait_for_status(page, "catching-up")
         feed(run, steps[:3])
         run.finish()
@@ -130,7 +130,7 @@ def test_the_page_says_when_the_connection_is_lost_and_picks_up_a_restarted_serv
 def test_the_sample_shows_the_lists_that_were_served_and_their_ranks(run_and_steps):
     run, steps = run_and_steps
     with RunServer(LOOPBACK, 0) as server:
-        server.show(run)
+        server.show_board(ReplayBoard(run))
         feed(run, steps[:5])
         visits, grades = first_event(server.url)["visits"], steps[4].grades
     assert len({visit["session"] for visit in visits}) == 4

@@ -5,24 +5,31 @@ const STATUS_WORDS = {
   preparing: "Preparing the models",
   "catching-up": "Catching up",
   running: "Replaying",
+  live: "Live",
+  quiet: "No traffic",
+  faulty: "Something is wrong",
   ended: "The run has ended",
-  stopped: "The run was stopped early",
+  stopped: "The run was stopped",
+  failed: "The run has failed",
   lost: "Connection lost: retrying",
 };
+const FINAL_STATUSES = ["ended", "stopped", "failed"];
 const LONGEST_SILENCE = 15_000;
-const RETRY_DELAY = 2_000;
+const RETRY_DELAY = 1_000;
 // The browser often shares its cores with the replay, so charts wait this many times as long as they took to draw.
 const REST_FACTOR = 50;
 const LONGEST_REST = 3_000;
 
 const byId = (id) => document.getElementById(id);
 const figuresInSight = new Set();
-let view, metric, nextDrawing = 0;
+const isFinal = () => FINAL_STATUSES.includes(view?.status);
+let view, lastData, metric;
+let nextDrawing = 0;
 
 function showStatus(status) {
-  if (byId("status").dataset.status === status) return;
+  document.title = [STATUS_WORDS[status], view?.title, "nextclick"].filter(Boolean).join(" · ");
   byId("status").dataset.status = status;
-  byId("status").textContent = STATUS_WORDS[status];
+  showText("status", STATUS_WORDS[status]);
 }
 
 function tile([title, { text, detail }]) {
@@ -49,11 +56,19 @@ function showVerdict(verdict) {
   byId("verdict").replaceChildren(element("p", "headline", verdict.headline), ...sentences);
 }
 
+/** A hit is shown even if it ranks below the items that were sent. */
+function itemRow(items, rank, target) {
+  const others = (ids) => element("span", "others", ...ids.map((id) => element("span", "item", id)));
+  if (!rank) return element("span", "items", others(items));
+  const hit = element("span", "item target", target);
+  return element("span", "items", others(items.slice(0, rank - 1)), hit, others(items.slice(rank)));
+}
+
 function visitCard({ session, position, target, lists }) {
   const served = lists.flatMap(({ model, items, rank }, style) => [
-    element("span", "", marker(style), model),
-    element("span", rank ? "hit" : "muted", rank ? `hit at ${rank}` : "miss"),
-    element("span", "items", ...items.map((item, at) => element("span", at + 1 === rank ? "item target" : "item", item))),
+    element("span", "model", marker(style), model),
+    element("span", rank ? "rank hit" : "rank muted", rank ? `hit at ${rank}` : "miss"),
+    itemRow(items, rank, target),
   ]);
   const click = element("span", "muted", `click ${position + 1} was `, element("span", "item target", target));
   const head = element("div", "spread", element("h3", "", `Session ${session}`), click);
@@ -63,7 +78,7 @@ function visitCard({ session, position, target, lists }) {
 function showMetricButtons() {
   const names = Object.keys(view.accuracy);
   if (!names.includes(metric)) {
-    metric = names[0];
+    metric = view.metric;
     byId("metrics").replaceChildren(...names.map((name) => element("button", "", name)));
   }
   for (const button of byId("metrics").children) button.ariaPressed = button.textContent === metric;
@@ -74,43 +89,77 @@ function drawCharts() {
   const started = performance.now();
   const charts = [...view.accuracy[metric], ...view.pace];
   document.querySelectorAll("figure").forEach((figure, at) => figuresInSight.has(figure) && drawChart(figure, charts[at]));
-  if (view.status === "running") nextDrawing = started + Math.min(LONGEST_REST, REST_FACTOR * (performance.now() - started));
+  nextDrawing = started + Math.min(LONGEST_REST, REST_FACTOR * (performance.now() - started));
 }
 
-function show() {
+/** Left alone while it is the same, so that its text can be selected. */
+function showList(id, sentences) {
+  if (byId(id).textContent === sentences.join("")) return;
+  byId(id).replaceChildren(...sentences.map((sentence) => element("li", "", sentence)));
+}
+
+function showText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+function showHeader() {
   showStatus(view.status);
-  byId("subtitle").textContent = view.subtitle;
-  byId("notes").replaceChildren(...view.notes.map((note) => element("li", "", note)));
-  document.querySelector("main").hidden = !view.leaderboard;
-  if (!view.leaderboard) return;
-  byId("progress").value = view.progress;
+  showText("title", view.title);
+  showText("subtitle", view.subtitle);
+  showText("command", view.command);
+  showText("stage", view.stage);
+  showList("alarms", view.alarms);
+  showList("notes", view.notes);
+  byId("progress").hidden = view.progress === null;
+  byId("progress").value = view.progress ?? 0;
+}
+
+function showFigures() {
   byId("tiles").replaceChildren(...Object.entries(view.tiles).map(tile));
   showVerdict(view.verdict);
   showLeaderboard(view.leaderboard);
   showMetricButtons();
   if (byId("hold").ariaPressed !== "true") byId("visits").replaceChildren(...view.visits.map(visitCard));
-  if (view.status !== "running" || performance.now() >= nextDrawing) drawCharts();
+  if (isFinal() || performance.now() >= nextDrawing) drawCharts();
 }
 
+/** Another run has taken the port. What the reader chose for the last one no longer applies. */
+function forgetRun() {
+  metric = undefined;
+  nextDrawing = 0;
+  hiddenSeries.clear();
+  byId("hold").ariaPressed = false;
+  shownCharts.forEach((_, figure) => clearChart(figure));
+}
+
+function show(data) {
+  if (data === lastData && isFinal()) return;
+  const lastRun = view?.run_id;
+  lastData = data;
+  view = JSON.parse(data);
+  if (view.run_id !== lastRun) forgetRun();
+  showHeader();
+  document.querySelector("main").hidden = !view.leaderboard;
+  if (view.leaderboard) showFigures();
+}
+
+/** A server may push views, or send one and hang up. The page keeps asking even after the end, for the next run. */
 function connect() {
   const events = new EventSource("events");
-  const reconnect = () => {
-    hangUp();
-    showStatus("lost");
-    setTimeout(connect, RETRY_DELAY);
-  };
-  const hangUp = () => {
+  let hasAnswered = false;
+  let silence = setTimeout(reconnect, LONGEST_SILENCE, true);
+  function reconnect(isLost) {
     clearTimeout(silence);
     events.close();
-  };
-  let silence = setTimeout(reconnect, LONGEST_SILENCE);
-  events.onerror = reconnect;
+    if (isLost && !isFinal()) showStatus("lost");
+    setTimeout(connect, RETRY_DELAY);
+  }
+  events.onerror = () => reconnect(!hasAnswered);
   events.onmessage = ({ data }) => {
+    hasAnswered = true;
     clearTimeout(silence);
-    silence = setTimeout(reconnect, LONGEST_SILENCE);
-    view = JSON.parse(data);
-    if (view.status === "ended" || view.status === "stopped") hangUp();
-    show();
+    silence = setTimeout(reconnect, LONGEST_SILENCE, true);
+    show(data);
   };
 }
 

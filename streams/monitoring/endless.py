@@ -1,0 +1,134 @@
+"""The page and metrics of a run with no end. Totals hide a change after some weeks, so the last hour and day lead."""
+
+from collections.abc import Iterator
+from time import monotonic, time
+
+import msgspec
+import numpy as np
+from prometheus_client import Metric
+from prometheus_client.core import GaugeMetricFamily
+
+from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration
+from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.reports.pages.blocks import Axis, Cell, Chart, Table
+from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, heading, shown_pair
+from nextclick.simulator.scoring.scoreboard import Scoreboard, Standings
+from nextclick.simulator.scoring.steps import Step
+from nextclick.streams.monitoring.board import Board
+from nextclick.streams.monitoring.dashboard.pace import PaceHistory
+from nextclick.streams.monitoring.dashboard.view import (
+    View,
+    accuracy_chart,
+    clock_tile,
+    format_seconds,
+    pace_charts,
+    sessions_tile,
+)
+from nextclick.streams.monitoring.recent import Minutes, RecentTallies
+
+QUIET_SECONDS = 60
+"""After so long without a click, the page says that there is no traffic."""
+
+_WINDOWS = {"last hour": HOUR, "last day": DAY}
+_FEWEST_LISTS = 20  # a point made of fewer is noise
+_MINUTES_BETWEEN_POINTS = 10  # in the day's chart
+
+
+class EndlessBoard(Board):
+    def __init__(self, name: str, rules: Rules, scoreboard: Scoreboard, item_ids: list[str]) -> None:
+        """`name` heads the page. `item_ids` is the list that whoever feeds the run extends."""
+        super().__init__(name, rules, scoreboard, item_ids, PaceHistory(span=HOUR / SECOND))
+        self.recent = RecentTallies(len(scoreboard.models), rules.k, scoreboard.standings().progress.time)
+        """Save and restore its state with the scoreboard's."""
+
+    def observe(self, step: Step, latencies: np.ndarray) -> None:
+        super().observe(step, latencies)
+        self.recent.add(step)
+
+    def collect(self) -> Iterator[Metric]:
+        yield from super().collect()
+        day = self.recent.day()
+        windows = {format_duration(duration): day.last(duration) for duration in _WINDOWS.values()}
+        labels = ["model", "window"]
+        graded = GaugeMetricFamily("nextclick_recent_predictions", "Lists graded in the window.", labels=labels)
+        means = [
+            GaugeMetricFamily(f"nextclick_recent_{metric}", f"{metric.upper()} in the window.", labels=labels)
+            for metric in ACCURACY
+        ]
+        for window, minutes in windows.items():
+            for model, figures in zip(self._scoreboard.models, minutes.means().tolist(), strict=True):
+                graded.add_metric([model, window], int(minutes.lists.sum()))
+                for family, figure in zip(means, figures, strict=True):
+                    family.add_metric([model, window], figure)
+        yield from (graded, *means)
+
+    def view(self) -> View:
+        standings = self._scoreboard.standings()
+        answered = standings.answered
+        idle = self._idle_seconds()
+        has_traffic = answered > 0 and idle < QUIET_SECONDS
+        top = self._heading("stopped" if self._is_stopped else "live" if has_traffic else "quiet")
+        if top.status == "quiet":
+            silence = f"No click has come for {format_seconds(idle)}." if answered else "No click has come yet."
+            top = msgspec.structs.replace(top, alarms=[silence])
+
+        day = self.recent.day()
+        periods = self._pace.periods(monotonic(), self.lag())
+        ends = [round((time() - periods[-1].elapsed + period.elapsed) * SECOND) for period in periods]
+        return msgspec.structs.replace(
+            top,
+            tiles={
+                "Clicks": Cell(f"{answered:,}", "since the run began"),
+                "Event clock": clock_tile(standings.progress.time),
+                "Open sessions": sessions_tile(standings.progress),
+                **self._speed_tiles(periods[-1] if periods else None),
+            },
+            leaderboard=self._leaderboard(day, standings),
+            accuracy={heading(metric, self._rules.k): self._accuracy_charts(day, metric) for metric in ACCURACY},
+            pace=pace_charts(periods, ends, Axis(scale="time")),
+            visits=self._visits.sample(),
+        )
+
+    def _leaderboard(self, day: Minutes, standings: Standings) -> Table:
+        """Best first over the last day, with the highest of each column in bold."""
+        scores = list(standings.scores.values())
+        means = {window: day.last(duration).means() for window, duration in _WINDOWS.items()}
+        lists = {window: int(day.last(duration).lists.sum()) for window, duration in _WINDOWS.items()}
+        means["whole run"] = np.array([[score.mean(metric) for metric in ACCURACY] for score in scores])
+        lists["whole run"] = scores[0].predictions
+
+        columns = {
+            f"{heading(metric, self._rules.k)}, {window}": _column(means[window][:, ACCURACY.index(metric)], graded)
+            for metric in reversed(shown_pair(DECIDING))
+            for window, graded in lists.items()
+        }
+        ranking = "last day" if lists["last day"] else "whole run"
+        order = np.argsort(-means[ranking][:, ACCURACY.index(DECIDING)], kind="stable").tolist()
+        rows = [
+            [Cell(self._scoreboard.models[model], series=model), *(column[model] for column in columns.values())]
+            for model in order
+        ]
+        counts = ", ".join(f"{graded:,} in the {window}" for window, graded in lists.items())
+        note = f"Lists graded: {counts}. The hour and the day end at the event clock. A small lead may be chance."
+        return Table(
+            "Leaderboard", ["Model", *columns], rows, f"{note} nextclick report gives intervals and a verdict."
+        )
+
+    def _accuracy_charts(self, day: Minutes, metric: str) -> list[Chart]:
+        def chart(title: str, window: int, points: slice) -> Chart:
+            means = day.rolling(window, _FEWEST_LISTS)[points, :, ACCURACY.index(metric)]
+            note = f"Each point covers {window // MINUTE} minutes and at least {_FEWEST_LISTS} lists. Times are in UTC."
+            return accuracy_chart(title, self._scoreboard.models, day.ends[points], means.T, note)
+
+        every_minute = slice(-(HOUR // MINUTE), None)
+        spaced_out = slice(_MINUTES_BETWEEN_POINTS - 1, None, _MINUTES_BETWEEN_POINTS)
+        return [
+            chart(f"{metric.upper()} in the last hour", 10 * MINUTE, every_minute),
+            chart(f"{metric.upper()} in the last day", HOUR, spaced_out),
+        ]
+
+
+def _column(figures: np.ndarray, graded: int) -> list[Cell]:
+    if not graded:
+        return [Cell("-")] * len(figures)
+    return [Cell(f"{figure:.4f}", strong=0 < figure == max(figures.tolist())) for figure in figures.tolist()]
