@@ -11,6 +11,7 @@ from nextclick.errors import InputError
 from nextclick.options.declaration import default_of
 from nextclick.options.experiments import StalenessOptions
 from nextclick.options.log import Options
+from nextclick.recommenders.interface import Recommender
 from nextclick.simulator.events.times import format_duration, format_time, parse_duration
 from nextclick.simulator.experiments.retraining import graded_period, longest_cycle, search_cycles
 from nextclick.simulator.models.fitting import Resources, fit_bundle
@@ -80,9 +81,15 @@ def measure_staleness(
         retraining = longest_cycle(losses, limit)
         retraining = retraining or _retraining_within(period, split, model, baseline, limit, work)
         has_weights = bool(model.bundle and model.bundle.weights)
-        by_model[model.name] = ModelStaleness([baseline.live, *by_age.values()], retraining, has_weights)
+        trains_live = has_weights and _takes_steps(model.build())
+        by_model[model.name] = ModelStaleness([baseline.live, *by_age.values()], retraining, has_weights, trains_live)
     resources.progress(_TITLE, 1)
     return Staleness(k=summary.k, metric=metric, max_loss=limit, models=by_model, live_run=summary)
+
+
+def _takes_steps(model: Recommender) -> bool:
+    """A model that learns only by counting can merge ticks."""
+    return model.learns and not model.merges_ticks
 
 
 def _retraining_within(

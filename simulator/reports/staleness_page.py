@@ -27,7 +27,9 @@ def advice(staleness: Staleness, anonymous: bool = False) -> Callout:
     sentences = []
     for name, aged in staleness.models.items():
         sentences.append(_advice(name, aged.retraining, staleness.max_loss))
-        if aged.has_weights:
+        if aged.trains_live:
+            sentences.append(_worth_of_learning(name, aged.ages[1]))
+        elif aged.has_weights:
             sentences.append(f"Even live, {name} keeps the weights of the cut, so training more often may gain more.")
     if long_sessions := staleness.live_run.verdict.long_sessions:
         sentences += long_sessions.sentences(anonymous)
@@ -49,6 +51,13 @@ def age_table(staleness: Staleness) -> Table:
     headings = ["Model", "Age", *(heading(metric, k) for metric in metrics), "Loss", "Unseen loss", "Unseen targets"]
     note = _EXPLANATION.format(label=heading(staleness.metric, k))
     return Table("Accuracy by age", headings, rows, note, label_columns=2)
+
+
+def _worth_of_learning(name: str, at_cut: AgeResult) -> str:
+    assert at_cut.loss is not None
+    figure = estimate_cell(at_cut.loss, ".1%")
+    worth = f"{figure.text} {figure.detail}".rstrip()
+    return f"Learning live is worth {worth} to {name}: that is what it loses with the weights of the cut."
 
 
 def _advice(name: str, retraining: Retraining, limit: float) -> str:

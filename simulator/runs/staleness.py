@@ -38,7 +38,10 @@ class ModelStaleness(msgspec.Struct, frozen=True):
     ages: list[AgeResult]
     retraining: Retraining
     has_weights: bool
-    """Trained weights stay as fitted even live, so what they lose within the test period is not measured."""
+    trains_live: bool = False
+    """Its weights go on learning, so its loss at age 0 is what that is worth. Other weights stay as fitted even live,
+    and what they lose within the test period is not measured.
+    """
 
 
 class Staleness(msgspec.Struct, frozen=True, kw_only=True):

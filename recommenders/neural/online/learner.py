@@ -45,8 +45,11 @@ class OnlineLearner:
             self._learn(ClickPlaces.since(history.sessions, "time", self.state.learned_until), history, progress)
 
     def warm_up(self) -> None:
-        """Learns a few made-up clicks on a copy, so that no real update has to wait for kernels or autograd to load."""
+        """Does now what would hold up the first update: copying the item table to make it longer, and loading the
+        kernels and autograd, for which a small copy learns some made-up clicks.
+        """
         state = self.state
+        state.reserve(state.n_items + 1)
         history = Update(Sessions.of([[0, 0]] * MIN_NEW), NO_SEQ, 0, n_items=1)
         weights = {name: array[:1] if name in ITEM_TABLES else array for name, array in state.matrices.items()}
         copy = OnlineState.start(weights | {"known": np.ones(1, np.bool_)}, history)

@@ -108,6 +108,9 @@ class OnlineState:
 
     def make_room(self, n_items: int) -> None:
         self.n_items = max(self.n_items, int(n_items))
+        self.reserve(n_items)
+
+    def reserve(self, n_items: int) -> None:
         self.known = grown(self.known, n_items)
         self.boosts = grown(self.boosts, n_items)
         for name in self.matrices.keys() & ITEM_TABLES:

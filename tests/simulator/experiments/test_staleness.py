@@ -12,6 +12,7 @@ from nextclick.simulator.models.fitting import Resources
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.replaying.embedded import evaluate
 from nextclick.simulator.replaying.options import load_split
+from nextclick.simulator.reports.staleness_page import advice
 from nextclick.simulator.scoring.intervals import Estimate
 from tests.support import nextclick
 
@@ -46,6 +47,8 @@ def test_each_age_equals_a_separate_frozen_replay_of_a_model_trained_to_that_age
     rows = result.table().rows_by_key("age", named=True, unique=True)
     assert list(rows) == list(separate)
     assert result.models[model].has_weights == model.startswith("gru4rec")
+    assert result.models[model].trains_live == model.startswith("gru4rec")
+    assert ("Learning live is worth" in str(advice(result))) == model.startswith("gru4rec")
     for age, its in separate.items():
         assert [rows[age][metric] for metric in ("hr", "mrr", "ndcg")] == pytest.approx([its.hr, its.mrr, its.ndcg])
         assert rows[age]["loss"] == pytest.approx(1 - its.mrr / separate["live"].mrr)
