@@ -26,7 +26,7 @@ from nextclick.simulator.replaying.embedded import open_run
 from nextclick.simulator.replaying.options import load_split
 from nextclick.simulator.scoring.steps import Progress
 from nextclick.streams.journal.catch_up import catch_up
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.client.topic import Topic
 from nextclick.streams.kafka.local_broker import local_broker
 from nextclick.streams.kafka.monitor.monitor import Monitor
@@ -83,7 +83,7 @@ def bytes_in(topic: Topic) -> int:
     return sum(len(value) for _, value in topic.read(0, topic.end()))
 
 
-def show_rates(connection: Connection, split: Split, bundle: Path, repeats: int) -> None:
+def show_rates(connection: KafkaConnection, split: Split, bundle: Path, repeats: int) -> None:
     runs = [RunTopics(connection, f"rates-{repeat}") for repeat in range(repeats)]
     timings = [time_roles(topics, split, bundle) for topics in runs]
     best = {role: Cost(*map(min, zip(*(costs[role] for costs in timings), strict=True))) for role in timings[0]}
@@ -104,7 +104,7 @@ def peaks_mib(*arguments: object) -> list[float]:
     return [int(kib) / 1024 for kib in re.findall(rb"peak (\d+)", printed.stdout)]
 
 
-def show_memory(connection: Connection, split: Split, bundle: Path, folder: Path) -> None:
+def show_memory(connection: KafkaConnection, split: Split, bundle: Path, folder: Path) -> None:
     """For a quarter, a half and the whole of the test period, each role being a process of its own."""
     rules = split.rules
     print(f"{'clicks replayed':>16}{'producer':>10}{'worker':>10}{'monitor':>10}{'its end':>10}   peak MiB")
@@ -135,7 +135,7 @@ def main() -> None:
     source = options.log or synthetic_shop(options.clicks, items=30_000, days=options.days)
     split = load_split(source, {"test": options.test, "test_days": options.test_days, "keep": options.keep})
     with local_broker(print) as broker, tempfile.TemporaryDirectory() as folder:
-        connection, bundle = Connection(broker.address), Path(folder) / "bundle"
+        connection, bundle = KafkaConnection(broker.address), Path(folder) / "bundle"
         fit_bundle(split.history, NamedModel.of(options.model), ONE_THREAD).save(bundle)
         if options.memory:
             show_memory(connection, split, bundle, Path(folder))

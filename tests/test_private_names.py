@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 
 FAUST_DRIVER = "faust.transport.drivers.aiokafka"
 NAMES = {
@@ -64,7 +64,7 @@ def test_torch_multiplies_bytes():
 
 
 def test_a_kafka_producer_has_a_sender_that_can_be_stopped(kafka_broker):
-    producer = Connection(kafka_broker).producer()
+    producer = KafkaConnection(kafka_broker).producer()
     sender = getattr(producer, "_sender", None)
     producer.close()
     for name in ("force_close", "join"):

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nextclick.recommenders.interface import NO_ITEM
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.client.topic import TopicReader
-from nextclick.streams.kafka.protocol.outcomes import Ledger, Outcome
-from nextclick.streams.kafka.protocol.records import Result
+from nextclick.streams.kafka.protocol.ledger import Ledger, NewResults
+from nextclick.streams.kafka.protocol.records import ShardResult
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 
 
@@ -30,13 +30,13 @@ class ResultReader:
         """By item number; it grows with the results."""
         self.models = [card.name for card in topics.models(header)]
         self.ledger = Ledger(header, len(self.models), self.item_ids)
-        self._unseal = topics.unseal_results(header)
+        self._decode = topics.results_decoder(header)
         self._reader = TopicReader(topics.results)
 
-    def poll(self, seconds: float) -> list[Outcome]:
+    def poll(self, seconds: float) -> list[NewResults]:
         """Returns as soon as there are records."""
-        records = (self._unseal(*record) for record in self._reader.poll(seconds))
-        return [self.ledger.enter(record) for record in records if isinstance(record, Result)]
+        records = (self._decode(*record) for record in self._reader.poll(seconds))
+        return [self.ledger.enter(record) for record in records if isinstance(record, ShardResult)]
 
     def close(self) -> None:
         self._reader.close()
@@ -44,7 +44,7 @@ class ResultReader:
 
 def read_answers(kafka: str, run: str, kafka_config: Path | None = None) -> Iterator[Answer]:
     """Every click's lists as they are published, until the run is complete. A session's come in order."""
-    with closing(ResultReader(RunTopics(Connection.of(kafka, kafka_config), run))) as reader:
+    with closing(ResultReader(RunTopics(KafkaConnection.of(kafka, kafka_config), run))) as reader:
         ids = reader.item_ids
         while not reader.ledger.is_complete:
             for step, sessions, _ in reader.poll(1):

@@ -12,13 +12,13 @@ from nextclick.simulator.models.fitting import Resources, fit_bundle
 from nextclick.simulator.models.named import NamedModel
 from nextclick.simulator.protocol.split import Split
 from nextclick.streams.children import scratch_folder
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.client.settings import ENVIRONMENT_PREFIX
 from nextclick.streams.kafka.client.topic import TopicReader
 from nextclick.streams.kafka.deployment import LOCAL, Deployment
 from nextclick.streams.kafka.local_broker import LocalBroker, local_broker
 from nextclick.streams.kafka.producer.frames import FrameWriter
-from nextclick.streams.kafka.protocol.records import Header
+from nextclick.streams.kafka.protocol.records import RunHeader
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.kafka.protocol.shards import Shard
 from nextclick.streams.kafka.supervisor import Supervisor
@@ -29,7 +29,7 @@ class Cluster:
     """Send clicks through `writer`, and read their lists with `answers.ResultReader(cluster.topics)`."""
 
     topics: RunTopics
-    header: Header
+    header: RunHeader
     writer: FrameWriter
     supervisor: Supervisor
     broker: LocalBroker | None
@@ -99,21 +99,22 @@ def running_cluster(
 @contextmanager
 def _connected(
     deployment: Deployment, resources: Resources, announce: Callable[[str], None]
-) -> Iterator[tuple[Connection, LocalBroker | None]]:
+) -> Iterator[tuple[KafkaConnection, LocalBroker | None]]:
     if deployment.servers != LOCAL:
-        yield Connection.of(deployment.servers, deployment.config), None
+        yield KafkaConnection.of(deployment.servers, deployment.config), None
         return
     resources.progress("Starting Kafka", 0)
     with local_broker(announce) as broker:
         resources.progress("Starting Kafka", 1)
         announce(f"Apache Kafka is at {broker.address} until the run ends.")
-        yield Connection(broker.address, outwait=False), broker
+        yield KafkaConnection(broker.address, outwait=False), broker
 
 
 def _wait_for_hellos(cluster: Cluster, count: int) -> None:
     """Or else the workers' start would count as latency."""
-    unseal, heard = cluster.topics.unseal_results(cluster.header), set[int]()
+    decode = cluster.topics.results_decoder(cluster.header)
+    heard = set[int]()
     with closing(TopicReader(cluster.topics.results)) as reader:
         while len(heard) < count:
             cluster.check()
-            heard.update(unseal(*record).shard for record in reader.poll(0.1))
+            heard.update(decode(*record).shard for record in reader.poll(0.1))

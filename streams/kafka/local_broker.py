@@ -53,7 +53,8 @@ class LocalBroker:
 
     def start(self) -> None:
         """Returns when it takes connections."""
-        broker, deadline = self._run("kafka.Kafka", "server.properties"), monotonic() + _START_SECONDS
+        broker = self._run("kafka.Kafka", "server.properties")
+        deadline = monotonic() + _START_SECONDS
         while broker.wait(0.1) is None and monotonic() < deadline:
             with suppress(OSError), socket.create_connection((LOOPBACK, self.port), timeout=1):
                 return

@@ -23,12 +23,15 @@ class Supervisor:
         announce: Callable[[str], None],
     ) -> None:
         """`arguments` are those of `nextclick worker` that all shards share."""
-        self._arguments, self._environment = arguments, environment
-        self._folder, self._reached = folder, reached
+        self._arguments = arguments
+        self._environment = environment
+        self._folder = folder
+        self._reached = reached
         self.listeners = [announce]
         """Each is told when a worker dies."""
         self._children: dict[Shard, Child] = {}
-        self._closed, self._lock = Event(), Lock()
+        self._closed = Event()
+        self._lock = Lock()
         self._failure: Exception | None = None
 
     def start(self, shard: Shard) -> None:

@@ -9,8 +9,15 @@ import nextclick
 from nextclick.simulator.runs.summary import Summary
 from nextclick.streams.kafka.protocol.batch import Batch
 from nextclick.streams.kafka.protocol.envelope import Decoder
-from nextclick.streams.kafka.protocol.outcomes import Ledger
-from nextclick.streams.kafka.protocol.records import ClicksRecord, Frame, Header, Items, Result, ResultsRecord
+from nextclick.streams.kafka.protocol.ledger import Ledger
+from nextclick.streams.kafka.protocol.records import (
+    ClicksRecord,
+    Frame,
+    HistoryItems,
+    ResultsRecord,
+    RunHeader,
+    ShardResult,
+)
 from nextclick.streams.load.results.trial import StressResult
 
 STORED = Path(__file__).parent / "0.1.0"
@@ -72,22 +79,22 @@ def test_a_load_tests_result_opens_whole():
 
 def records_of(topic, kinds, run_id):
     values = msgspec.msgpack.decode((STORED / "kafka" / f"sample.{topic}.msgpack").read_bytes())
-    unseal = Decoder(topic, kinds, run_id)
-    return [unseal(offset, value) for offset, value in enumerate(values)]
+    decode = Decoder(topic, kinds, run_id)
+    return [decode(offset, value) for offset, value in enumerate(values)]
 
 
 def test_a_runs_kafka_records_give_its_clicks_and_its_ranks():
     header = records_of("clicks", ClicksRecord, None)[0]
-    assert isinstance(header, Header)
+    assert isinstance(header, RunHeader)
     records = records_of("clicks", ClicksRecord, header.run_id)
     clicks = Batch.of([record for record in records if isinstance(record, Frame)]).clicks
     replayed = pl.read_parquet(LOG)[header.plan.first_seq :]
     assert (clicks.sessions, clicks.times.tolist()) == (replayed["session"].to_list(), replayed["time"].to_list())
 
-    item_ids = [item for record in records if isinstance(record, Items) for item in record.ids]
+    item_ids = [item for record in records if isinstance(record, HistoryItems) for item in record.ids]
     ledger, ranks = Ledger(header, 2, item_ids), {}
     for record in records_of("results", ResultsRecord, header.run_id):
-        if isinstance(record, Result):
+        if isinstance(record, ShardResult):
             grades = ledger.enter(record).step.grades
             ranks |= dict(zip(grades.clicks["seq"].tolist(), grades.ranks[:, 1].tolist(), strict=True))
     embedded = pl.read_parquet(STORED / "runs" / "live" / "predictions.parquet").filter(model="stan")

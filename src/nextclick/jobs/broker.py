@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from nextclick.options.running import ConnectionOptions
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 
 
-def connect(options: ConnectionOptions) -> Connection:
+def connect(options: ConnectionOptions) -> KafkaConnection:
     """Call it before any slow work, so that a broker that does not answer is reported at once."""
     config = options["kafka_config"]
-    connection = Connection.of(options["kafka"], None if config is None else Path(config))
+    connection = KafkaConnection.of(options["kafka"], None if config is None else Path(config))
     connection.require_answer()
     return connection

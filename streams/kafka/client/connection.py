@@ -38,7 +38,7 @@ _RETRY_SECONDS = 0.25
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,239}")
 
 
-class Connection:
+class KafkaConnection:
     def __init__(self, servers: str, security: Security | None = None, *, outwait: bool = True) -> None:
         """`servers` is HOST:PORT, or several with commas. `outwait` is false for a broker that cannot come back."""
         self.servers = ",".join(parse_servers(servers))
@@ -47,7 +47,7 @@ class Connection:
         self._has_answered = False
 
     @classmethod
-    def of(cls, kafka: str | None, kafka_config: Path | None) -> "Connection":
+    def of(cls, kafka: str | None, kafka_config: Path | None) -> "KafkaConnection":
         """From the options of these names. As in Kafka's own tools, the command line's servers beat the file's."""
         return cls(configured_servers(kafka_config) if kafka is None else kafka, Security.read(kafka_config))
 

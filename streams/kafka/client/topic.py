@@ -9,14 +9,14 @@ from kafka import TopicPartition
 from kafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 
 from nextclick.errors import InputError
-from nextclick.streams.kafka.client.connection import OUTAGE_SECONDS, Connection, abandon
+from nextclick.streams.kafka.client.connection import OUTAGE_SECONDS, KafkaConnection, abandon
 
 _FETCH_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
 class Topic:
-    connection: Connection
+    connection: KafkaConnection
     name: str
 
     def end(self) -> int:

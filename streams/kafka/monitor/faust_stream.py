@@ -13,7 +13,7 @@ from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
 from kafka.errors import KafkaTimeoutError
 
 from nextclick.errors import InputError
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.client.security import Security
 from nextclick.streams.kafka.client.topic import Topic
 
@@ -65,7 +65,7 @@ def follow(topic: Topic, handle: Callable[[int, bytes], bool], stop: Event) -> N
         asyncio.run(_follow(topic, server, handle, stop))
 
 
-def _wait_for_server(connection: Connection, stop: Event) -> str | None:
+def _wait_for_server(connection: KafkaConnection, stop: Event) -> str | None:
     while not stop.is_set():
         with suppress(KafkaTimeoutError):
             return connection.answering_server()

@@ -12,20 +12,22 @@ from nextclick.simulator.runs.summary import Summary
 from nextclick.streams.kafka.monitor.backlog import Backlog
 from nextclick.streams.kafka.monitor.faust_stream import follow
 from nextclick.streams.kafka.monitor.shard_health import ShardHealth
-from nextclick.streams.kafka.protocol.outcomes import Ledger
-from nextclick.streams.kafka.protocol.records import Header, Result
+from nextclick.streams.kafka.protocol.ledger import Ledger
+from nextclick.streams.kafka.protocol.records import RunHeader, ShardResult
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.monitoring.board import Board
 
 
 class Monitor:
-    def __init__(self, topics: RunTopics, header: Header, run: Run, board: Board | None) -> None:
+    def __init__(self, topics: RunTopics, header: RunHeader, run: Run, board: Board | None) -> None:
         """It withholds the metrics until it has read every result that an earlier monitor can have exported."""
-        self._topic, self._run, self._board = topics.results, run, board
-        self._unseal = topics.unseal_results(header)
+        self._topic = topics.results
+        self._run = run
+        self._board = board
+        self._decode = topics.results_decoder(header)
         self._ledger = Ledger(header, len(run.models), run.vocabulary.ids)
         self._written_before = topics.results.end()
-        self._backlog = Backlog(topics.clicks, topics.unseal_clicks(header), self._ledger.marks)
+        self._backlog = Backlog(topics.clicks, topics.clicks_decoder(header), self._ledger.marks)
         self.shard_health = ShardHealth(header, self._ledger.marks, self._backlog)
         if board:
             board.is_catching_up = True
@@ -60,10 +62,10 @@ class Monitor:
         progress("Replaying", 1)
 
     def _handle(self, offset: int, value: bytes) -> bool:
-        record = self._unseal(offset, value)
-        if isinstance(record, Result):
-            outcome = self._ledger.enter(record)
-            self._run.observe(outcome.step, outcome.latencies)
+        record = self._decode(offset, value)
+        if isinstance(record, ShardResult):
+            new = self._ledger.enter(record)
+            self._run.observe(new.step, new.latencies)
         self.shard_health.hear(record)
         if self._board and (offset + 1 >= self._written_before or self._ledger.is_complete):
             self._board.is_catching_up = False

@@ -8,7 +8,7 @@ from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
 from nextclick.streams.kafka.monitor.backlog import Backlog
-from nextclick.streams.kafka.protocol.records import FromWorker, Header, Hello, Result
+from nextclick.streams.kafka.protocol.records import FromWorker, Hello, RunHeader, ShardResult
 from nextclick.streams.kafka.protocol.shards import Marks, Shard
 from nextclick.streams.monitoring.dashboard.view import format_seconds
 from nextclick.streams.monitoring.probes import FRESH_SECONDS, Fault, Probe, patience
@@ -22,19 +22,19 @@ _BROKER_SILENCE_SECONDS = 5
 class ShardHealth(Probe):
     """The shards expected are those of the worker that last said hello."""
 
-    def __init__(self, header: Header, marks: Marks, backlog: Backlog) -> None:
+    def __init__(self, header: RunHeader, marks: Marks, backlog: Backlog) -> None:
         self.shards: list[Shard] = []
         self._end_seq = header.end_seq
         self._marks = marks
         self._backlog = backlog
         self._started = time()
         self._heard: dict[Shard, float] = {}
-        self._latest_results: dict[Shard, Result] = {}
+        self._latest_results: dict[Shard, ShardResult] = {}
 
     def hear(self, record: FromWorker) -> None:
         shard = Shard(record.shard, record.shards)
         self._heard[shard] = record.sent
-        if isinstance(record, Result):
+        if isinstance(record, ShardResult):
             self._latest_results[shard] = record
         if isinstance(record, Hello):
             self.shards = Shard.all_of(record.shards)
@@ -65,7 +65,8 @@ class ShardHealth(Probe):
         ]
 
     def collect(self) -> Iterator[Metric]:
-        missing, reached = self.missing(), {shard: self._marks.of(shard).next_seq for shard in self.shards}
+        missing = self.missing()
+        reached = {shard: self._marks.of(shard).next_seq for shard in self.shards}
         up = GaugeMetricFamily("nextclick_shard_up", "1 if it has finished or spoke lately.", labels=["shard"])
         behind = GaugeMetricFamily("nextclick_shard_behind_clicks", "How far it trails the first.", labels=["shard"])
         for shard, seq in reached.items():

@@ -29,7 +29,8 @@ def monitored(
     with RunServer(host, port, allow_host) as server:
         announce(server.describe())
         header = topics.header(announce)
-        vocabulary, cards = topics.vocabulary(header), topics.models(header, announce)
+        vocabulary = topics.vocabulary(header)
+        cards = topics.models(header, announce)
         identity = " ".join([topics.name, header.run_id.hex(), *(card.digest for card in cards)])
         with stop_requests() as stop, drafting(folder, identity) as draft:
             run = Run(header.plan, [card.name for card in cards], vocabulary, draft)

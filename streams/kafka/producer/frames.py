@@ -17,7 +17,7 @@ from nextclick.streams.journal.batch import FRAME_BYTES, JournalBatch
 from nextclick.streams.journal.envelope import packed, seal
 from nextclick.streams.journal.records import End, Frame, Position, Record
 from nextclick.streams.kafka.client.topic import TopicWriter
-from nextclick.streams.kafka.protocol.records import Header, Items
+from nextclick.streams.kafka.protocol.records import HistoryItems, RunHeader
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 
 CLICKS_PER_FRAME = 4096
@@ -29,12 +29,13 @@ class FrameWriter:
 
     def __init__(self, topics: RunTopics, split: Split, command: str = "") -> None:
         history = split.history.log
-        self.header = Header(
+        self.header = RunHeader(
             plan=Plan.of(split, command), history_digest=history.digest, history_items=len(history.item_ids)
         )
         self.position = Position(split.first_seq)
         """The end of what has been sent."""
-        self._topics, self._run_id = topics, self.header.run_id
+        self._topics = topics
+        self._run_id = self.header.run_id
         self._has_ended = False
         self._writer = TopicWriter(topics.clicks)
         try:
@@ -79,7 +80,7 @@ class FrameWriter:
         _require_same_run(topics.name, topics.header(), self.header)
         end = topics.clicks.end()
         (last,) = topics.clicks.read(end - 1, end)
-        match topics.unseal_clicks(self.header)(*last):
+        match topics.clicks_decoder(self.header)(*last):
             case End(next_seq=next_seq):
                 self.position = Position(next_seq)
                 self._has_ended = True
@@ -99,7 +100,9 @@ class FrameWriter:
 
     def _write_items(self, vocabulary: Vocabulary, start: int, end: int) -> None:
         clicks = packed(vocabulary.history_clicks[start:end], "<i8")
-        if not self._write_if_small(Items(first_item=start, ids=vocabulary.ids[start:end], clicks=clicks), end - start):
+        if not self._write_if_small(
+            HistoryItems(first_item=start, ids=vocabulary.ids[start:end], clicks=clicks), end - start
+        ):
             self._write_items(vocabulary, start, (start + end) // 2)
             self._write_items(vocabulary, (start + end) // 2, end)
 
@@ -152,7 +155,7 @@ def produce_run(
     return len(split.log) - start
 
 
-def _require_same_run(name: str, theirs: Header, ours: Header) -> None:
+def _require_same_run(name: str, theirs: RunHeader, ours: RunHeader) -> None:
     if theirs.run_id != ours.run_id:
         rules = theirs.plan.rules
         changed = [

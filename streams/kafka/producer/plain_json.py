@@ -14,7 +14,7 @@ from nextclick.simulator.protocol.split import Split
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.reader import Source, read_log
 from nextclick.simulator.replaying.options import Options, load_split, period_of, read_options_of, rules_of
-from nextclick.streams.kafka.client.connection import Connection, abandon, require_topic_name
+from nextclick.streams.kafka.client.connection import KafkaConnection, abandon, require_topic_name
 
 _FORMAT_HEADER = [("nextclick-format", b"1")]
 _CLICKS_IN_FLIGHT = 2048
@@ -28,7 +28,8 @@ def clicks_to_export(source: Source, options: Options) -> Split:
     if any(options.get(name) is not None for name in _TEST_PERIOD_OPTIONS):
         split = load_split(source, options)
     else:
-        log, until = read_log(source, read_options_of(options), gap=rules_of(options).gap), period_of(options).until
+        log = read_log(source, read_options_of(options), gap=rules_of(options).gap)
+        until = period_of(options).until
         split = Split(log if until is None else log.head(log.index_at(until)), 0, int(log.times[0]), Rules())
     if not split.size:
         raise InputError("no click is left to produce")
@@ -46,7 +47,9 @@ def _refuse_idle_options(options: Options) -> None:
         raise InputError(f"--format json sends only clicks, with no rules for models or lists: leave out {flags}")
 
 
-def prepare_topic(connection: Connection, topic: str, partitions: int | None, replication_factor: int | None) -> None:
+def prepare_topic(
+    connection: KafkaConnection, topic: str, partitions: int | None, replication_factor: int | None
+) -> None:
     require_topic_name(topic, "--topic")
     run, _, role = topic.rpartition(".")
     if role in ("clicks", "results") and all(connection.partitions_of(f"{run}.{end}") for end in ("clicks", "results")):
@@ -60,7 +63,7 @@ def prepare_topic(connection: Connection, topic: str, partitions: int | None, re
 
 
 def produce_json(
-    connection: Connection,
+    connection: KafkaConnection,
     topic: str,
     split: Split,
     speed: float,
@@ -71,7 +74,8 @@ def produce_json(
 
     The default partitioner hashes the key as Java's does, and idempotence keeps a session in order through retries.
     """
-    producer, sent = connection.producer(enable_idempotence=True, batch_size=1 << 17), 0
+    producer = connection.producer(enable_idempotence=True, batch_size=1 << 17)
+    sent = 0
     try:
         with connection.explained():
             for rows in _laps(split, speed, laps):

@@ -15,7 +15,7 @@ MAX_WORKERS = 256
 _IDENTIFYING_RULES = ("protocol", "k", "gap", "tick", "frozen", "keep", "fill", "exclude", "score")
 
 
-class Header(Record, frozen=True, kw_only=True):
+class RunHeader(Record, tag="header", frozen=True, kw_only=True):
     """The first record of `<run>.clicks`."""
 
     plan: Plan
@@ -42,7 +42,7 @@ class Header(Record, frozen=True, kw_only=True):
         return self.plan.first_seq + self.plan.clicks
 
 
-class Items(Record, frozen=True, kw_only=True):
+class HistoryItems(Record, tag="items", frozen=True, kw_only=True):
     """Some of the history's items. All of them follow the header."""
 
     first_item: int
@@ -70,7 +70,7 @@ class Hello(FromWorker, frozen=True, kw_only=True):
     models: list[ModelCard]
 
 
-class Result(FromWorker, frozen=True, kw_only=True):
+class ShardResult(FromWorker, tag="result", frozen=True, kw_only=True):
     """A shard's share of the clicks from `first_seq` up to `mark.next_seq`: their lists, and the grades they gave."""
 
     first_seq: int
@@ -86,5 +86,5 @@ class Result(FromWorker, frozen=True, kw_only=True):
     seconds: list[float]  # by model
 
 
-ClicksRecord = Header | Items | JournalRecord
-ResultsRecord = Hello | Result
+ClicksRecord = RunHeader | HistoryItems | JournalRecord
+ResultsRecord = Hello | ShardResult

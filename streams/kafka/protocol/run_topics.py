@@ -9,16 +9,16 @@ from nextclick.errors import InputError
 from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.streams.journal.envelope import Decoder
 from nextclick.streams.journal.feed import Bookmark, EventFeed
-from nextclick.streams.kafka.client.connection import Connection, require_topic_name
+from nextclick.streams.kafka.client.connection import KafkaConnection, require_topic_name
 from nextclick.streams.kafka.client.topic import Topic
 from nextclick.streams.kafka.protocol.records import (
     ClicksRecord,
-    Header,
     Hello,
-    Items,
+    HistoryItems,
     ModelCard,
-    Result,
     ResultsRecord,
+    RunHeader,
+    ShardResult,
 )
 from nextclick.streams.kafka.protocol.shards import Marks
 
@@ -26,7 +26,7 @@ _FOREVER = 1 << 62
 
 
 class RunTopics:
-    def __init__(self, connection: Connection, name: str) -> None:
+    def __init__(self, connection: KafkaConnection, name: str) -> None:
         require_topic_name(name, "--run")
         self.connection = connection
         self.name = name
@@ -42,53 +42,55 @@ class RunTopics:
             if topic.end():
                 raise InputError(f"the topic {topic.name} already holds records: give --run another name")
 
-    def unseal_clicks(self, header: Header) -> Decoder:
+    def clicks_decoder(self, header: RunHeader) -> Decoder:
         return Decoder(str(self.clicks), ClicksRecord, header.run_id)
 
-    def unseal_results(self, header: Header) -> Decoder:
+    def results_decoder(self, header: RunHeader) -> Decoder:
         return Decoder(str(self.results), ResultsRecord, header.run_id)
 
-    def feed(self, header: Header, start: Bookmark | None = None) -> EventFeed:
-        return EventFeed(self.clicks, self.unseal_clicks(header), start or header.first_bookmark)
+    def feed(self, header: RunHeader, start: Bookmark | None = None) -> EventFeed:
+        return EventFeed(self.clicks, self.clicks_decoder(header), start or header.first_bookmark)
 
-    def header(self, announce: Callable[[str], None] = lambda message: None) -> Header:
+    def header(self, announce: Callable[[str], None] = lambda message: None) -> RunHeader:
         """Waits until a producer has begun the run."""
         if not self.clicks.end():
             announce(f"Waiting for a producer to begin the run {self.name}.")
             while not self.clicks.end():
                 sleep(0.5)
         (first,) = self.clicks.read(0, 1)
-        return Decoder(str(self.clicks), Header, None)(*first)
+        return Decoder(str(self.clicks), RunHeader, None)(*first)
 
-    def vocabulary(self, header: Header) -> Vocabulary:
+    def vocabulary(self, header: RunHeader) -> Vocabulary:
         """The history's items."""
         ids: list[str] = []
-        unseal, clicks = self.unseal_clicks(header), np.zeros(header.history_items, np.int64)
+        decode = self.clicks_decoder(header)
+        clicks = np.zeros(header.history_items, np.int64)
         for offset, value in self.clicks.read(1, _FOREVER):
-            record = unseal(offset, value)
-            if not isinstance(record, Header | Items):
-                raise unseal.refusal(offset, "comes before the last of the history's items")
-            if isinstance(record, Items):  # a restarted producer writes them again
+            record = decode(offset, value)
+            if not isinstance(record, RunHeader | HistoryItems):
+                raise decode.refusal(offset, "comes before the last of the history's items")
+            if isinstance(record, HistoryItems):  # a restarted producer writes them again
                 places = slice(record.first_item, record.first_item + len(record.ids))
-                ids[places], clicks[places] = record.ids, np.frombuffer(record.clicks, "<i8")
+                ids[places] = record.ids
+                clicks[places] = np.frombuffer(record.clicks, "<i8")
             if len(ids) == header.history_items:
                 break
         return Vocabulary(ids, clicks)
 
-    def models(self, header: Header, announce: Callable[[str], None] = lambda message: None) -> list[ModelCard]:
+    def models(self, header: RunHeader, announce: Callable[[str], None] = lambda message: None) -> list[ModelCard]:
         """Waits until a worker has joined the run."""
         if not self.results.end():
             announce(f"Waiting for a worker to join the run {self.name}.")
         (first,) = self.results.read(0, 1)
         return Decoder(str(self.results), Hello, header.run_id)(*first).models
 
-    def results_so_far(self, header: Header) -> Iterator[ResultsRecord]:
-        unseal = self.unseal_results(header)
-        return (unseal(*record) for record in self.results.read(0, self.results.end()))
+    def results_so_far(self, header: RunHeader) -> Iterator[ResultsRecord]:
+        decode = self.results_decoder(header)
+        return (decode(*record) for record in self.results.read(0, self.results.end()))
 
-    def marks(self, header: Header) -> Marks:
+    def marks(self, header: RunHeader) -> Marks:
         marks = Marks(header.start)
         for record in self.results_so_far(header):
-            if isinstance(record, Result):
+            if isinstance(record, ShardResult):
                 marks.add(record)
         return marks

@@ -8,7 +8,7 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.simulator.scoring.steps import Progress
-from nextclick.streams.kafka.protocol.records import MAX_WORKERS, Result
+from nextclick.streams.kafka.protocol.records import MAX_WORKERS, ShardResult
 
 _BY_SEQ = attrgetter("next_seq")
 
@@ -50,7 +50,7 @@ class Marks:
         """Where a worker for this shard goes on."""
         return max(self.floor, self._marks.get(shard, self.floor), key=_BY_SEQ)
 
-    def add(self, result: Result) -> None:
+    def add(self, result: ShardResult) -> None:
         shard = Shard(result.shard, result.shards)
         mark = self.of(shard)
         if result.first_seq > mark.next_seq:

@@ -9,10 +9,10 @@ from nextclick.errors import InputError
 from nextclick.simulator.events.times import format_duration, format_time
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.protocol.history import History
-from nextclick.streams.kafka.protocol.records import Header, ModelCard
+from nextclick.streams.kafka.protocol.records import ModelCard, RunHeader
 
 
-def history_for(header: Header, bundles: list[Bundle]) -> History:
+def history_for(header: RunHeader, bundles: list[Bundle]) -> History:
     """The bundles' history, under the run's rules."""
     plan = header.plan
     for bundle in bundles:

@@ -6,17 +6,16 @@ from pathlib import Path
 from time import time
 
 from nextclick.errors import InputError
-from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.fitting import Resources, start_engine
-from nextclick.simulator.models.named import NamedModel, name_models
+from nextclick.simulator.models.named import NamedModel, load_bundle, name_models
 from nextclick.simulator.scoring.graded_engine import GradedEngine
 from nextclick.streams.journal.batch import FRAME_BYTES
 from nextclick.streams.journal.catch_up import catch_up
 from nextclick.streams.journal.envelope import MAX_RECORD_BYTES, seal
 from nextclick.streams.journal.feed import EventFeed
 from nextclick.streams.kafka.client.topic import TopicWriter
-from nextclick.streams.kafka.protocol.outcomes import result_bytes_per_click, result_of
-from nextclick.streams.kafka.protocol.records import Header, Hello, ModelCard
+from nextclick.streams.kafka.protocol.ledger import result_bytes_per_click, result_of
+from nextclick.streams.kafka.protocol.records import Hello, ModelCard, RunHeader
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.kafka.protocol.shards import Shard
 from nextclick.streams.kafka.worker.admission import card_of, history_for, require_same_models
@@ -35,10 +34,12 @@ class Worker:
         announce: Callable[[str], None] = lambda message: None,
     ) -> None:
         """Waits for the run to begin, and refuses bundles that are not the run's."""
-        self._topics, self._shard, self._progress = topics, shard, resources.progress
-        bundles = [Bundle.load(path) for path in bundle_paths]
+        self._topics = topics
+        self._shard = shard
+        self._progress = resources.progress
+        bundles = [load_bundle(path) for path in bundle_paths]
         named_models = name_models([NamedModel(bundle.name, bundle) for bundle in bundles])
-        self._header: Header = topics.header(announce)
+        self._header: RunHeader = topics.header(announce)
         self._run_id = self._header.run_id
         history = history_for(self._header, bundles)
         self._cards: list[ModelCard] = [card_of(bundle) for bundle in bundles]
@@ -48,7 +49,8 @@ class Worker:
 
     def run(self) -> int:
         """Until the run's end mark. Returns how many clicks it answered."""
-        topics, header = self._topics, self._header
+        topics = self._topics
+        header = self._header
         with closing(TopicWriter(topics.results)) as writer, closing(topics.feed(header)) as feed:
             self._say_hello(writer)
             writer.flush()
@@ -59,17 +61,21 @@ class Worker:
         return answered
 
     def _answer(self, feed: EventFeed, writer: TopicWriter) -> int:
-        engine, shard, plan = self._engine, self._shard, self._header.plan
+        engine = self._engine
+        shard = self._shard
+        plan = self._header.plan
         most = (MAX_RECORD_BYTES - FRAME_BYTES) // result_bytes_per_click(len(self._cards), plan.rules.k)
         if not most:
             raise InputError(f"{len(self._cards)} lists of {plan.rules.k} items are too much for one Kafka record")
-        answered, last_spoke = 0, time()
+        answered = 0
+        last_spoke = time()
         while not feed.has_ended:
             if batch := feed.take(most, seconds=1):
                 clicks = batch.events.clicks
                 step = engine.step(batch.events, shard.owns(clicks.sessions))
                 writer.write(seal(result_of(shard, clicks, batch.due, step), self._run_id))
-                answered, last_spoke = answered + len(step.asked), time()
+                answered += len(step.asked)
+                last_spoke = time()
                 self._progress("Answering", (engine.next_seq - plan.first_seq) / plan.clicks)
             elif time() - last_spoke > HELLO_SECONDS:
                 self._say_hello(writer)

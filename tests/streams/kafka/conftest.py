@@ -1,13 +1,13 @@
 import pytest
 
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from tests.streams.kafka.roles import train
 
 
 @pytest.fixture
 def topics(kafka_broker, run_name):
-    return RunTopics(Connection(kafka_broker), run_name)
+    return RunTopics(KafkaConnection(kafka_broker), run_name)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from benchmarks.chaos import FAULTS, play
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.client.topic import Topic, TopicWriter
 from nextclick.streams.kafka.monitor.faust_stream import follow
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
@@ -27,7 +27,7 @@ def test_a_run_stays_exact_through_a_fault_of_each_kind(broker, tmp_path):
 
 
 def test_a_role_that_waits_for_the_producer_outwaits_the_broker(broker, split, run_name, impatient):
-    topics = RunTopics(Connection(broker.address), run_name)
+    topics = RunTopics(KafkaConnection(broker.address), run_name)
     is_waiting = Event()
     with ThreadPoolExecutor() as pool:
         header = pool.submit(topics.header, lambda message: is_waiting.set())
@@ -42,7 +42,7 @@ def test_a_role_that_waits_for_the_producer_outwaits_the_broker(broker, split, r
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_faust_and_a_writer_can_be_stopped_while_the_broker_is_away(broker):
-    topic, seen, stop = Topic(Connection(broker.address), "outage"), [], Event()
+    topic, seen, stop = Topic(KafkaConnection(broker.address), "outage"), [], Event()
     topic.connection.create_topic(topic.name, 1, None)
     write(topic, b"before")
     writer = TopicWriter(topic)

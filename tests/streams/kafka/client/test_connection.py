@@ -11,7 +11,7 @@ import pytest
 from kafka.protocol.admin import AlterClientQuotasRequest
 
 from nextclick.errors import InputError
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.client.security import Security
 from nextclick.streams.kafka.client.topic import Topic
 from nextclick.streams.kafka.local_broker import free_ports
@@ -64,11 +64,11 @@ def test_a_replay_runs_past_a_silent_server_a_dead_one_and_fausts_variables(
 
 def test_a_server_that_never_finishes_the_tls_handshake_is_given_up(silent_server, impatient):
     with pytest.raises(InputError, match=r"does not answer over SSL$"):
-        Connection(silent_server, Security("SSL", tls=ssl.create_default_context())).require_answer()
+        KafkaConnection(silent_server, Security("SSL", tls=ssl.create_default_context())).require_answer()
 
 
 def test_a_topic_is_created_though_every_request_is_throttled(kafka_broker, run_name, caplog):
-    connection = Connection(kafka_broker)
+    connection = KafkaConnection(kafka_broker)
     with request_quota(connection, percentage=0.001):
         connection.create_topic(run_name, 2, None)
     assert "CreateTopicsResponse throttled by broker" in caplog.text
@@ -77,7 +77,7 @@ def test_a_topic_is_created_though_every_request_is_throttled(kafka_broker, run_
 
 @pytest.mark.parametrize("codec", ["gzip", "lz4", "snappy", "zstd"])
 def test_both_clients_read_a_topic_that_the_broker_compresses(kafka_broker, run_name, codec):
-    topic = Topic(Connection(kafka_broker), run_name)
+    topic = Topic(KafkaConnection(kafka_broker), run_name)
     with topic.connection.admin() as admin:
         admin.create_topics({topic.name: {"configs": {"compression.type": codec}}}, wait_for_metadata=True)
     value = b"click " * 150_000

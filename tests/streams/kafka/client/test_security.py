@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.client.security import Security
 from nextclick.streams.kafka.local_broker import free_ports
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
@@ -64,7 +64,7 @@ def test_a_replay_logs_in_over_tls_and_leaves_the_password_nowhere(guarded, shop
     assert done.returncode == 0, done.stderr
 
     caplog.set_level(logging.DEBUG)
-    topics = RunTopics(Connection(address, security), "guarded")
+    topics = RunTopics(KafkaConnection(address, security), "guarded")
     records = [value for topic in (topics.clicks, topics.results) for _, value in topic.read(0, topic.end())]
     files = [file.read_bytes() for file in (tmp_path / "run").iterdir()]
     assert PASSWORD.encode() not in b"".join([*records, *files, f"{done} {topics.connection} {caplog.text}".encode()])
@@ -83,7 +83,7 @@ def test_a_failed_login_is_explained(guarded, impatient, tmp_path, host, trusts,
     lines = ["security.protocol=SASL_SSL", "sasl.username=shop", f"sasl.password={password}"]
     security = security_of(tmp_path, *lines, f"ssl.truststore.location={certificate}" * trusts)
     with pytest.raises(InputError, match=cause):
-        Connection(address.replace("127.0.0.1", host), security).require_answer()
+        KafkaConnection(address.replace("127.0.0.1", host), security).require_answer()
 
 
 @pytest.mark.parametrize("trusted", ["root.pem", "intermediate.pem"])
@@ -99,14 +99,14 @@ def test_a_private_ca_that_librdkafka_or_java_accepts_is_accepted(guarded, tmp_p
     address, root = guarded
     lines = ["security.protocol=SASL_SSL", "sasl.username=shop", f"sasl.password={PASSWORD}"]
     security = security_of(tmp_path, *lines, f"ssl.ca.location={root.with_name(trusted)}")
-    assert Connection(address, security).partitions_of("absent") == 0
+    assert KafkaConnection(address, security).partitions_of("absent") == 0
 
 
 def test_a_protocol_that_is_not_the_listeners_is_explained(guarded, kafka_broker, impatient):
     with pytest.raises(InputError, match="hangs up, so check"):
-        Connection(guarded[0]).require_answer()
+        KafkaConnection(guarded[0]).require_answer()
     with pytest.raises(InputError, match="hangs up, so check"):
-        Connection(kafka_broker, Security("SSL", tls=ssl.create_default_context())).require_answer()
+        KafkaConnection(kafka_broker, Security("SSL", tls=ssl.create_default_context())).require_answer()
 
 
 def test_a_java_clients_file_is_read(tmp_path):

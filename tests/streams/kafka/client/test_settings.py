@@ -1,7 +1,7 @@
 import pytest
 
 from nextclick.errors import InputError
-from nextclick.streams.kafka.client.connection import Connection
+from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.client.settings import read_settings
 from nextclick.streams.kafka.deployment import Deployment
 from tests.support import nextclick
@@ -39,14 +39,14 @@ def test_a_java_value_loses_its_escapes_and_trailing_spaces(file_of):
 )
 def test_the_files_servers_are_used_unless_the_command_names_others(file_of, line):
     path = file_of(line)
-    assert Connection.of(None, path).servers == "a:1,b:2"
-    assert Connection.of("c:3", path).servers == "c:3"
+    assert KafkaConnection.of(None, path).servers == "a:1,b:2"
+    assert KafkaConnection.of("c:3", path).servers == "c:3"
     assert Deployment.of("c:3", None, path, None).servers == "c:3"
 
 
 def test_servers_in_the_environment_do_not_move_an_embedded_replay_to_kafka(monkeypatch):
     monkeypatch.setenv("NEXTCLICK_KAFKA_BOOTSTRAP_SERVERS", "a:1")
-    assert Connection.of(None, None).servers == "a:1"
+    assert KafkaConnection.of(None, None).servers == "a:1"
     assert Deployment.of(None, None, None, None) is None
 
 
@@ -57,11 +57,11 @@ def test_a_role_without_servers_says_where_to_give_them():
 
 @pytest.mark.parametrize("servers", ["a:1, [::1]:2", " a:1 [::1]:2,", "SASL_SSL://a:1,SASL_SSL://[::1]:2"])
 def test_a_list_of_servers_is_read_as_kafkas_clients_read_it(servers):
-    assert Connection(servers).servers == "a:1,[::1]:2"
+    assert KafkaConnection(servers).servers == "a:1,[::1]:2"
 
 
 @pytest.mark.parametrize("servers", ["kafka://shop:secret@127.0.0.1:9092", "127.0.0.1", "a:99999", "a..b:1", "", ","])
 def test_an_address_is_host_and_port(servers):
     with pytest.raises(InputError, match="is HOST:PORT") as refusal:
-        Connection(servers)
+        KafkaConnection(servers)
     assert "secret" not in str(refusal.value)

@@ -8,8 +8,8 @@ from tests.streams.kafka.roles import produce, produce_some, write
 
 
 def sessions_in(topics):
-    unseal = topics.unseal_clicks(topics.header())
-    records = [unseal(*record) for record in topics.clicks.read(0, topics.clicks.end())]
+    decode = topics.clicks_decoder(topics.header())
+    records = [decode(*record) for record in topics.clicks.read(0, topics.clicks.end())]
     return [session for record in records if isinstance(record, Frame) for session in record.sessions]
 
 

@@ -12,8 +12,8 @@ from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.plan import Plan
 from nextclick.simulator.replaying.embedded import open_run
 from nextclick.streams.journal.envelope import packed
-from nextclick.streams.kafka.protocol.outcomes import Ledger, result_of
-from nextclick.streams.kafka.protocol.records import Header
+from nextclick.streams.kafka.protocol.ledger import Ledger, result_of
+from nextclick.streams.kafka.protocol.records import RunHeader
 from nextclick.streams.kafka.protocol.shards import Shard
 from tests.replays import engine_for, split_at, splits
 
@@ -28,7 +28,7 @@ def results_of(split, shard, size=8192, model="pop"):
 
 def ledger_for(split):
     ids = split.history.log.item_ids.to_list()
-    return Ledger(Header(plan=Plan.of(split), history_digest="", history_items=len(ids)), 1, ids), ids
+    return Ledger(RunHeader(plan=Plan.of(split), history_digest="", history_items=len(ids)), 1, ids), ids
 
 
 def rows(steps):

@@ -12,11 +12,11 @@ from nextclick.simulator.engine.window import Window
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.scoring.steps import GRADE, Grades, Step
 from nextclick.streams.journal.envelope import packed
-from nextclick.streams.kafka.protocol.records import Header, Result
+from nextclick.streams.kafka.protocol.records import RunHeader, ShardResult
 from nextclick.streams.kafka.protocol.shards import Marks, Shard
 
 
-class Outcome(NamedTuple):
+class NewResults(NamedTuple):
     step: Step
     """Its progress is the run's: every shard has come that far."""
     sessions: list[str]  # for each of `step.asked`
@@ -28,9 +28,10 @@ def result_bytes_per_click(n_models: int, k: int) -> int:
     return 8 + 4 + GRADE.itemsize + n_models * (2 * 4 * k + 2)
 
 
-def result_of(shard: Shard, clicks: Events, due: np.ndarray, step: Step) -> Result:
-    rows, now = step.asked - clicks.first_seq, time()
-    return Result(
+def result_of(shard: Shard, clicks: Events, due: np.ndarray, step: Step) -> ShardResult:
+    rows = step.asked - clicks.first_seq
+    now = time()
+    return ShardResult(
         shard=shard.index,
         shards=shard.count,
         sent=now,
@@ -55,7 +56,7 @@ class Ledger:
     mark on, tells what is new.
     """
 
-    def __init__(self, header: Header, n_models: int, item_ids: list[str]) -> None:
+    def __init__(self, header: RunHeader, n_models: int, item_ids: list[str]) -> None:
         """`item_ids` holds at least the history's, and is extended."""
         self.marks = Marks(header.start)
         self._header = header
@@ -67,7 +68,7 @@ class Ledger:
     def is_complete(self) -> bool:
         return self.marks.floor.next_seq >= self._header.end_seq
 
-    def enter(self, result: Result) -> Outcome:
+    def enter(self, result: ShardResult) -> NewResults:
         """The part of a result that is new."""
         self.marks.add(result)
         first_new_item = result.mark.n_items - len(result.new_item_ids)
@@ -78,8 +79,9 @@ class Ledger:
             shard = Shard(result.shard, result.shards)
             raise InputError(f"the result of {shard} from click {result.first_seq} is damaged: {error}") from None
 
-    def _new_part(self, result: Result) -> Outcome:
-        seqs, grades = np.frombuffer(result.seqs, "<i8"), np.frombuffer(result.grades, GRADE)
+    def _new_part(self, result: ShardResult) -> NewResults:
+        seqs = np.frombuffer(result.seqs, "<i8")
+        grades = np.frombuffer(result.grades, GRADE)
         is_new = self._count(seqs, result.mark.next_seq)
         rows = np.searchsorted(seqs, grades["seq"])
         is_new_grade = is_new[rows]
@@ -93,11 +95,12 @@ class Ledger:
         seconds = np.array(result.seconds) * (is_new.mean() if len(seqs) else 1)
         step = Step(seqs[is_new], self._lists(result.lists)[is_new], new_grades, self.marks.floor, seconds)
         latencies = np.frombuffer(result.latencies, "<f4")[is_new].astype(float)
-        return Outcome(step, list(compress(result.sessions, is_new.tolist())), latencies)
+        return NewResults(step, list(compress(result.sessions, is_new.tolist())), latencies)
 
     def _count(self, seqs: np.ndarray, end: int) -> np.ndarray:
         """Flags these clicks, all before `end`, and says which had no flag."""
-        counted, floor = self._counted, self.marks.floor.next_seq
+        counted = self._counted
+        floor = self.marks.floor.next_seq
         counted.extend(max(0, end - counted.end))
         is_new = seqs >= counted.first
         places = seqs[is_new] - counted.first
