@@ -105,6 +105,17 @@ class SessionStore:
         start = self._clicks.spans["start"][last["row"]]
         return self._clicks.values["item"][start : start + last["length"]][-RECENT_CLICKS:].tolist()
 
+    def latest_sessions(self, session_ids: list[str]) -> Sessions:
+        """The open session of each id, or an empty span where it has none."""
+        seqs = np.fromiter(map(self._last_click.get, session_ids, repeat(NO_CLICK)), np.int64, len(session_ids))
+        is_held = seqs >= self._first_open
+        last = self._timeline.records[seqs[is_held] - self._timeline.first]
+        starts = np.zeros(len(seqs), np.int64)
+        starts[is_held] = self._clicks.spans["start"][last["row"]]
+        ends = starts.copy()
+        ends[is_held] += last["length"]
+        return Sessions(self._clicks.values, starts, ends)
+
     def open_sessions(self) -> Sessions:
         """In order of their last click."""
         return self._sessions_ending(self._first_open, FOREVER, FOREVER)[1]

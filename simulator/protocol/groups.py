@@ -44,10 +44,12 @@ class ClickGroups(NamedTuple):
 
 def group_columns(names: GroupNames, codes: np.ndarray) -> list[pl.Series]:
     """For each breakdown, the group of each of these clicks."""
-    if not names:
-        return []
     places = np.unravel_index(codes, _shape(names))
     return [pl.Series(name, groups).gather(its) for (name, groups), its in zip(names.items(), places, strict=True)]
+
+
+def is_group_column(name: str) -> bool:
+    return name == VISITOR or name.startswith(BY)
 
 
 def _shape(names: GroupNames) -> list[int]:

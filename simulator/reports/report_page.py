@@ -14,7 +14,7 @@ from nextclick.simulator.reports.leaderboard import (
 from nextclick.simulator.reports.pages.blocks import Axis, Block, Cell, Chart, Facts, Page, Section, Series, Table
 from nextclick.simulator.runs.comparison import Comparison, Report
 from nextclick.simulator.runs.summary import Summary
-from nextclick.simulator.scoring.breakdowns import Breakdown, Group
+from nextclick.simulator.scoring.breakdowns import Group
 from nextclick.simulator.scoring.intervals import Estimate
 from nextclick.simulator.scoring.metrics import heading, shown_pair
 from nextclick.simulator.wording import counted
@@ -28,7 +28,7 @@ _LIMITS = (
     "day to day, and a neural model's seed. The clicks were made under whatever recommender was live at the time."
 )
 _COSTS = "Up and to the left is better. Compare costs at full speed: a paced replay pays more for each list."
-_TOPICS: dict[Breakdown, tuple[str, str]] = {
+_TOPICS: dict[str, tuple[str, str]] = {
     "position": ("Position in the session", "How many clicks the list was made from."),
     "repeat": ("New or repeated target", "A repeat is an item that the session has already clicked."),
     "popularity": (

@@ -1,16 +1,18 @@
 """Accuracy within groups of graded lists, each group with its own intervals."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 import polars as pl
 
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE, format_time
+from nextclick.simulator.protocol.groups import BY_DAY, is_group_column
 from nextclick.simulator.scoring.intervals import FEWEST_SESSIONS, Estimate, Sample, accuracy_of
+from nextclick.simulator.scoring.metrics import ACCURACY
+from nextclick.simulator.scoring.paired import Pairing
 
-Breakdown = Literal["position", "repeat", "popularity", "time", "item"]
 ROUND_DURATIONS = (
     *(minutes * MINUTE for minutes in (1, 5, 15, 30)),
     *(hours * HOUR for hours in (1, 2, 3, 6, 12)),
@@ -25,16 +27,22 @@ _MOST_PERIODS = 30
 
 
 class Group(msgspec.Struct, frozen=True):
-    breakdown: Breakdown
+    breakdown: str
+    """`day`, `visitor` or `by.COLUMN`, which are paired; or `position`, `repeat`, `popularity`, `time` or `item`."""
     name: str
     """A period is named by its start, and an item by its id."""
     lists: int
+    sessions: int
     accuracy: dict[str, dict[str, Estimate]]
     """By model and then by metric."""
+    differences: dict[str, dict[str, Estimate]] = {}
+    """Likewise, in a paired breakdown: each model less the verdict's reference, which is left out."""
+    lift: dict[str, dict[str, Estimate]] = {}
+    """Likewise, if the reference is a baseline."""
 
 
 class _Members(NamedTuple):
-    breakdown: Breakdown
+    breakdown: str
     name: str
     mask: np.ndarray
 
@@ -49,8 +57,36 @@ def break_down(targets: pl.DataFrame, ranks: dict[str, np.ndarray], k: int, tail
         if len(rows := np.flatnonzero(mask)):
             sample = Sample(sessions[rows])
             accuracy = {model: accuracy_of(sample, its_ranks[rows], k) for model, its_ranks in ranks.items()}
-            groups.append(Group(breakdown, name, len(rows), accuracy))
+            groups.append(Group(breakdown, name, len(rows), sample.n_sessions, accuracy))
     return groups
+
+
+def is_paired(breakdown: str) -> bool:
+    return breakdown == BY_DAY or is_group_column(breakdown)
+
+
+def paired_groups(targets: pl.DataFrame, sample: Sample, pairing: Pairing) -> list[Group]:
+    """By day, and by each column of groups that `targets` has. It has a row for each of the sample's lists."""
+    days = (targets["time"].to_physical() // DAY).cast(pl.Date).alias(BY_DAY)
+    groups = []
+    for column in (days, *targets.select(filter(is_group_column, targets.columns))):
+        members = column.to_frame("name").with_row_index("rows").group_by("name").agg("rows").sort("name")
+        for name, rows in zip(members["name"].cast(pl.String), members["rows"], strict=True):
+            groups.append(_paired_group(column.name, name, rows.to_numpy(), sample, pairing))
+    return groups
+
+
+def _paired_group(breakdown: str, name: str, rows: np.ndarray, sample: Sample, pairing: Pairing) -> Group:
+    figures = pairing.on(sample, rows, ACCURACY)
+    return Group(
+        breakdown,
+        name,
+        lists=len(rows),
+        sessions=Sample(sample.sessions[rows]).n_sessions,
+        accuracy={model: its.accuracy for model, its in figures.items()},
+        differences={model: its.differences for model, its in figures.items() if its.differences},
+        lift={model: its.lift for model, its in figures.items() if its.lift},
+    )
 
 
 def _members(targets: pl.DataFrame, tail_clicks: int) -> Iterator[_Members]:

@@ -1,16 +1,20 @@
-"""What intervals need beyond a run's totals: each list's outcome, with its session."""
+"""What intervals need beyond a run's totals: each list's ranks, with its session."""
 
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from nextclick.recommenders.interface import NO_ITEM
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
+from nextclick.simulator.events.batch import CART, KINDS, PURCHASE
 from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.protocol.groups import group_columns
 from nextclick.simulator.protocol.plan import Plan
 from nextclick.simulator.scoring.intervals import Estimate, Sample
 from nextclick.simulator.scoring.long_sessions import FEWEST_LISTS
+from nextclick.simulator.scoring.outcomes import OUTCOME_COLUMNS
 from nextclick.simulator.scoring.steps import Grades
 
 # Sessions are stored from 1, so that fresh memory means "none".
@@ -24,6 +28,7 @@ class GradedLists(NamedTuple):
     seqs: np.ndarray  # int64[n], the targets'
     ranks: dict[str, np.ndarray]  # int16[n], by model
     repeats: np.ndarray  # bool[n]: the session had clicked the target before
+    targets: pl.DataFrame  # `time`, and the columns of `Evidence.columns`
 
 
 class Evidence:
@@ -36,6 +41,11 @@ class Evidence:
         self._item_popularity = vocabulary.history_clicks / vocabulary.history_clicks.max()
         self._sessions = np.zeros(plan.clicks, np.int32)
         self._repeats = np.zeros(plan.clicks, np.bool_)
+        self._times = np.zeros(plan.clicks, np.int64)
+        self._group_names = plan.groups
+        self._groups = np.zeros(plan.clicks if plan.groups else 0, np.int32)
+        self._has_outcome = np.zeros((len(KINDS), plan.clicks if plan.outcomes else 0), np.bool_)
+        self._prices = np.full(plan.clicks if plan.outcomes else 0, np.nan)
         self._session_ids: dict[int, str] = {}  # by session, only for those long enough to be named in a verdict
         self._ranks = np.zeros((plan.clicks, len(models)), np.int16)
         self._popularity = np.zeros((plan.clicks, len(models)), np.float32)
@@ -43,13 +53,32 @@ class Evidence:
 
     def add(self, grades: Grades) -> None:
         self._listed_in = grown(self._listed_in, len(self._item_ids))
-        records = (self._sessions, self._repeats, self._ranks, self._popularity, self._listed_in)
+        records = (self._sessions, self._times, self._repeats, self._ranks, self._popularity, self._listed_in)
         _record(grades.clicks, grades.lists, grades.ranks, self._first_seq, self._item_popularity, *records)
+        if self._group_names:
+            self._groups[grades.clicks["seq"] - self._first_seq] = grades.groups
         late = np.flatnonzero(grades.clicks["position"] >= FEWEST_LISTS)
         if len(late):
             sessions, firsts = np.unique(grades.clicks["session"][late], return_index=True)
             for session, row in zip(sessions.tolist(), late[firsts].tolist(), strict=True):
                 self._session_ids[session + 1] = grades.sessions[row]
+
+    def add_outcomes(self, outcomes: np.ndarray) -> None:
+        """OUTCOME[n], as the scoreboard has counted them."""
+        if len(outcomes):
+            rows = outcomes["seq"] - self._first_seq
+            self._has_outcome[outcomes["kind"], rows] = True
+            is_purchase = outcomes["kind"] == PURCHASE
+            self._prices[rows[is_purchase]] = outcomes["price"][is_purchase]
+
+    def columns(self, seqs: np.ndarray) -> list[pl.Series]:
+        """For these graded clicks: the `OUTCOME_COLUMNS` if the log has outcomes, and their group in each breakdown."""
+        rows = seqs - self._first_seq
+        columns = group_columns(self._group_names, self._groups[rows]) if self._group_names else []
+        if len(self._prices):
+            values = (self._has_outcome[CART, rows], self._has_outcome[PURCHASE, rows], self._prices[rows])
+            columns = [*pl.DataFrame(values, OUTCOME_COLUMNS, orient="col").fill_nan(None), *columns]
+        return columns
 
     def session_id_of(self, session: int) -> str:
         """The user's id for a long session of `graded_lists().sample`."""
@@ -59,14 +88,16 @@ class Evidence:
         rows = np.flatnonzero(self._sessions)
         rows = rows[np.argsort(self._sessions[rows], kind="stable")]
         ranks = {name: self._ranks[rows, model] for model, name in enumerate(self._models)}
-        return GradedLists(Sample(self._sessions[rows]), rows + self._first_seq, ranks, self._repeats[rows])
+        seqs = rows + self._first_seq
+        targets = pl.DataFrame([pl.Series("time", self._times[rows]), *self.columns(seqs)])
+        return GradedLists(Sample(self._sessions[rows]), seqs, ranks, self._repeats[rows], targets)
 
     def popularity(self, model: int, graded: GradedLists) -> Estimate:
         return graded.sample.mean(self._popularity[graded.seqs - self._first_seq, model])
 
     def coverage(self, model: int, graded: GradedLists, n_items: int) -> Estimate:
-        """Leaving a session out loses the items that were listed for it alone."""
-        sessions, listed_in = graded.sample.ids, self._listed_in[:, model]
+        """Leaving a session out loses the items that were listed for it alone. One that nobody clicked is no item."""
+        sessions, listed_in = graded.sample.ids, self._listed_in[:n_items, model]
         alone = np.bincount(np.searchsorted(sessions, listed_in[listed_in > 0]), minlength=len(sessions))
         return Estimate.around(int(np.count_nonzero(listed_in)) / n_items, -alone / n_items)
 
@@ -79,6 +110,7 @@ def _record(
     first_seq: int,
     item_popularity: np.ndarray,
     sessions: np.ndarray,
+    times: np.ndarray,
     repeats: np.ndarray,
     ranks: np.ndarray,
     popularity: np.ndarray,
@@ -89,6 +121,7 @@ def _record(
         if not 0 <= row < len(sessions):
             raise IndexError("a graded click lies outside the run's plan")
         sessions[row] = session
+        times[row] = clicks[grade]["time"]
         repeats[row] = clicks[grade]["repeat"]
         for model in range(lists.shape[1]):
             length, total = 0, 0.0

@@ -8,17 +8,26 @@ from nextclick.recommenders.interface import Recommender, Update
 from nextclick.simulator.engine.catalogue import Catalogue
 from nextclick.simulator.engine.engine import Answers, Engine
 from nextclick.simulator.engine.list_rules import Wishes
-from nextclick.simulator.events.batch import Events
+from nextclick.simulator.events.batch import PURCHASE, Events
 from nextclick.simulator.protocol.history import History
+from nextclick.simulator.scoring.attribution import Tracing
 from nextclick.simulator.scoring.grading import Grader
-from nextclick.simulator.scoring.steps import Progress, Step
+from nextclick.simulator.scoring.steps import NO_OUTCOMES, Progress, Step, TracedOutcomes
 from nextclick.simulator.scoring.unavailable import count_unavailable_targets
 
 
 class GradedEngine(Engine):
-    def __init__(self, history: History, known: Update, models: dict[str, Recommender], catalogue: Catalogue) -> None:
+    def __init__(
+        self,
+        history: History,
+        known: Update,
+        models: dict[str, Recommender],
+        catalogue: Catalogue,
+        n_lists: int | None = None,
+    ) -> None:
+        """`n_lists` is how many lists `answer` gives for each click, if not one for each model."""
         super().__init__(history, known, models, catalogue)
-        self._grader = Grader(len(models), self.rules, self.next_seq)
+        self._grader = Grader(n_lists or len(models), self.rules, self.next_seq)
         self._first_seq = self.next_seq
         self._unavailable_targets = 0
         self.idle_until(self.time)  # loads the kernels now, so that the first click does not wait for them
@@ -34,15 +43,17 @@ class GradedEngine(Engine):
         `wishes` may make the lists longer than the run's k. Only their first k items are graded.
         """
         started = perf_counter()
+        tracing = self._start_tracing(events)  # first, since the batch may end the sessions that it needs
         answers = self.answer(events, ask, wishes)
         graded = answers if wishes is None else answers._replace(lists=answers.lists[:, :, : self.rules.k].copy())
         grades = self._grader.grade(graded)
         if self.catalogue.bars_items:
             self._count_unavailable_targets(answers)
+        outcomes = NO_OUTCOMES if tracing is None else self._priced(tracing.search_batch(answers.added.prefixes))
         # Each model is charged the shared work in full, as it would be if it ran alone.
         shared_seconds = perf_counter() - started - answers.seconds.sum()
         seqs = answers.asked + events.first_seq
-        return Step(seqs, answers.lists, grades, self.progress, answers.seconds + shared_seconds)
+        return Step(seqs, answers.lists, grades, self.progress, answers.seconds + shared_seconds, outcomes)
 
     def idle_until(self, time: int) -> Step:
         """Moves the clock with no click, so that sessions expire and models learn."""
@@ -52,3 +63,19 @@ class GradedEngine(Engine):
     def _count_unavailable_targets(self, answers: Answers) -> None:
         targets = (*answers.added.prefixes, answers.clicks.scored, self._first_seq, self.rules.grades_reloads)
         self._unavailable_targets += count_unavailable_targets(*targets, *self.catalogue.availability)
+
+    def _start_tracing(self, events: Events) -> Tracing | None:
+        if events.n_clicks == events.size:
+            return None
+        tracing = Tracing(events, self._gap)
+        tracing.search_earlier(self._sessions.latest_sessions(tracing.session_ids))
+        return tracing
+
+    def _priced(self, outcomes: TracedOutcomes) -> TracedOutcomes:
+        """A purchase takes the item table's price at its time, and keeps the log's where the table has none."""
+        events = outcomes.events
+        rows = np.flatnonzero(events["kind"] == PURCHASE)
+        if len(rows):
+            prices = self.catalogue.prices(events["item"][rows], events["time"][rows])
+            events["price"][rows] = np.where(np.isnan(prices), events["price"][rows], prices)
+        return outcomes

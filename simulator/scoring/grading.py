@@ -33,7 +33,7 @@ class Grader:
         if not self._grades_reloads:
             scored, reloads = _without_reloads(*added.prefixes, self._first_seq, scored)
             self.reloads += reloads
-        is_graded, graded, served, ranks = _grade(
+        is_graded, graded, ungraded, served, ranks = _grade(
             *added.prefixes,
             added.rows,
             added.repeats,
@@ -43,7 +43,9 @@ class Grader:
             self._is_pending,
             self._pending,
         )
-        return Grades(graded, list(compress(clicks.sessions, is_graded.tolist())), served, ranks)
+        session_ids = list(compress(clicks.sessions, is_graded.tolist()))
+        groups = None if clicks.groups is None else clicks.groups[is_graded]
+        return Grades(graded, session_ids, served, ranks, ungraded, groups)
 
 
 @kernel
@@ -73,15 +75,17 @@ def _grade(
     lists: np.ndarray,
     is_pending: np.ndarray,
     pending: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Goes click by click, since a batch can hold both a list and the click that grades it."""
     size = len(starts)
     _, n_models, k = lists.shape
     is_graded = np.zeros(size, np.bool_)
     grades = np.empty(size, GRADE)
+    ungraded = np.empty(size, GRADE)
     served = np.empty((size, n_models, k), np.int32)
     ranks = np.empty((size, n_models), np.int16)
     n_graded = 0
+    n_ungraded = 0
     n_kept = 0
     for i, row in enumerate(rows):
         session = clicks[starts[i] : ends[i]]
@@ -93,11 +97,14 @@ def _grade(
             for model in range(n_models):
                 ranks[n_graded, model] = rank_of(served[n_graded, model], session[-1]["item"])
             n_graded += 1
+        elif len(session) > 1:
+            _describe(ungraded[n_ungraded], session, repeats[i])
+            n_ungraded += 1
         is_pending[row] = n_kept < len(asked) and asked[n_kept] == i
         if is_pending[row]:
             _copy_lists(lists, n_kept, pending, row)
             n_kept += 1
-    return is_graded, grades[:n_graded], served[:n_graded], ranks[:n_graded]
+    return is_graded, grades[:n_graded], ungraded[:n_ungraded], served[:n_graded], ranks[:n_graded]
 
 
 @hot_kernel

@@ -84,6 +84,14 @@ def accuracy_of(sample: Sample, ranks: np.ndarray, k: int) -> dict[str, Estimate
     return {metric: sample.mean(gain[ranks]).as_share() for metric, gain in rank_gains(k).items()}
 
 
+def interval_ends(estimates: dict[str, Estimate]) -> dict[str, tuple[float, float]]:
+    """Of those shares that have an interval."""
+    shares = {metric: estimate.as_share() for metric, estimate in estimates.items()}
+    return {
+        metric: (its.low, its.high) for metric, its in shares.items() if its.low is not None and its.high is not None
+    }
+
+
 def _ratio(numerators: np.ndarray, denominators: np.ndarray) -> Estimate:
     total = denominators.sum()
     value = float(numerators.sum() / total) if total else 0.0

@@ -9,8 +9,9 @@ from nextclick.recommenders.interface import NO_ITEM
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.scoring.attribution import Attribution, OutcomeTotals
 from nextclick.simulator.scoring.ranks import rank_gains
-from nextclick.simulator.scoring.steps import Progress, Step
+from nextclick.simulator.scoring.steps import NO_OUTCOMES, Progress, Step
 
 LATENCY_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0)
 """Upper bounds, in seconds, of all latency buckets but the last."""
@@ -25,6 +26,7 @@ class Score(NamedTuple):
     coverage: float
     popularity: float
     seconds: float
+    outcomes: dict[str, OutcomeTotals] | None = None  # by `cart`, `purchase` and `revenue`
 
     def mean(self, metric: str) -> float:
         return self.sums[metric] / max(1, self.predictions)
@@ -48,8 +50,12 @@ class Standings(NamedTuple):
 class Scoreboard:
     """Safe to read from one thread while another adds to it."""
 
-    def __init__(self, models: list[str], k: int, vocabulary: Vocabulary, progress: Progress) -> None:
+    def __init__(
+        self, models: list[str], k: int, vocabulary: Vocabulary, progress: Progress, gap: int | None = None
+    ) -> None:
+        """Carts and purchases are counted only if it is given the `gap` that ends a session."""
         self.models = models
+        self.attribution = None if gap is None else Attribution(len(models), k, gap)
         self._history_clicks = vocabulary.history_clicks
         self._top_clicks = int(vocabulary.history_clicks.max())
         self._gains = rank_gains(k)
@@ -65,7 +71,8 @@ class Scoreboard:
         self._latency_sum = 0.0
         self._item_ids = vocabulary.ids
 
-    def observe(self, step: Step, latencies: np.ndarray) -> None:
+    def observe(self, step: Step, latencies: np.ndarray) -> np.ndarray:
+        """OUTCOME[n]: the carts and purchases that it counted."""
         grades = step.grades
         with self._lock:
             self._progress = step.progress
@@ -78,6 +85,7 @@ class Scoreboard:
             if len(latencies):
                 np.add.at(self._latency_counts, np.searchsorted(LATENCY_BOUNDS, latencies), 1)
                 self._latency_sum += float(latencies.sum())
+            return NO_OUTCOMES.events if self.attribution is None else self.attribution.add(step)
 
     def standings(self) -> Standings:
         with self._lock:
@@ -89,13 +97,16 @@ class Scoreboard:
         ranks, clicks = self._ranks[model], self._clicks_by_length[model]
         predictions = int(ranks.sum())
         mean_clicks = (clicks[1:] / np.arange(1, len(clicks))).sum() / max(1, predictions)
+        # Lists from outside may hold items that nobody has clicked.
+        n_listed = int(self._n_listed[model] - np.count_nonzero(self._listed[self._progress.n_items :, model]))
         return Score(
             self._queries,
             predictions,
             {metric: float((ranks * gains).sum()) for metric, gains in self._gains.items()},
-            coverage=min(1.0, int(self._n_listed[model]) / self._progress.n_items),
+            coverage=n_listed / self._progress.n_items,
             popularity=float(mean_clicks / self._top_clicks),
             seconds=float(self._seconds[model]),
+            outcomes=None if self.attribution is None else self.attribution.totals(model),
         )
 
 

@@ -15,6 +15,25 @@ GRADE = np.dtype(
         ("repeat", np.bool_),  # the target is among the session's latest clicks
     ]
 )
+OUTCOME = np.dtype(
+    [
+        ("seq", np.int64),  # of the session's first click on the item
+        ("time", np.int64),
+        ("price", np.float64),  # NaN if unknown
+        ("item", np.int32),
+        ("kind", np.uint8),
+    ]
+)
+
+
+class TracedOutcomes(NamedTuple):
+    """Carts and purchases of items that their open session had clicked."""
+
+    events: np.ndarray  # OUTCOME[n]
+    sessions: list[str]  # the user's session ids
+
+
+NO_OUTCOMES = TracedOutcomes(np.zeros(0, OUTCOME), [])
 
 
 class Grades(NamedTuple):
@@ -24,6 +43,8 @@ class Grades(NamedTuple):
     sessions: list[str]  # the user's session ids
     lists: np.ndarray  # int32[n, models, k]
     ranks: np.ndarray  # int16[n, models]: from 1, or 0 for a miss
+    ungraded: np.ndarray = np.zeros(0, GRADE)  # clicks that went on with a session and graded no list, such as reloads
+    groups: np.ndarray | None = None  # int32[n]: the targets' `Events.groups`
 
     @property
     def size(self) -> int:
@@ -40,10 +61,11 @@ class Progress(NamedTuple):
 
 
 class Step(NamedTuple):
-    """The outcome of a batch of clicks."""
+    """What came of a batch of events."""
 
     asked: np.ndarray  # int64[n]: `seq` of each click that got lists
     lists: np.ndarray  # int32[n, models, k], as served; padded with NO_ITEM
     grades: Grades
     progress: Progress
     seconds: np.ndarray  # float64[models]: wall time in the engine and that model
+    outcomes: TracedOutcomes = NO_OUTCOMES

@@ -16,6 +16,16 @@ Differences = dict[str, dict[str, Estimate]]
 """By model and then by metric: that model less the verdict's `reference`, which itself has none."""
 
 
+class DaysAhead(msgspec.Struct, frozen=True, kw_only=True):
+    """On how many days one model's lead over another held."""
+
+    model: str
+    rival: str
+    ahead: int
+    days: int
+    """Those with enough sessions for an interval."""
+
+
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     metric: Metric
     best: str
@@ -27,6 +37,8 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     long_sessions: LongSessions | None = None
     baseline: str | None = None
     """The model that the user chose to set the others against."""
+    days: DaysAhead | None = None
+    """None unless the run has two such days."""
 
     @property
     def reference(self) -> str:
