@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from nextclick.errors import InputError
+from nextclick.simulator.events.times import format_time
 from nextclick.simulator.models.fitting import Resources, fit_bundle
 from nextclick.simulator.models.named import NamedModel
 from nextclick.simulator.protocol.split import Split
@@ -40,11 +41,13 @@ def stress_test(
     resources: Resources | None = None,
     out: Path | None = None,
     announce: Callable[[str], None] = lambda message: None,
+    command: str = "",
 ) -> StressResult:
     """Puts the target under load made of the log's test period. With `out`, writes the result and a report there."""
     draft = FolderDraft(out) if out else None  # first, so that a folder that cannot be had wastes no run
     try:
         result = _measure(source, target, load, require, options or {}, resources or Resources(), announce)
+        result = msgspec.structs.replace(result, command=command)
         if draft:
             write_results(draft, result)
     finally:
@@ -106,6 +109,11 @@ def _measure(
         trials=search.trials,
         notes=split.log.notes,
         tick_ms=None if service or split.rules.frozen else split.rules.tick,
+        log=Path(source).name if isinstance(source, str | Path) else "",
+        log_digest=split.log.digest,
+        cut=format_time(split.cut),
+        rules=split.rules,
+        is_service=service is not None,
     )
 
 

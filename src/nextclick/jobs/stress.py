@@ -19,5 +19,12 @@ def stress_target(
     folder = Path(options["out"]) if options["out"] else None
     resources = caller.resources(options)
     return stress_test(
-        source, target, load, options["require"], only(Options, options), resources, folder, caller.announce
+        source,
+        target,
+        load,
+        options["require"],
+        only(Options, options),
+        resources,
+        folder,
+        caller.announce,
     )

@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.scoring.requirements import Requirement
 from nextclick.streams.load.results.measures import Gauge, Measures
 from nextclick.streams.load.results.requirements import figure_of
@@ -62,6 +63,22 @@ class StressResult(LoadTrial, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     tick_ms: int | None = None
     """How often the model learns, in the clicks' time. None for a frozen one, and for a service."""
+    log: str = ""
+    """The name of the file or folder that the clicks came from."""
+    log_digest: str = ""
+    cut: str = ""
+    rules: Rules | None = None
+    """A service follows its own, so for one only `gap`, `exclude` and `k` matter: they say what is graded."""
+    is_service: bool = False
+    command: str = ""
+
+    @property
+    def ceiling(self) -> LoadTrial | None:
+        """After a search, the next trial above the highest that passed. It shows what limits the rate."""
+        if not any(trial.verdict == "passed" for trial in self.trials):
+            return None
+        above = [trial for trial in self.trials if trial.offered_rate > self.offered_rate]
+        return min(above, key=lambda trial: trial.offered_rate, default=None)
 
 
 def judge(

@@ -2,9 +2,9 @@
 
 from nextclick.simulator.events.times import SECOND, format_duration
 from nextclick.streams.load.results.measures import PERCENTILES, Measures
-from nextclick.streams.load.results.trial import Check, StressResult
+from nextclick.streams.load.results.trial import Check, LoadTrial, StressResult
 
-_VERDICTS = {"passed": "passed", "failed": "failed", "generator_behind": "behind"}
+_VERDICTS = {"passed": "passed", "generator_behind": "behind"}
 _WORTH_A_MENTION = 0.01
 
 
@@ -39,15 +39,40 @@ def setting(result: StressResult) -> str:
     return f"{result.target}, {result.load} for {result.seconds:,.4g} s"
 
 
+def tested(result: StressResult) -> dict[str, str]:
+    """A result of nextclick 0.1 names only its target."""
+    facts = {
+        "Target": result.target,
+        "Log": ", ".join(filter(None, [result.log, result.cut and f"cut at {result.cut}"])),
+        "Rules": _rules(result),
+        "Requirements": ", ".join(check.requirement for check in result.requirements),
+        "Waiting": f"a deadline of {result.deadline_ms:,.0f} ms, and a timeout of {result.timeout_ms:,.0f} ms",
+        "Command": result.command,
+        "Data hash (SHA-256)": result.log_digest,
+    }
+    return {name: fact for name, fact in facts.items() if fact}
+
+
+def _rules(result: StressResult) -> str:
+    if result.rules is None:
+        return ""
+    if result.is_service:
+        reloads = "graded" if result.rules.grades_reloads else "not graded"
+        return f"the service's own; its first {result.k} items count, and reloads are {reloads}"
+    return f"{result.rules.describe()}, k = {result.k}"
+
+
 def figures(result: StressResult) -> dict[str, str]:
     def accuracy(in_time: float | None, of_answered: float | None) -> str:
         return f"{_share(in_time)} ({_share(of_answered)} over the lists that came, however late)"
 
-    causes = ", ".join(f"{count:,} {cause}" for cause, count in result.error_causes.items())
+    errors = _errors(result)
+    if (ceiling := result.ceiling) and ceiling.errors:
+        errors += f" at this rate, but {_errors(ceiling)} at {ceiling.load}"
     return {
         "Requests": f"{result.requests:,}, of which {result.graded:,} graded",
         "Throughput": f"{result.throughput:,.0f} lists/s, of {result.offered_rate:,.0f} offered",
-        "Errors": f"{result.errors:.2%} ({causes})" if causes else "none",
+        "Errors": errors,
         "In time": f"{result.in_time:.2%} within {result.deadline_ms:,.0f} ms",
         "Latency, ms": ", ".join(f"{name} {_milliseconds(value)}" for name, value in result.latency_ms.items()),
         f"HR@{result.k} in time": accuracy(result.hr, result.hr_of_answered),
@@ -58,7 +83,10 @@ def figures(result: StressResult) -> dict[str, str]:
 
 
 def remarks(result: StressResult) -> list[str]:
-    sentences = [_outcome_of(check) for check in result.requirements]
+    where = f"At {result.load}, " if result.trials else ""
+    sentences = [f"{where}{_outcome_of(check)}." for check in result.requirements]
+    if (ceiling := result.ceiling) and ceiling.verdict == "failed":
+        sentences.append(_cause_of_ceiling(ceiling))
     if result.errors:
         sentences.append(f"A request that got no list counts as a miss that took {result.timeout_ms:,.0f} ms.")
     if result.empty_lists > _WORTH_A_MENTION:
@@ -81,12 +109,27 @@ def breakdown(result: StressResult) -> tuple[list[str], list[list[str]]]:
     headings = ["Offered/s", "Lists/s", "Errors", "p50 ms", "p99 ms", "HR", "MRR"]
     if result.trials:
         trials = sorted(result.trials, key=lambda trial: trial.offered_rate)
-        return ["LoadTrial", *headings], [[_VERDICTS[trial.verdict], *_cells(trial)] for trial in trials]
+        return ["LoadTrial", *headings], [[_verdict_of(trial), *_cells(trial)] for trial in trials]
     return ["From", *headings], [[f"{window.start:,.4g} s", *_cells(window)] for window in result.windows]
+
+
+def _errors(trial: LoadTrial) -> str:
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in trial.error_causes.items())
+    return f"{trial.errors:.2%} ({causes})" if causes else "none"
+
+
+def _cause_of_ceiling(trial: LoadTrial) -> str:
+    broken = "; ".join(_outcome_of(check) for check in trial.requirements if not check.met) or "no list held an item"
+    return f"At {trial.load}, the next rate up, {broken}. Errors there: {_errors(trial)}."
 
 
 def _learning(ticks: int, tick: int) -> str:
     return f"{ticks:,} tick{'s' * (ticks != 1)} of {format_duration(tick)}, which the latencies include"
+
+
+def _verdict_of(trial: LoadTrial) -> str:
+    unmet = ", ".join(check.requirement for check in trial.requirements if not check.met)
+    return f"failed {unmet}".rstrip() if trial.verdict == "failed" else _VERDICTS[trial.verdict]
 
 
 def _cells(measures: Measures) -> list[str]:
@@ -98,7 +141,7 @@ def _cells(measures: Measures) -> list[str]:
 def _outcome_of(check: Check) -> str:
     measured = f"{_milliseconds(check.measured)} ms" if check.metric in PERCENTILES else f"{check.measured:,.6g}"
     measured = f"{check.measured:.2%}" if check.metric in ("errors", "in_time") else measured
-    return f"{check.requirement} is {'met' if check.met else 'not met'}: {measured}."
+    return f"{check.requirement} is {'met' if check.met else 'not met'}: {measured}"
 
 
 def _milliseconds(value: float) -> str:

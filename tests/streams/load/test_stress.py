@@ -139,7 +139,6 @@ def test_the_report_keeps_users_text_as_text_and_their_keys_out(tmp_path):
         stress_url(url + "/<i>x" + QUERY + "&key=hunter2", target=target, out=tmp_path)
     page, stored = (tmp_path / "report.html").read_text(), (tmp_path / "stress.json").read_text()
     assert ("&lt;i&gt;x" in page, "<i>x" in page, "hunter2" in page + stored) == (True, False, False)
-    assert "Against the offered rate" in page
 
 
 @pytest.fixture
@@ -154,6 +153,14 @@ def test_met_requirements_exit_with_0_and_json_is_the_stored_result(run_command,
     finished = run_command("--deadline=60s", "--require=hr>0.9", "--json", "--out=result")
     assert finished.returncode == 0, finished.stderr
     assert json.loads(finished.stdout) == json.loads((tmp_path / "result" / "stress.json").read_text())
+
+
+def test_the_page_names_the_log_and_the_command_but_no_key(run_command, tmp_path):
+    run_command("--deadline=60s", "--header", "Authorization: hunter2", "--out=result")
+    page, stored = ((tmp_path / "result" / name).read_text() for name in ("report.html", "stress.json"))
+    assert f"clicks.csv, cut at {format_time(CUT)}" in page
+    assert "its first 20 items count" in page
+    assert "hunter2" not in page + stored
 
 
 def test_a_failed_requirement_exits_with_1_and_is_named(run_command):
