@@ -2,8 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from functools import cache
 
+import msgspec
 import numpy as np
 
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration
@@ -27,9 +27,26 @@ def longest_cycle(losses: dict[int, Estimate], limit: float) -> Retraining | Non
 
 def search_cycles(cycles: Sequence[int], measure: Callable[[int], Estimate], limit: float) -> Retraining:
     """The longest within the limit, by bisection, since each measurement is a replay."""
-    loss_at = cache(measure)
-    within = bisect_right(cycles, limit, key=lambda cycle: loss_at(cycle).value)
-    return Retraining(format_duration(cycles[within - 1]), loss_at(cycles[within - 1])) if within else Retraining(None)
+    losses: dict[int, Estimate] = {}
+
+    def loss_at(cycle: int) -> float:
+        losses[cycle] = measure(cycle)
+        return losses[cycle].value
+
+    within = bisect_right(cycles, limit, key=loss_at)
+    if not within:
+        return Retraining(None, tried=_by_name(losses))
+    longest = cycles[within - 1]
+    return Retraining(format_duration(longest), losses[longest], tried=_by_name(losses))
+
+
+def with_losses(retraining: Retraining, losses: dict[int, Estimate]) -> Retraining:
+    """Adds these to the intervals that it has tried, which are all shorter."""
+    return msgspec.structs.replace(retraining, tried=retraining.tried | _by_name(losses))
+
+
+def _by_name(losses: dict[int, Estimate]) -> dict[str, Estimate]:
+    return {format_duration(cycle): losses[cycle] for cycle in sorted(losses)}
 
 
 def graded_period(since_cut: np.ndarray) -> int:

@@ -13,7 +13,7 @@ from nextclick.options.experiments import StalenessOptions
 from nextclick.options.log import Options
 from nextclick.recommenders.interface import Recommender
 from nextclick.simulator.events.times import format_duration, format_time, parse_duration
-from nextclick.simulator.experiments.retraining import graded_period, longest_cycle, search_cycles
+from nextclick.simulator.experiments.retraining import graded_period, longest_cycle, search_cycles, with_losses
 from nextclick.simulator.models.fitting import Resources, fit_bundle
 from nextclick.simulator.models.named import Models, NamedModel, name_models
 from nextclick.simulator.protocol.history import History
@@ -80,11 +80,19 @@ def measure_staleness(
         losses = {age + period: result.loss for age, result in by_age.items() if result.loss}
         retraining = longest_cycle(losses, limit)
         retraining = retraining or _retraining_within(period, split, model, baseline, limit, work)
+        retraining = with_losses(retraining, losses)
         has_weights = bool(model.bundle and model.bundle.weights)
         trains_live = has_weights and _takes_steps(model.build())
         by_model[model.name] = ModelStaleness([baseline.live, *by_age.values()], retraining, has_weights, trains_live)
     resources.progress(_TITLE, 1)
-    return Staleness(k=summary.k, metric=metric, max_loss=limit, models=by_model, live_run=summary)
+    return Staleness(
+        k=summary.k,
+        metric=metric,
+        max_loss=limit,
+        models=by_model,
+        live_run=summary,
+        test_period=format_duration(period),
+    )
 
 
 def _takes_steps(model: Recommender) -> bool:

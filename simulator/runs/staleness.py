@@ -32,6 +32,8 @@ class Retraining(msgspec.Struct, frozen=True):
     loss: Estimate | None = None
     """Over the test period, which stands for the end of an interval that is longer than it."""
     is_longest_tried: bool = False
+    tried: dict[str, Estimate] = {}
+    """The loss under every interval that was measured, shortest first."""
 
 
 class ModelStaleness(msgspec.Struct, frozen=True):
@@ -51,6 +53,8 @@ class Staleness(msgspec.Struct, frozen=True, kw_only=True):
     max_loss: float
     models: dict[str, ModelStaleness]
     live_run: Summary
+    test_period: str
+    """An age stands for a retraining interval that is this much longer."""
 
     def table(self) -> pl.DataFrame:
         """A row per model and age."""

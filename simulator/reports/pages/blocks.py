@@ -64,6 +64,8 @@ class Series(Struct, frozen=True):
     """The ends of each point's interval."""
     style: int | None = None
     """Picks the colour and the marker; by default the series' place in its chart."""
+    chosen: int | None = None
+    """The place of a point to draw larger, with a rim."""
 
 
 class Chart(Struct, frozen=True, tag=True):

@@ -1,6 +1,5 @@
 """A load test's folder: its result as JSON, and as a page."""
 
-
 from nextclick.simulator.reports.pages.html import write_page
 from nextclick.simulator.stored import FolderDraft, WriteError, write_json
 from nextclick.streams.load.results.page import stress_page

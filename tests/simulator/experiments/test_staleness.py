@@ -12,7 +12,7 @@ from nextclick.simulator.models.fitting import Resources
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.replaying.embedded import evaluate
 from nextclick.simulator.replaying.options import load_split
-from nextclick.simulator.reports.staleness_page import advice
+from nextclick.simulator.reports.staleness_page import advice, staleness_page
 from nextclick.simulator.scoring.intervals import Estimate
 from tests.support import nextclick
 
@@ -74,6 +74,18 @@ def test_an_interval_within_the_test_period_has_the_loss_of_a_model_that_learns_
     assert parse_duration(retraining.every) < DAY
     assert retraining.loss.value == pytest.approx(1 - replayed(shop_csv, "sr", tick=retraining.every).mrr / live.mrr)
     assert retraining.loss.value <= 0.02
+
+
+@pytest.mark.parametrize(("ages", "max_loss"), [("0", "2%"), ("6m", "90%")])
+def test_the_advice_is_a_marked_point_of_the_plot_and_a_bold_cell(shop_csv, ages, max_loss):
+    result = measure_staleness(shop_csv, ["sr"], {"cut": CUT}, ONE_THREAD, ages, max_loss)
+    callout, chart, _, table, _ = staleness_page(result).sections[0].blocks
+    (series,), loss = chart.series, result.models["sr"].retraining.loss
+    every = series.x[series.chosen]
+    assert callout.sentences[0].startswith(f"Retrain sr every {every}; it then loses {loss.value:.1%}")
+    assert series.y[series.chosen] == loss.value
+    assert [heading for heading, cell in zip(table.headings, table.cells[0], strict=True) if cell.strong] == [every]
+    assert every == "1d 6m" if ages == "6m" else series.x[-1] == "1d" != every
 
 
 def test_a_model_passes_through_every_younger_age():

@@ -66,11 +66,18 @@ function plotlyTrace(chart, series, index) {
   }
   const isLine = chart.kind !== "points";
   const isCrowded = isLine && series.x.length > MOST_MARKERS;
+  const point = { color, symbol: SYMBOLS[shape], size: isLine ? 7 : 12, maxdisplayed: isCrowded ? 6 : 0 };
+  if (series.chosen != null) {
+    const pick = (chosen, other) => series.x.map((_, at) => (at === series.chosen ? chosen : other));
+    Object.assign(point, { size: pick(15, point.size), line: { color: colour("text"), width: pick(2, 0) } });
+    Object.assign(point, { opacity: 1, maxdisplayed: 0 });
+  }
   return {
     ...trace,
     mode: isLine ? "lines+markers" : "markers",
     line: { color, width: 2, dash: DASHES[texture] },
-    marker: { color, symbol: SYMBOLS[shape], size: isLine ? 7 : 12, maxdisplayed: isCrowded ? 6 : 0 },
+    marker: point,
+    connectgaps: chart.x.scale === "category",
     cliponaxis: false,
   };
 }

@@ -21,7 +21,7 @@ def staleness(log: LogPath, models: Models, options: StalenessOptions, as_json: 
 
 def _show(document: "Document[Staleness]") -> None:
     from nextclick.cli.results import show_blocks
-    from nextclick.simulator.reports.staleness_page import advice, age_table
+    from nextclick.simulator.reports.staleness_page import advice, age_table, interval_table
 
     show_lines(*document.page.notes, document.page.subtitle)
-    show_blocks([age_table(document.figures), advice(document.figures)])
+    show_blocks([age_table(document.figures), interval_table(document.figures), advice(document.figures)])
