@@ -15,6 +15,7 @@ BatchSize = Annotated[int, Meta(ge=1, le=16_384)]
 SampleSize = Annotated[int, Meta(ge=0, le=65_536)]
 Epochs = Annotated[int, Meta(ge=1, le=10_000)]
 Patience = Annotated[int, Meta(ge=0)]
+Inertia = Annotated[float, Meta(ge=0, le=1e6)]
 MaxLength = Annotated[int, Meta(ge=2, le=RECENT_CLICKS)]
 
 
@@ -33,8 +34,12 @@ class OnlineConfig(NeuralConfig, frozen=True):
     """Go on training during a live run, and take in new items."""
     online_learning_rate: LearningRate = 0.002
     """For the network's own weights, during a live run."""
-    online_item_learning_rate: LearningRate = 0.08
+    online_item_learning_rate: LearningRate = 0.05
     """For the item vectors, during a live run."""
+    online_inertia: Inertia = 15.0
+    """An item's sum of squared gradients starts at this much for each of its clicks in the history. So a vector that
+    rests on many clicks is not thrown about by the next few.
+    """
 
 
 class AutogradConfig(OnlineConfig, frozen=True):

@@ -47,7 +47,7 @@ class Engine:
         self._boundary = history.cut  # the models have learned every click before it
         self._gap = self.rules.gap or FOREVER
         self._learns = not self.rules.frozen
-        self._merges_ticks = all(not isinstance(model, Guarded) or model.merges_ticks for model in models.values())
+        self._merges_ticks = all(model.merges_ticks for model in models.values())
         self._has_plug_ins = any(isinstance(model, Guarded) for model in models.values())
         self._keep = self.rules.keep if self._learns else None
         self._list_rules = ListRules(self.rules, known, catalogue)

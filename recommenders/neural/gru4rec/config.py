@@ -8,6 +8,7 @@ from nextclick.recommenders.interface import Range
 from nextclick.recommenders.neural.config import (
     BatchSize,
     DropRate,
+    Inertia,
     Layers,
     LearningRate,
     OnlineConfig,
@@ -45,6 +46,9 @@ class GRU4RecConfig(OnlineConfig, frozen=True):
     """The share of the input vector that is dropped; one-hot input has none."""
     dropout_p_hidden: DropRate = 0.3
     """The share of each layer's output that is dropped."""
+    online_learning_rate: LearningRate = 0.005
+    online_item_learning_rate: LearningRate = 0.1
+    online_inertia: Inertia = 10.0
 
     def __post_init__(self) -> None:
         if self.constrained_embedding and self.embedding:

@@ -52,7 +52,7 @@ class OnlineLearner:
         state.reserve(state.n_items + 1)
         history = Update(Sessions.of([[0, 0]] * MIN_NEW), NO_SEQ, 0, n_items=1)
         weights = {name: array[:1] if name in ITEM_TABLES else array for name, array in state.matrices.items()}
-        copy = OnlineState.start(weights | {"known": np.ones(1, np.bool_)}, history)
+        copy = OnlineState.start(weights | {"known": np.ones(1, np.bool_)}, history, inertia=0)
         OnlineLearner(copy, self._config, self._encoder, self._window).learn(history)
 
     def _learn(self, clicks: ClickPlaces, update: Update, progress: Callable[[float], None]) -> np.ndarray:

@@ -50,7 +50,10 @@ class OnlineRecommender(NeuralRecommender[ConfigT]):
         if not self.config.online:
             self._use(weights, context)
             return
-        state = OnlineState.from_weights(weights) if OnlineState.is_in(weights) else OnlineState.start(weights, history)
+        if OnlineState.is_in(weights):
+            state = OnlineState.from_weights(weights)
+        else:
+            state = OnlineState.start(weights, history, self.config.online_inertia)
         self._learner = OnlineLearner(state, self.config, self._forward, self._window)
         self._learner.catch_up(history, partial(context.progress, "learning the clicks since it was trained"))
         self._learner.warm_up()

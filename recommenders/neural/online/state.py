@@ -14,13 +14,10 @@ from nextclick.recommenders.ragged import grown
 _PREFIX = "online."
 _SQUARES = _PREFIX + "squares."
 
-SQUARES_PER_CLICK = 5.0
-"""An item starts with this sum of squared gradients for each of its clicks in the history, so that a vector which
-rests on many clicks is not thrown about by the next few.
-"""
-
 LAST_DAY_CLICKS = 100
-"""No more than so many of the last day's count, since an item that is all the rage today will soon change."""
+"""No more than so many of an item's clicks in the history's last day add to its inertia, since what is all the rage
+today will soon change.
+"""
 
 
 @dataclass
@@ -49,13 +46,13 @@ class OnlineState:
     """How many of the latest clicks came after that step."""
 
     @classmethod
-    def start(cls, weights: Weights, history: Update) -> "OnlineState":
+    def start(cls, weights: Weights, history: Update, inertia: float) -> "OnlineState":
         """For a network that has just been trained on this history. It changes no score."""
         matrices = {name: array.copy() for name, array in weights.items() if name != "known"}
         squares = {name: np.zeros(len(array), np.float32) for name, array in matrices.items()}
         n_items = len(weights["known"])
         for name in matrices.keys() & ITEM_TABLES:
-            squares[name] += SQUARES_PER_CLICK * _settled_clicks(history, n_items)
+            squares[name] += inertia * _settled_clicks(history, n_items)
         state = cls(
             matrices=matrices,
             squares=squares | {"trends": np.zeros(N_TRENDS, np.float32)},

@@ -12,6 +12,7 @@ from nextclick.recommenders.neural.online.learner import MINUTE
 from nextclick.recommenders.neural.online.recent import KEPT
 from nextclick.recommenders.spec import ModelSpec
 from tests.recommenders.neural.support import ONLINE, firsts, fitted, history_of, sessions_of, walks
+from tests.replays import engine_for, split_at
 
 TINY = "epochs=2,units=16,n_sample=16,batch_size=64"
 HISTORY = walks(200)
@@ -147,3 +148,15 @@ def test_a_long_sessions_state_is_rebuilt_from_the_same_click_whichever_list_is_
     made_up = Sessions.of([bot.clicks["item"][-RECENT_CLICKS - 50 :].tolist()])
     made_up.clicks["time"] = bot.clicks["time"][-RECENT_CLICKS - 50 :]
     np.testing.assert_allclose(at_once.vectors(made_up), at_once.vectors(bot), rtol=1e-4)
+
+
+def test_a_worker_that_is_asked_for_no_list_makes_the_same_steps():
+    clicks = [(visit, item, visit + place) for visit, walk in enumerate(HISTORY) for place, item in enumerate(walk)]
+    split = split_at(100, *clicks, tick=10_000)
+    events = split.events(split.first_seq, len(split.log))
+    asked, not_asked = (engine_for(split, spec_of("gru4rec")) for _ in range(2))
+    asked.step(events)
+    not_asked.step(events, ask=np.zeros(events.size, np.bool_))
+    (one,), (other,) = asked.models.values(), not_asked.models.values()
+    assert one.weights()["online.steps"] > 2
+    assert_same_weights(one, other)
