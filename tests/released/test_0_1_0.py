@@ -6,13 +6,14 @@ import polars as pl
 import pytest
 
 import nextclick
+from nextclick.simulator.events.batch import Events
 from nextclick.simulator.runs.summary import Summary
-from nextclick.streams.kafka.protocol.batch import Batch
-from nextclick.streams.kafka.protocol.envelope import Decoder
+from nextclick.streams.journal.batch import JournalBatch
+from nextclick.streams.journal.envelope import Decoder
+from nextclick.streams.journal.records import Frame
 from nextclick.streams.kafka.protocol.ledger import Ledger
 from nextclick.streams.kafka.protocol.records import (
     ClicksRecord,
-    Frame,
     HistoryItems,
     ResultsRecord,
     RunHeader,
@@ -87,7 +88,7 @@ def test_a_runs_kafka_records_give_its_clicks_and_its_ranks():
     header = records_of("clicks", ClicksRecord, None)[0]
     assert isinstance(header, RunHeader)
     records = records_of("clicks", ClicksRecord, header.run_id)
-    clicks = Batch.of([record for record in records if isinstance(record, Frame)]).clicks
+    clicks = Events.concatenate([JournalBatch.of(record).events for record in records if isinstance(record, Frame)])
     replayed = pl.read_parquet(LOG)[header.plan.first_seq :]
     assert (clicks.sessions, clicks.times.tolist()) == (replayed["session"].to_list(), replayed["time"].to_list())
 
