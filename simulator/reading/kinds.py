@@ -35,11 +35,11 @@ class EventSelection(NamedTuple):
 
 def kind_of(event: str, options: ReadOptions) -> int | None:
     """CART or PURCHASE for an event type that is one. A type that the user counts as a click is neither."""
-    if options.keeps_all_events or _is_among(event, options.events):
+    if options.keeps_all_events or is_among(event, options.events):
         return None
     named = _named_outcomes(options)
     for kind, types in named.items():
-        if _is_among(event, types):
+        if is_among(event, types):
             return kind
     return next((kind for kind, usual in _USUAL_OUTCOMES.items() if not named[kind] and plain(event) in usual), None)
 
@@ -77,7 +77,7 @@ def _choose_types(found: list[str], column: str, options: ReadOptions) -> list[s
             "or name another column with --event-col"
         )
     _require_present("--events", options.events, found, column)
-    return [event for event in found if _is_among(event, options.events)]
+    return [event for event in found if is_among(event, options.events)]
 
 
 def _named_outcomes(options: ReadOptions) -> dict[int, tuple[str, ...]]:
@@ -89,15 +89,15 @@ def _check_named_outcomes(found: list[str], clicks: list[str], column: str, opti
     for kind, types in _named_outcomes(options).items():
         option = f"--{KINDS[kind]}-events"
         _require_present(option, types, found, column)
-        if twice := [event for event in types if _is_among(event, taken)]:
+        if twice := [event for event in types if is_among(event, taken)]:
             raise InputError(f"{option} {quoted(twice[0])} is a click or a cart already: a type has one meaning")
         taken += types
 
 
 def _require_present(option: str, asked: Sequence[str], found: list[str], column: str) -> None:
-    if absent := [event for event in asked if not _is_among(event, found)]:
+    if absent := [event for event in asked if not is_among(event, found)]:
         raise InputError(f"{option} {quoted(absent[0])} is not in {column}, which has {listing(found)}")
 
 
-def _is_among(event: str, types: Sequence[str]) -> bool:
+def is_among(event: str, types: Sequence[str]) -> bool:
     return any(event.strip().casefold() == other.strip().casefold() for other in types)

@@ -39,6 +39,12 @@ class Bookmark(NamedTuple):
     writer: int = 0  # the offset of the last takeover before that record
     note: bytes = b""  # the latest of a frame that has been taken whole
 
+    def moved_past(self, batch: JournalBatch) -> "Bookmark":
+        """Past the events that follow it. The offset stays, since it depends on the records that held them."""
+        events = batch.events
+        time = int(events.times[-1]) if events.size else self.time
+        return self._replace(position=batch.end, n_items=self.n_items + len(events.new_item_ids), time=time)
+
 
 class EventFeed:
     """Frames that are waiting are joined, so a reader that has fallen behind takes larger steps."""
@@ -60,7 +66,7 @@ class EventFeed:
             most = min(most, batch.start.rows_until(until, batch.events))
         if batch and batch.events.size > most:
             batch, self._waiting = batch.split(most)
-            self.bookmark = _moved_past(self.bookmark, batch)
+            self.bookmark = self.bookmark.moved_past(batch)
         else:
             self._waiting = None
             self.bookmark = self._after_waiting
@@ -108,7 +114,7 @@ class EventFeed:
         joined = JournalBatch.concatenate(batches) if batches else None
         if joined and (fault := _fault_in(joined.events, self.bookmark)):
             raise self._decode.refusal(offset - 1, f"or one just before it is damaged: {fault}")
-        moved = _moved_past(self.bookmark, joined) if joined else self.bookmark
+        moved = self.bookmark.moved_past(joined) if joined else self.bookmark
         self._after_waiting = moved._replace(offset=offset, writer=writer, note=note)
         return joined
 
@@ -122,15 +128,6 @@ class EventFeed:
         if start > expected:
             problem = f"is at click {start.seq}, and events from click {expected.seq} on are missing"
             raise self._decode.refusal(offset, problem)
-
-
-def _moved_past(bookmark: Bookmark, batch: JournalBatch) -> Bookmark:
-    events = batch.events
-    return bookmark._replace(
-        position=batch.end,
-        n_items=bookmark.n_items + len(events.new_item_ids),
-        time=int(events.times[-1]) if events.size else bookmark.time,
-    )
 
 
 def _fault_in(events: Events, before: Bookmark) -> str | None:

@@ -21,7 +21,7 @@ from nextclick.streams.kafka.producer.frames import FrameWriter
 from nextclick.streams.kafka.protocol.records import RunHeader
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.kafka.protocol.shards import Shard
-from nextclick.streams.kafka.supervisor import Supervisor
+from nextclick.streams.kafka.supervisor import Supervisor, worker_role
 
 
 @dataclass(frozen=True)
@@ -84,12 +84,12 @@ def running_cluster(
         environment = dict(os.environ)
         if broker:  # a login for some other cluster would keep the workers out of this one
             environment = {name: value for name, value in os.environ.items() if not name.startswith(ENVIRONMENT_PREFIX)}
-        supervisor = Supervisor(
-            arguments, environment, folder, lambda shard: topics.marks(header).of(shard).next_seq, announce
-        )
+        supervisor = Supervisor(environment, folder, announce)
         stack.callback(supervisor.close)
         for shard in shards:
-            supervisor.start(shard)
+            supervisor.start(
+                worker_role(shard, arguments, lambda own: f"at click {topics.marks(header).of(own).next_seq}")
+            )
         cluster = Cluster(topics, header, writer, supervisor, broker, list(bundles.values()))
         _wait_for_hellos(cluster, len(shards))
         resources.progress("Starting the workers", 1)

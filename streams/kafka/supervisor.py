@@ -1,8 +1,9 @@
-"""Keeps a worker process running for each shard."""
+"""Keeps a process running for each role."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from threading import Event, Lock, Thread
+from typing import NamedTuple
 
 from nextclick.errors import EXIT_BAD_INPUT, EXIT_INTERRUPTED, InputError
 from nextclick.streams.children import Child, start_nextclick
@@ -11,66 +12,67 @@ from nextclick.streams.kafka.protocol.shards import Shard
 _FRUITLESS_DEATHS = 5
 
 
-class Supervisor:
-    """A worker that is killed is started again. One that gives up, or keeps dying at one click, fails the run."""
+class Role(NamedTuple):
+    name: str
+    """As a sentence would have it, such as "the worker for shard 0 of 2"."""
+    arguments: Sequence[str]
+    reached: Callable[[], str]
+    """How far it has come, such as "at click 7"."""
 
-    def __init__(
-        self,
-        arguments: Sequence[str],
-        environment: Mapping[str, str],
-        folder: Path,
-        reached: Callable[[Shard], int],
-        announce: Callable[[str], None],
-    ) -> None:
-        """`arguments` are those of `nextclick worker` that all shards share."""
-        self._arguments = arguments
+
+def worker_role(shard: Shard, arguments: Sequence[str], reached: Callable[[Shard], str]) -> Role:
+    own = [f"--shard={shard.index}", f"--workers={shard.count}"]
+    return Role(f"the worker for {shard}", ["worker", *arguments, *own], lambda: reached(shard))
+
+
+class Supervisor:
+    """A role that is killed is started again. One that gives up, or keeps dying in one place, fails the run."""
+
+    def __init__(self, environment: Mapping[str, str], folder: Path, announce: Callable[[str], None]) -> None:
+        """What the roles print goes into `folder`."""
         self._environment = environment
         self._folder = folder
-        self._reached = reached
         self.listeners = [announce]
-        """Each is told when a worker dies."""
-        self._children: dict[Shard, Child] = {}
+        """Each is told when a role dies."""
+        self._children: dict[str, Child] = {}
         self._closed = Event()
         self._lock = Lock()
         self._failure: Exception | None = None
 
-    def start(self, shard: Shard) -> None:
-        Thread(target=self._tend, args=[shard], name=f"nextclick-{shard}", daemon=True).start()
+    def start(self, role: Role) -> None:
+        Thread(target=self._tend, args=[role], name=f"nextclick: {role.name}", daemon=True).start()
 
     def check(self) -> None:
         if self._failure:
             raise self._failure
 
     def close(self) -> None:
-        """A worker has nothing to save, so it is simply killed."""
+        """Every role can go on after a kill, so it is simply killed."""
         with self._lock:
             self._closed.set()
         for child in self._children.values():
             child.kill()
 
-    def _tend(self, shard: Shard) -> None:
-        deaths: list[int] = []
+    def _tend(self, role: Role) -> None:
+        deaths: list[str] = []
         try:
-            while (child := self._spawn(shard)) and (code := child.wait()) and not self._closed.is_set():
+            while (child := self._spawn(role)) and (code := child.wait()) and not self._closed.is_set():
                 if code == EXIT_BAD_INPUT:
                     raise InputError(child.last_error())
                 if code > 0 and code != EXIT_INTERRUPTED:
-                    raise InputError(f"the worker for {shard} exited with {code}: {child.last_error()}")
-                deaths.append(self._reached(shard))
+                    raise InputError(f"{role.name} exited with {code}: {child.last_error()}")
+                deaths.append(role.reached())
                 if deaths.count(deaths[-1]) == _FRUITLESS_DEATHS:
-                    raise InputError(
-                        f"the worker for {shard} died {_FRUITLESS_DEATHS} times at click {deaths[-1]} (exit {code})"
-                    )
+                    raise InputError(f"{role.name} died {_FRUITLESS_DEATHS} times {deaths[-1]} (exit {code})")
                 for tell in self.listeners:
-                    tell(f"The worker for {shard} died (exit {code}); starting it again.")
+                    tell(f"{role.name.capitalize()} died (exit {code}); starting it again.")
         except Exception as error:
             self._failure = error
 
-    def _spawn(self, shard: Shard) -> Child | None:
-        arguments = ["worker", *self._arguments, f"--shard={shard.index}", f"--workers={shard.count}"]
-        log = self._folder / f"worker-{shard.index}.log"
+    def _spawn(self, role: Role) -> Child | None:
         with self._lock:
             if self._closed.is_set():
                 return None
-            self._children[shard] = start_nextclick(arguments, log, self._environment)
-            return self._children[shard]
+            log = self._folder / f"{role.name}.log"
+            self._children[role.name] = start_nextclick(role.arguments, log, self._environment)
+            return self._children[role.name]

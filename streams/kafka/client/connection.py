@@ -31,6 +31,9 @@ Reply = TypeVar("Reply")
 OUTAGE_SECONDS = 120
 """How long a broker that has answered before is waited for."""
 
+ENDLESS_OUTAGE_SECONDS = 7 * 86_400
+"""The same in a run with no end, which nobody is watching. By then the usual retention has ended the run."""
+
 CONNECT_SECONDS = 8
 """How long one that has not is, since its address may simply be wrong."""
 
@@ -43,6 +46,7 @@ class KafkaConnection:
         """`servers` is HOST:PORT, or several with commas. `outwait` is false for a broker that cannot come back."""
         self.servers = ",".join(parse_servers(servers))
         self.security = security or Security()
+        self.outage_seconds = OUTAGE_SECONDS
         self._outwait = outwait
         self._has_answered = False
 
@@ -71,14 +75,14 @@ class KafkaConnection:
         return self._client(KafkaConsumer, allow_auto_create_topics=False, metrics_enabled=False, **settings)
 
     def producer(self, **settings: Any) -> KafkaProducer:
-        patience = {"delivery_timeout_ms": OUTAGE_SECONDS * 1000, "max_block_ms": OUTAGE_SECONDS * 1000}
+        patience = dict.fromkeys(["delivery_timeout_ms", "max_block_ms"], self.outage_seconds * 1000)
         return self._client(
             KafkaProducer, allow_auto_create_topics=False, metrics_enabled=False, **patience, **settings
         )
 
     def patiently(self, attempt: Callable[[], Reply]) -> Reply:
         """Repeats it while the broker is away, busy or throttling us, and explains the error that ends it."""
-        deadline = monotonic() + (OUTAGE_SECONDS if self._has_answered and self._outwait else CONNECT_SECONDS)
+        deadline = monotonic() + (self.outage_seconds if self._has_answered and self._outwait else CONNECT_SECONDS)
         with self.explained():
             while True:
                 try:

@@ -1,15 +1,15 @@
 """A topic of one partition, as a log that is read in order and has no holes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from kafka import TopicPartition
+from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 
 from nextclick.errors import InputError
-from nextclick.streams.kafka.client.connection import OUTAGE_SECONDS, KafkaConnection, abandon
+from nextclick.streams.kafka.client.connection import KafkaConnection, abandon
 
 _FETCH_BYTES = 4 << 20
 
@@ -19,16 +19,13 @@ class Topic:
     connection: KafkaConnection
     name: str
 
+    def start(self) -> int:
+        """The offset of the oldest record that retention has left."""
+        return self._offset(KafkaConsumer.beginning_offsets)
+
     def end(self) -> int:
         """The offset of the next record to be written; 0 if the topic does not exist."""
-        partitions = self.connection.partitions_of(self.name)
-        if not partitions:
-            return 0
-        if partitions > 1:
-            raise InputError(f"the topic {self.name} has {partitions} partitions, and a run's topics have one")
-        partition = TopicPartition(self.name, 0)
-        with closing(self.connection.consumer()) as consumer:
-            return self.connection.patiently(lambda: consumer.end_offsets([partition]))[partition]
+        return self._offset(KafkaConsumer.end_offsets)
 
     def __str__(self) -> str:
         return f"the topic {self.name}"
@@ -47,6 +44,16 @@ class Topic:
             f"the topic {self.name} no longer has its record {offset}, probably through retention: "
             "the run cannot go on, so start one under another name"
         )
+
+    def _offset(self, question: Callable[..., dict[TopicPartition, int]]) -> int:
+        partitions = self.connection.partitions_of(self.name)
+        if not partitions:
+            return 0
+        if partitions > 1:
+            raise InputError(f"the topic {self.name} has {partitions} partitions, and a run's topics have one")
+        partition = TopicPartition(self.name, 0)
+        with closing(self.connection.consumer()) as consumer:
+            return self.connection.patiently(lambda: question(consumer, [partition]))[partition]
 
 
 class TopicReader:
@@ -100,6 +107,12 @@ class TopicWriter:
         with self._explained():
             self._in_flight = self._producer.send(self._topic.name, value, partition=0)
 
+    def write_now(self, value: bytes) -> int:
+        """Returns the record's offset, once the broker has it."""
+        self.write(value)
+        self.flush()
+        return self._in_flight.value.offset
+
     def flush(self) -> None:
         if self._in_flight is not None:
             with self._explained():
@@ -117,6 +130,6 @@ class TopicWriter:
                 yield
             except KafkaTimeoutError:
                 raise InputError(
-                    f"Kafka at {connection.servers} has taken no record for {OUTAGE_SECONDS} s: "
+                    f"Kafka at {connection.servers} has taken no record for {connection.outage_seconds} s: "
                     f"it is down, or the topic {self._topic.name} has been deleted"
                 ) from None

@@ -13,7 +13,7 @@ from nextclick.streams.kafka.monitor.backlog import Backlog
 from nextclick.streams.kafka.monitor.faust_stream import follow
 from nextclick.streams.kafka.monitor.shard_health import ShardHealth
 from nextclick.streams.kafka.protocol.ledger import Ledger
-from nextclick.streams.kafka.protocol.records import RunHeader, ShardResult
+from nextclick.streams.kafka.protocol.records import FromWorker, RunHeader, ShardResult
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.monitoring.board import Board
 
@@ -66,7 +66,8 @@ class Monitor:
         if isinstance(record, ShardResult):
             new = self._ledger.enter(record)
             self._run.observe(new.step, new.latencies)
-        self.shard_health.hear(record)
+        if isinstance(record, FromWorker):
+            self.shard_health.hear(record)
         if self._board and (offset + 1 >= self._written_before or self._ledger.is_complete):
             self._board.is_catching_up = False
         return self._ledger.is_complete

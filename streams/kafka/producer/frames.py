@@ -7,21 +7,19 @@ from time import monotonic, time
 
 import numpy as np
 
-from nextclick.errors import InputError
 from nextclick.simulator.events.batch import Events
-from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.plan import Plan
 from nextclick.simulator.protocol.split import Split
-from nextclick.streams.journal.batch import FRAME_BYTES, JournalBatch
-from nextclick.streams.journal.envelope import packed, seal
+from nextclick.streams.journal.batch import JournalBatch
+from nextclick.streams.journal.envelope import seal
 from nextclick.streams.journal.records import End, Frame, Position, Record
 from nextclick.streams.kafka.client.topic import TopicWriter
-from nextclick.streams.kafka.protocol.records import HistoryItems, RunHeader
+from nextclick.streams.kafka.protocol.opening import open_run, write_if_small
+from nextclick.streams.kafka.protocol.records import RunHeader
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 
 CLICKS_PER_FRAME = 4096
-_ITEMS_PER_RECORD = 8192
 
 
 class FrameWriter:
@@ -71,26 +69,13 @@ class FrameWriter:
         self._writer.close()
 
     def _begin(self, split: Split) -> None:
-        topics = self._topics
-        if not topics.clicks.end():
-            if topics.results.end() and not topics.clicks.end():  # a second producer may have just begun it
-                topics.require_unused()
-            self._write(self.header)
-            self._writer.flush()
-        _require_same_run(topics.name, topics.header(), self.header)
-        end = topics.clicks.end()
-        (last,) = topics.clicks.read(end - 1, end)
-        match topics.clicks_decoder(self.header)(*last):
+        match open_run(self._topics, self._writer, self.header, split.history):
             case End(next_seq=next_seq):
                 self.position = Position(next_seq)
                 self._has_ended = True
             case Frame() as frame:
                 self.position = JournalBatch.of(frame).end
                 self._send_missing_outcomes(split)
-            case _:
-                vocabulary = Vocabulary.of(split.history.log, split.history.log.item_ids.to_list())
-                for first in range(0, self.header.history_items, _ITEMS_PER_RECORD):
-                    self._write_items(vocabulary, first, min(first + _ITEMS_PER_RECORD, self.header.history_items))
 
     def _send_missing_outcomes(self, split: Split) -> None:
         """A producer that was killed may have sent its last click without all the outcomes that follow it."""
@@ -98,26 +83,10 @@ class FrameWriter:
         _, missing = last_click.split_rows(1 + self.position.outcomes)
         self.send(missing, np.zeros(0))
 
-    def _write_items(self, vocabulary: Vocabulary, start: int, end: int) -> None:
-        clicks = packed(vocabulary.history_clicks[start:end], "<i8")
-        if not self._write_if_small(
-            HistoryItems(first_item=start, ids=vocabulary.ids[start:end], clicks=clicks), end - start
-        ):
-            self._write_items(vocabulary, start, (start + end) // 2)
-            self._write_items(vocabulary, (start + end) // 2, end)
-
     def _write_events(self, batch: JournalBatch) -> None:
-        if not self._write_if_small(batch.as_frame(), batch.events.size):
+        if not write_if_small(self._writer, seal(batch.as_frame(), self._run_id), batch.events.size):
             for half in batch.split(batch.events.size // 2):
                 self._write_events(half)
-
-    def _write_if_small(self, record: Record, n_rows: int) -> bool:
-        value = seal(record, self._run_id)
-        if len(value) <= FRAME_BYTES:
-            self._writer.write(value)
-        elif n_rows == 1:
-            raise InputError(f"the log has an id of over {FRAME_BYTES // 1000} kB, which is too long for Kafka")
-        return len(value) <= FRAME_BYTES
 
     def _write(self, record: Record) -> None:
         self._writer.write(seal(record, self._run_id))
@@ -153,13 +122,3 @@ def produce_run(
         start = writer.next_seq
         send_split(writer, split, speed, progress=progress)
     return len(split.log) - start
-
-
-def _require_same_run(name: str, theirs: RunHeader, ours: RunHeader) -> None:
-    if theirs.run_id != ours.run_id:
-        rules = theirs.plan.rules
-        changed = [
-            field for field in rules.__struct_fields__ if getattr(rules, field) != getattr(ours.plan.rules, field)
-        ]
-        difference = f"another {changed[0]}" if changed else "other clicks or another cut"
-        raise InputError(f"the run {name} exists, with {difference}: give --run another name")

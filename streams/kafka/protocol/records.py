@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 
 from nextclick.simulator.protocol.plan import Plan
+from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.simulator.scoring.steps import Progress
 from nextclick.streams.journal.feed import Bookmark
 from nextclick.streams.journal.records import JournalRecord, Position, Record
@@ -21,6 +22,10 @@ class RunHeader(Record, tag="header", frozen=True, kw_only=True):
     plan: Plan
     history_digest: str
     history_items: int
+    source_topic: str | None = None
+    """The user's topic that ingest reads, for a run with no end."""
+    began: float = 0.0
+    """For such a run, in seconds since 1970. It tells the run from an earlier one of the same name and rules."""
 
     @property
     def run_id(self) -> bytes:
@@ -39,7 +44,7 @@ class RunHeader(Record, tag="header", frozen=True, kw_only=True):
 
     @property
     def end_seq(self) -> int:
-        return self.plan.first_seq + self.plan.clicks
+        return FOREVER if self.source_topic else self.plan.first_seq + self.plan.clicks
 
 
 class HistoryItems(Record, tag="items", frozen=True, kw_only=True):
@@ -86,5 +91,28 @@ class ShardResult(FromWorker, tag="result", frozen=True, kw_only=True):
     seconds: list[float]  # by model
 
 
+class SourceCounts(msgspec.Struct):
+    """What has become of the records of the user's topic, since the run began."""
+
+    records: int = 0
+    """Each gave the run events, or is unreadable, or was skipped."""
+    unreadable: int = 0
+    skipped: int = 0
+    """From before the cut, or with no event that the run has a use for."""
+    late: int = 0
+    """Events that were taken at the run's clock, their own time being behind it or far ahead."""
+    lost: int = 0
+    """Offsets that retention deleted before they were read. They are not among `records`."""
+
+
+class IngestStatus(Record, tag="ingest", frozen=True, kw_only=True):
+    """In `<run>.results`. It counts only records that the journal is known to cover."""
+
+    sent: float
+    counts: SourceCounts
+    behind: int
+    """The records of the user's topic that it does not cover yet."""
+
+
 ClicksRecord = RunHeader | HistoryItems | JournalRecord
-ResultsRecord = Hello | ShardResult
+ResultsRecord = Hello | ShardResult | IngestStatus

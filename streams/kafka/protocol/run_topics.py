@@ -7,6 +7,7 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.streams.journal.envelope import Decoder
 from nextclick.streams.journal.feed import Bookmark, EventFeed
 from nextclick.streams.kafka.client.connection import KafkaConnection, require_topic_name
@@ -21,8 +22,6 @@ from nextclick.streams.kafka.protocol.records import (
     ShardResult,
 )
 from nextclick.streams.kafka.protocol.shards import Marks
-
-_FOREVER = 1 << 62
 
 
 class RunTopics:
@@ -65,7 +64,7 @@ class RunTopics:
         ids: list[str] = []
         decode = self.clicks_decoder(header)
         clicks = np.zeros(header.history_items, np.int64)
-        for offset, value in self.clicks.read(1, _FOREVER):
+        for offset, value in self.clicks.read(1, FOREVER):
             record = decode(offset, value)
             if not isinstance(record, RunHeader | HistoryItems):
                 raise decode.refusal(offset, "comes before the last of the history's items")
@@ -81,8 +80,9 @@ class RunTopics:
         """Waits until a worker has joined the run."""
         if not self.results.end():
             announce(f"Waiting for a worker to join the run {self.name}.")
-        (first,) = self.results.read(0, 1)
-        return Decoder(str(self.results), Hello, header.run_id)(*first).models
+        decode = self.results_decoder(header)
+        records = (decode(*record) for record in self.results.read(0, FOREVER))
+        return next(record.models for record in records if isinstance(record, Hello))
 
     def results_so_far(self, header: RunHeader) -> Iterator[ResultsRecord]:
         decode = self.results_decoder(header)
