@@ -15,6 +15,7 @@ from nextclick.recommenders.registry import MODELS
 from nextclick.recommenders.spec import ModelSpec
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.labels import checked_label, is_folder, split_label
+from nextclick.simulator.models.outside import Outside, default_name, parse_outside
 
 Model = str | Path | Recommender
 
@@ -25,7 +26,7 @@ _FITTED_OBJECTS: WeakValueDictionary[int, Recommender] = WeakValueDictionary()
 class NamedModel:
     name: str
     """Its label, or else the MODEL as typed. Every output uses it."""
-    source: ModelSpec | Bundle | Recommender
+    source: ModelSpec | Bundle | Recommender | Outside
 
     @classmethod
     def of(cls, model: Model, label: str | None = None) -> "NamedModel":
@@ -39,7 +40,14 @@ class NamedModel:
         label, text = split_label(str(model))
         if isinstance(model, Path) or (text not in MODELS and is_folder(text)):
             return cls(label or text, Bundle.load(Path(text)))
+        if outside := parse_outside(text):
+            return cls(label or default_name(outside), outside)
         return cls(label or text, ModelSpec.parse(text))
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether its lists come from the user's own system."""
+        return isinstance(self.source, Outside)
 
     @property
     def bundle(self) -> Bundle | None:
@@ -48,6 +56,8 @@ class NamedModel:
     @property
     def spec(self) -> ModelSpec:
         """How another process can build this model."""
+        if isinstance(self.source, Outside):
+            raise _not_ours(self.name)
         if isinstance(self.source, Recommender):
             return _spec_of(self.name, self.source)
         return self.source.spec if isinstance(self.source, Bundle) else self.source
@@ -65,13 +75,17 @@ Models = Sequence[Model | NamedModel] | Mapping[str, Model]
 """In a mapping, the keys are labels."""
 
 
-def name_models(models: Models) -> list[NamedModel]:
+def name_models(models: Models, *, outside: bool = False) -> list[NamedModel]:
+    """Services and logged lists are refused, unless the caller can grade lists from `outside`."""
     if isinstance(models, Mapping):
         named = [NamedModel.of(model, label) for label, model in models.items()]
     else:
         named = [model if isinstance(model, NamedModel) else NamedModel.of(model) for model in models]
     if not named:
         raise InputError(f"name at least one model: {', '.join(MODELS)}")
+    for model in named:
+        if model.is_outside and not outside:
+            raise _not_ours(model.name)
     names = [model.name for model in named]
     for name in names:
         if names.count(name) > 1:
@@ -84,6 +98,13 @@ def load_bundle(path: Path) -> Bundle:
     label, folder = split_label(str(path))
     bundle = Bundle.load(Path(folder))
     return replace(bundle, name=label or bundle.name)
+
+
+def _not_ours(name: str) -> InputError:
+    return InputError(
+        f"{name} is a service or a file of logged lists, which only replay can grade, and not with --kafka: "
+        "here it would have to be fitted (to load-test a service, use stress --url)"
+    )
 
 
 def _spec_of(name: str, model: Recommender) -> ModelSpec:

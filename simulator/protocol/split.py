@@ -93,9 +93,13 @@ class Split:
         return last_targets(self.session_numbers, self.log.items[self.first_seq :], self.rules.grades_reloads)
 
     @cached_property
+    def scored(self) -> np.ndarray:
+        """bool[size]: which replayed clicks may grade a list."""
+        return self._last_targets if self.rules.score == "last" else np.ones(self.size, np.bool_)
+
+    @cached_property
     def _stream(self) -> LogStream:
-        scored = self._last_targets if self.rules.score == "last" else np.ones(self.size, np.bool_)
-        return LogStream(self.log, self.first_seq, scored, self.groups.codes)
+        return LogStream(self.log, self.first_seq, self.scored, self.groups.codes)
 
 
 def split_log(log: Log, rules: Rules, period: Period | None = None, test: Log | None = None) -> Split:

@@ -10,6 +10,7 @@ from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.protocol.plan import Plan
 from nextclick.simulator.replaying.folder import RunFolderWriter
 from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.runs.terms import Terms
 from nextclick.simulator.scoring.evidence import Evidence
 from nextclick.simulator.scoring.scoreboard import Scoreboard
 from nextclick.simulator.scoring.steps import Progress, Step
@@ -35,6 +36,7 @@ class Run:
         self.vocabulary = vocabulary
         self.folder = folder
         self.fit_seconds: dict[str, float] = {}
+        self.terms = Terms()
         self.summary: Summary | None = None
         """Set when the run has ended, after its folder is written or has failed to be."""
         self.batch_in_hand: BatchInHand | None = None
@@ -67,7 +69,10 @@ class Run:
         # Progress is the slowest shard's, but the figures hold what the others have graded since.
         end = max(standings.progress.time, self._last_graded_time)
         standings = standings._replace(progress=standings.progress._replace(time=end))
-        summary = Summary.of(self.plan, self.vocabulary, standings, self.evidence, self.fit_seconds)
+        summary = Summary.of(
+            self.plan, self.vocabulary, standings, self.evidence, self.fit_seconds, self.terms.baseline
+        )
+        summary = self.terms.conclude(summary)
         try:
             if self._writer:
                 summary = self._writer.write(summary)
@@ -76,7 +81,7 @@ class Run:
         return summary
 
     def abandon(self) -> None:
-        """Leaves nothing behind, for a run that failed before its first click."""
+        """Leaves nothing behind, for a run that has no figures worth keeping."""
         if self._writer:
             self._writer.discard()
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from nextclick.simulator.events.times import parse_time
+from nextclick.simulator.reports.baseline_tables import lift_tables, requirement_tables
 from nextclick.simulator.reports.leaderboard import (
     differences_table,
     estimate_cell,
@@ -91,7 +92,12 @@ def _pairing_notes(comparison: Comparison) -> list[str]:
 
 def decision_blocks(comparison: Comparison, anonymous: bool = False) -> list[Block]:
     models, k, verdict = comparison.models, comparison.k, comparison.verdict
-    blocks: list[Block] = [verdict_callout(verdict, anonymous), leaderboard(models, k, verdict.metric)]
+    blocks: list[Block] = [
+        verdict_callout(verdict, anonymous),
+        *requirement_tables(comparison.requirements),
+        *lift_tables(models, k, verdict),
+        leaderboard(models, k, verdict.metric),
+    ]
     return [*blocks, differences_table(models, k, verdict)] if len(models) > 1 else blocks
 
 

@@ -14,11 +14,12 @@ from nextclick.errors import InputError
 from nextclick.simulator.runs.decision import with_decision
 from nextclick.simulator.runs.stored_run import StoredRun
 from nextclick.simulator.runs.summary import ModelSummary, Summary, interval_ends
-from nextclick.simulator.runs.terms import require_among
+from nextclick.simulator.runs.terms import Terms, require_among
 from nextclick.simulator.scoring.breakdowns import Group, break_down
 from nextclick.simulator.scoring.intervals import Estimate, Sample, accuracy_of
 from nextclick.simulator.scoring.lift import lifts_by_model
 from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, EVERY_METRIC, Metric, require_metric
+from nextclick.simulator.scoring.requirements import ModelCheck
 from nextclick.simulator.scoring.verdict import Circumstances, Verdict, judge
 
 FORMAT_VERSION = 1
@@ -36,6 +37,7 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     """With differences from the verdict's reference. A name that several runs use is followed by its run's."""
     groups: list[Group]
     runs: dict[str, Summary]
+    requirements: tuple[ModelCheck, ...] = ()
 
     @property
     def first_run(self) -> Summary:
@@ -88,17 +90,21 @@ def frame_of(rows: Sequence[dict]) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None).cast({pl.Null: pl.Float64})
 
 
-def build_report(folders: Sequence[str | Path], metric: Metric = DECIDING, baseline: str | None = None) -> Report:
+def build_report(
+    folders: Sequence[str | Path], metric: Metric = DECIDING, baseline: str | None = None, require: Sequence[str] = ()
+) -> Report:
     require_metric(metric)
     paths = list(dict.fromkeys(Path(folder).resolve() for folder in folders))
     if not paths:
         raise InputError("name at least one run folder")
     # A report is for sending on, so it names its runs by no more of their paths than tells them apart.
     common = os.path.commonpath([path.parent for path in paths])
-    return report_of([StoredRun.read(path, str(path.relative_to(common))) for path in paths], metric, baseline)
+    return report_of([StoredRun.read(path, str(path.relative_to(common))) for path in paths], metric, baseline, require)
 
 
-def report_of(runs: Sequence[StoredRun], metric: Metric = DECIDING, baseline: str | None = None) -> Report:
+def report_of(
+    runs: Sequence[StoredRun], metric: Metric = DECIDING, baseline: str | None = None, require: Sequence[str] = ()
+) -> Report:
     """Without a `baseline`, each set of runs keeps that of its first run that has one."""
     sets: list[list[StoredRun]] = []
     for run in runs:
@@ -108,7 +114,7 @@ def report_of(runs: Sequence[StoredRun], metric: Metric = DECIDING, baseline: st
             sets.append([run])
     if baseline is not None:
         require_among(baseline, [label for runs in sets for label in _labels(runs).values()])
-    return Report(comparisons=[_compare(runs, metric, baseline) for runs in sets])
+    return Report(comparisons=[_compare(runs, metric, _terms_of(runs, baseline, require)) for runs in sets])
 
 
 def _labels(runs: list[StoredRun]) -> dict[tuple[str, str], str]:
@@ -119,6 +125,15 @@ def _labels(runs: list[StoredRun]) -> dict[tuple[str, str], str]:
         for run in runs
         for name in run.summary.models
     }
+
+
+def _terms_of(runs: list[StoredRun], baseline: str | None, require: Sequence[str]) -> Terms:
+    """A single run keeps its requirements, unless others are given or the baseline changes."""
+    baseline = _baseline_of(runs, baseline)
+    first = runs[0].summary
+    if not require and len(runs) == 1 and baseline == first.verdict.baseline:
+        require = list(dict.fromkeys(check.requirement for check in first.requirements))
+    return Terms.of(list(_labels(runs).values()), baseline, require)
 
 
 def _baseline_of(runs: list[StoredRun], chosen: str | None) -> str | None:
@@ -139,12 +154,12 @@ def _shared_seqs(runs: list[StoredRun]) -> np.ndarray:
     return reduce(lambda shared, seqs: shared[np.isin(shared, seqs)], (run.grades.seqs for run in runs))
 
 
-def _compare(runs: list[StoredRun], metric: Metric, chosen_baseline: str | None) -> Comparison:
+def _compare(runs: list[StoredRun], metric: Metric, terms: Terms) -> Comparison:
     first = runs[0].summary
     targets = _shared_targets(runs)
     sample = Sample(targets["session_start"].to_numpy())
     labels = _labels(runs)
-    baseline = _baseline_of(runs, chosen_baseline)
+    baseline = terms.baseline
     models: dict[str, ModelSummary] = {}
     ranks: dict[str, np.ndarray] = {}
     for run in runs:
@@ -174,6 +189,7 @@ def _compare(runs: list[StoredRun], metric: Metric, chosen_baseline: str | None)
         models=models,
         groups=break_down(targets, ranks, first.k, first.tail_clicks),
         runs={run.name: run.summary for run in runs},
+        requirements=terms.checks(models),
     )
 
 

@@ -1,6 +1,6 @@
 """The sentence that opens a result with a baseline: what to do, and the lifts that say so."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import msgspec
 
@@ -8,22 +8,26 @@ from nextclick.simulator.runs.summary import ModelSummary
 from nextclick.simulator.scoring.intervals import Estimate
 from nextclick.simulator.scoring.metrics import Metric, heading
 from nextclick.simulator.scoring.verdict import Verdict
+from nextclick.simulator.wording import counted
 
 
 def with_decision(verdict: Verdict, models: Mapping[str, ModelSummary], k: int, partial: bool) -> Verdict:
     """With a baseline, the decision takes the headline, and the winner's sentence becomes the first reason."""
     headline = verdict.headline
-    reasons = [*verdict.reasons, *_logged_cautions(models)]
+    reasons = [*verdict.reasons, *_cautions(models, k)]
     baseline = verdict.baseline
     others = [name for name in models if name != baseline]
     if baseline is not None and others and models[baseline].predictions:
         challenger = max(others, key=lambda name: getattr(models[name], verdict.metric))
         reasons.insert(0, headline)
-        headline = _decision(challenger, models[challenger], baseline, verdict.metric, k, partial)
+        headline = _decision(challenger, baseline, models, verdict.metric, k, partial)
     return msgspec.structs.replace(verdict, headline=headline, reasons=tuple(reasons))
 
 
-def _decision(name: str, model: ModelSummary, baseline: str, metric: Metric, k: int, partial: bool) -> str:
+def _decision(
+    name: str, baseline: str, models: Mapping[str, ModelSummary], metric: Metric, k: int, partial: bool
+) -> str:
+    model = models[name]
     clicks = model.lift.get("hr")
     if clicks is None:
         return f"{baseline} never listed the next click, so there is no lift over it to give: check its lists."
@@ -34,8 +38,13 @@ def _decision(name: str, model: ModelSummary, baseline: str, metric: Metric, k: 
         direction = "higher" if deciding.sign > 0 else "lower"
         findings.append(f"its {heading(metric, k)} is {abs(deciding.value):.1%} {direction} ({_interval(deciding)})")
         lifts.append(deciding)
-    advice = "The replay is unfinished" if partial else _advice(name, baseline, lifts)
-    return f"{advice}: {'so far, ' * partial}against {baseline}, {', and '.join(findings)}."
+    evidence = f"against {baseline}, {', and '.join(findings)}."
+    if partial:
+        return f"The replay is unfinished: so far, {evidence}"
+    length = min(its.longest_list or k for its in (model, models[baseline]))
+    if length < k:
+        return f"Run this again with -k {length}, as the lists differ in length: {evidence}"
+    return f"{_advice(name, baseline, lifts)}: {evidence}"
 
 
 def _advice(name: str, baseline: str, lifts: list[Estimate]) -> str:
@@ -62,10 +71,18 @@ def _interval(lift: Estimate) -> str:
     )
 
 
-def _logged_cautions(models: Mapping[str, ModelSummary]) -> list[str]:
-    return [
-        f"The lists of {name} are logged ones. Visitors saw them and clicked on them, which favours {name}: "
-        "a lead over it is likely understated, and its own lead overstated."
-        for name, model in models.items()
-        if model.origin == "logged"
-    ]
+def _cautions(models: Mapping[str, ModelSummary], k: int) -> Iterator[str]:
+    """What makes a comparison with lists from outside uneven."""
+    if len(models) == 1:
+        return
+    for name, model in models.items():
+        if model.longest_list and model.longest_list < k:
+            yield (
+                f"No list of {name} has more than {counted(model.longest_list, 'item')}, and the others may have {k}: "
+                f"give -k {model.longest_list} for an even comparison."
+            )
+        if model.origin == "logged":
+            yield (
+                f"Logged lists favour the logged system: visitors saw those of {name}, which shaped their next clicks. "
+                "Another model may do better live than it does here."
+            )

@@ -52,6 +52,8 @@ class ModelSummary(msgspec.Struct, frozen=True, kw_only=True):
     """By metric, the difference from the baseline as a share of the baseline's figure."""
     origin: Origin = "model"
     """Where its lists came from."""
+    longest_list: int | None = None
+    """Of lists from outside, which are never filled."""
 
     @classmethod
     def of(cls, score: Score, fit_seconds: float = 0.0) -> "ModelSummary":

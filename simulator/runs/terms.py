@@ -9,19 +9,27 @@ from nextclick.errors import InputError
 from nextclick.simulator.runs.decision import with_decision
 from nextclick.simulator.runs.summary import ModelSummary, Origin, Summary
 from nextclick.simulator.scoring.metrics import ACCURACY
-from nextclick.simulator.scoring.requirements import LIFT, SHARE, ModelCheck, Requirement
+from nextclick.simulator.scoring.requirements import LIFT, LIFT_SUFFIX, SHARE, ModelCheck, Requirement
 from nextclick.simulator.wording import listing, quoted
 
-_LIFT = ".lift"
-_SCALES = dict.fromkeys((*ACCURACY, "coverage"), SHARE) | {metric + _LIFT: LIFT for metric in ACCURACY}
+_SCALES = dict.fromkeys((*ACCURACY, "coverage"), SHARE) | {metric + LIFT_SUFFIX: LIFT for metric in ACCURACY}
+
+
+@dataclass
+class OutsideRecord:
+    """What a run has seen so far of a system whose lists come from outside."""
+
+    origin: Origin
+    longest_list: int = 0
+    n_filled_lists: int = 0
+    lists_logged_items: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
     baseline: str | None = None
     requirements: Sequence[Requirement] = ()
-    origins: Mapping[str, Origin] = field(default_factory=dict)
-    """Of the models whose lists come from outside."""
+    outside: Mapping[str, OutsideRecord] = field(default_factory=dict)
     unlogged_clicks: int = 0
 
     @classmethod
@@ -31,32 +39,33 @@ class Terms:
             require_among(baseline, names)
         requirements = [Requirement.parse(text, _SCALES, "hr>=0.3 or mrr.lift>=-2%") for text in require]
         for requirement in requirements:
-            if baseline is None and requirement.metric.endswith(_LIFT):
+            if baseline is None and requirement.metric.endswith(LIFT_SUFFIX):
                 raise InputError(f"the requirement {requirement.text!r} is on a lift, which needs --baseline")
         return cls(baseline=baseline, requirements=requirements)
 
     def conclude(self, summary: Summary) -> Summary:
         """The summary with its models' origins, the decision and the checks."""
-        models = {
-            name: msgspec.structs.replace(model, origin=self.origins.get(name, "model"))
-            for name, model in summary.models.items()
-        }
+        models = dict(summary.models)
+        for name, record in self.outside.items():
+            models[name] = msgspec.structs.replace(models[name], origin=record.origin, longest_list=record.longest_list)
         return msgspec.structs.replace(
             summary,
             models=models,
             verdict=with_decision(summary.verdict, models, summary.k, summary.partial),
             unlogged_clicks=self.unlogged_clicks,
-            requirements=self._checks(models),
+            requirements=self.checks(models),
         )
 
-    def _checks(self, models: Mapping[str, ModelSummary]) -> tuple[ModelCheck, ...]:
+    def checks(self, models: Mapping[str, ModelSummary]) -> tuple[ModelCheck, ...]:
         checks = []
         for name, model in models.items():
             if name == self.baseline:
                 continue
             for requirement in self.requirements:
                 figure = _figure(model, requirement.metric)
-                checks.append(ModelCheck(name, requirement.text, figure, requirement.is_met_by(figure)))
+                checks.append(
+                    ModelCheck(name, requirement.text, requirement.metric, figure, requirement.is_met_by(figure))
+                )
         return tuple(checks)
 
 
@@ -69,7 +78,7 @@ def require_among(baseline: str, names: Sequence[str]) -> None:
 
 def _figure(model: ModelSummary, metric: str) -> float | None:
     """A lift is judged by the worse end of its interval."""
-    if not metric.endswith(_LIFT):
+    if not metric.endswith(LIFT_SUFFIX):
         return getattr(model, metric)
-    lift = model.lift.get(metric.removesuffix(_LIFT))
+    lift = model.lift.get(metric.removesuffix(LIFT_SUFFIX))
     return lift.low if lift else None

@@ -1,5 +1,6 @@
 """The engine with a grader behind it: what an embedded run, a Kafka worker and the HTTP server all call."""
 
+from collections.abc import Callable
 from time import perf_counter
 
 import numpy as np
@@ -17,17 +18,10 @@ from nextclick.simulator.scoring.unavailable import count_unavailable_targets
 
 
 class GradedEngine(Engine):
-    def __init__(
-        self,
-        history: History,
-        known: Update,
-        models: dict[str, Recommender],
-        catalogue: Catalogue,
-        n_lists: int | None = None,
-    ) -> None:
-        """`n_lists` is how many lists `answer` gives for each click, if not one for each model."""
+    def __init__(self, history: History, known: Update, models: dict[str, Recommender], catalogue: Catalogue) -> None:
         super().__init__(history, known, models, catalogue)
-        self._grader = Grader(n_lists or len(models), self.rules, self.next_seq)
+        self._grader = Grader(len(models), self.rules, self.next_seq)
+        self._complete: Callable[[Answers], Answers] = lambda answers: answers
         self._first_seq = self.next_seq
         self._unavailable_targets = 0
         self.idle_until(self.time)  # loads the kernels now, so that the first click does not wait for them
@@ -37,6 +31,11 @@ class GradedEngine(Engine):
         counts = (self._grader.reloads, self._unavailable_targets)
         return Progress(self.next_seq, self.time, len(self.item_ids), self.open_sessions, *counts)
 
+    def add_outside_lists(self, n_lists: int, complete: Callable[[Answers], Answers]) -> None:
+        """Before the first click. `complete` adds lists from outside to each batch's, making `n_lists` for a click."""
+        self._grader = Grader(n_lists, self.rules, self.next_seq)
+        self._complete = complete
+
     def step(self, events: Events, ask: np.ndarray | None = None, wishes: Wishes | None = None) -> Step:
         """`Engine.answer`, and the grades that these clicks give to earlier lists.
 
@@ -44,7 +43,7 @@ class GradedEngine(Engine):
         """
         started = perf_counter()
         tracing = self._start_tracing(events)  # first, since the batch may end the sessions that it needs
-        answers = self.answer(events, ask, wishes)
+        answers = self._complete(self.answer(events, ask, wishes))
         graded = answers if wishes is None else answers._replace(lists=answers.lists[:, :, : self.rules.k].copy())
         grades = self._grader.grade(graded)
         if self.catalogue.bars_items:

@@ -24,6 +24,7 @@ class Scale(NamedTuple):
 
 SHARE = Scale({"": 1, "%": 100}, most=1)
 LIFT = Scale({"": 1, "%": 100}, least=-1)
+LIFT_SUFFIX = ".lift"
 
 
 class Requirement(NamedTuple):
@@ -66,6 +67,11 @@ class ModelCheck(msgspec.Struct, frozen=True):
 
     model: str
     requirement: str
+    metric: str
     measured: float | None
     """For a lift, the lower end of its interval. None if there is too little to measure it on."""
     met: bool
+
+    @property
+    def is_on_lift(self) -> bool:
+        return self.metric.endswith(LIFT_SUFFIX)

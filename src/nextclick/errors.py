@@ -1,5 +1,6 @@
 """The errors that users are meant to see, and the codes with which a command exits."""
 
+EXIT_REQUIREMENT_NOT_MET = 1
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 

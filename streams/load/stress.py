@@ -9,7 +9,7 @@ import msgspec
 from nextclick.errors import InputError
 from nextclick.simulator.events.times import format_time
 from nextclick.simulator.models.fitting import Resources, fit_bundle
-from nextclick.simulator.models.named import NamedModel
+from nextclick.simulator.models.named import NamedModel, name_models
 from nextclick.simulator.protocol.split import Split
 from nextclick.simulator.reading.reader import Source
 from nextclick.simulator.replaying.options import Options, load_split, rules_of
@@ -74,7 +74,7 @@ def _measure(
     requirements = [each for each in requirements if each not in floors]
     deployment = target.deployment()
     service = _users_service(target, load, options) if target.url is not None else None
-    models = [] if target.model is None else [NamedModel.of(target.model)]
+    models = [] if target.model is None else name_models([target.model])
     resources.progress("Reading the log", 0)
     split = load_split(source, options, models)
     split.require_test_clicks()

@@ -9,7 +9,7 @@ from nextclick.jobs.documents import Document, Figures, UnsavedDocumentError
 
 def run_and_show(
     job: Callable[[Caller], Document[Figures]], show: Callable[[Document[Figures]], None], as_json: bool
-) -> None:
+) -> Document[Figures]:
     """The figures are shown even if they cannot be saved."""
 
     def show_figures(document: Document[Figures]) -> None:
@@ -27,3 +27,4 @@ def run_and_show(
     show_figures(document)
     if not as_json:
         show_lines("", *(f"Wrote {path}" for path in document.paths))
+    return document

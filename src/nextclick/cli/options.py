@@ -12,12 +12,11 @@ import typer
 from nextclick.options.declaration import DeclaredOption, flag_of, options_in
 
 _MODEL_HELP = "name@preset:key=value,... (both parts optional), package.module:Class, or a bundle's path."
+_COMPARING_HELP = "Repeat it to compare; NAME=MODEL labels it. replay also takes a URL, or logged:file=FILE."
 
 LogPath = Annotated[str, typer.Argument(metavar="LOG", help="A file, folder or glob of clicks.", show_default=False)]
 OneModel = Annotated[str, typer.Option("--model", "-m", metavar="MODEL", help=_MODEL_HELP)]
-Models = Annotated[
-    list[str], typer.Option("--model", "-m", metavar="MODEL", help=f"{_MODEL_HELP} Repeat it to compare.")
-]
+Models = Annotated[list[str], typer.Option("--model", "-m", metavar="MODEL", help=f"{_MODEL_HELP} {_COMPARING_HELP}")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
 Linger = Annotated[
     str | None, typer.Option(metavar="DURATION", help="Keep serving this long after the end, such as 30s.")

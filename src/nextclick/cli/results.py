@@ -8,14 +8,16 @@ import rich.table
 from rich.text import Text
 
 from nextclick.cli.terminal import announce, print_json, show_lines, stdout, table_of
-from nextclick.errors import EXIT_INTERRUPTED
+from nextclick.errors import EXIT_INTERRUPTED, EXIT_REQUIREMENT_NOT_MET
 from nextclick.simulator.events.times import SECOND
 from nextclick.simulator.interrupts import stop_requests
 from nextclick.simulator.replaying.folder import REPORT_FILE
+from nextclick.simulator.reports.baseline_tables import lift_tables, measured, requirement_tables
 from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, reload_notes, verdict_callout
 from nextclick.simulator.reports.pages.blocks import Block, Callout, Cell, Table
 from nextclick.simulator.reports.report_page import scope
 from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.scoring.requirements import ModelCheck
 
 
 def show_results(summary: Summary, folder: Path, as_json: bool) -> None:
@@ -27,8 +29,12 @@ def show_results(summary: Summary, folder: Path, as_json: bool) -> None:
 def show_summary(summary: Summary, as_json: bool) -> None:
     if as_json:
         print_json(summary)
+        announce_unmet(summary.requirements)
         return
-    show_blocks([leaderboard(summary.models, summary.k, summary.verdict.metric)])
+    verdict = summary.verdict
+    if verdict.baseline:
+        show_blocks([verdict_callout(verdict), *lift_tables(summary.models, summary.k, verdict)])
+    show_blocks([leaderboard(summary.models, summary.k, verdict.metric)])
     show_lines(
         *partial_notes(summary),
         scope(summary),
@@ -36,8 +42,18 @@ def show_summary(summary: Summary, as_json: bool) -> None:
         *reload_notes(summary),
         f"{summary.unseen_target_share:.1%} of the targets are items that the history does not have.",
     )
-    if len(summary.models) > 1 or summary.verdict.reasons:
-        show_blocks([verdict_callout(summary.verdict)])
+    if not verdict.baseline and (len(summary.models) > 1 or verdict.reasons):
+        show_blocks([verdict_callout(verdict)])
+        if len(summary.models) > 1 and any(model.origin != "model" for model in summary.models.values()):
+            show_lines("For the lift over your own system, name it with --baseline, here or in nextclick report.")
+    show_blocks(requirement_tables(summary.requirements))
+
+
+def announce_unmet(checks: Iterable[ModelCheck]) -> None:
+    """With --json, this is what explains exit code 1 to a person."""
+    for check in checks:
+        if not check.met:
+            announce(f"{check.model} does not meet {check.requirement}: {measured(check)}")
 
 
 def show_blocks(blocks: Iterable[Block]) -> None:
@@ -60,6 +76,8 @@ def end_run(summary: Summary, linger: int | None) -> None:
         if linger is None:
             announce("The dashboard stays up until you press Ctrl-C.")
         stop.wait(None if linger is None else linger / SECOND)
+    if not summary.passed:
+        sys.exit(EXIT_REQUIREMENT_NOT_MET)
 
 
 def _rich_table(block: Table) -> rich.table.Table:

@@ -1,6 +1,5 @@
 """Results go to standard output, and all else to standard error. Users' text is never read as markup."""
 
-import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -10,6 +9,8 @@ from typing import TYPE_CHECKING
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from nextclick.cli.typed_command import typed_command
 
 if TYPE_CHECKING:
     from nextclick.jobs.caller import Caller
@@ -62,7 +63,7 @@ def terminal_caller() -> Iterator["Caller"]:
     from nextclick.recommenders.kernels.compiler import CompilationListener
 
     CompilationListener(lambda: announce("Compiling kernels for this machine; later runs skip this."))
-    command = shlex.join(["nextclick", *sys.argv[1:]])
+    command = typed_command(sys.argv[1:])
     if stderr.is_terminal:
         from nextclick.cli.progress_bars import ProgressBars
 

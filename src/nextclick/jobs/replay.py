@@ -6,15 +6,17 @@ from pathlib import Path
 
 from nextclick.errors import InputError
 from nextclick.jobs.caller import SILENT, Caller
+from nextclick.jobs.outside import endpoints_of, entered
 from nextclick.options.declaration import only, with_defaults
 from nextclick.options.log import Options
-from nextclick.options.replays import ReplayOptions
+from nextclick.options.replays import ReplayOptions, ServiceOptions
 from nextclick.simulator.models.named import Models, name_models
 from nextclick.simulator.protocol.pacing import parse_speed
 from nextclick.simulator.reading.reader import Source
 from nextclick.simulator.replaying.embedded import open_run, replay_embedded
-from nextclick.simulator.replaying.options import load_split
+from nextclick.simulator.replaying.options import load_split, read_options_of, rules_of
 from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.runs.terms import Terms
 from nextclick.simulator.stored import require_vacant
 from nextclick.streams.kafka.deployment import Deployment
 from nextclick.streams.listening import LOOPBACK
@@ -30,7 +32,10 @@ def replayed(source: Source, models: Models, options: ReplayOptions, caller: Cal
     )
     resources = caller.resources(options)
     speed = parse_speed(options["speed"])
-    named_models = name_models(models)
+    named_models = name_models(models, outside=deployment is None)
+    terms = Terms.of([model.name for model in named_models], options["baseline"], options["require"])
+    log_options = only(Options, options)
+    endpoints = endpoints_of(named_models, only(ServiceOptions, options), rules_of(log_options, named_models).k)
     folder = Path(options["out"]) if options["out"] else None
     if folder:
         require_vacant(folder)
@@ -42,10 +47,14 @@ def replayed(source: Source, models: Models, options: ReplayOptions, caller: Cal
 
             server = stack.enter_context(RunServer(options["host"] or LOOPBACK, options["port"], options["allow_host"]))
         caller.progress("Reading the log", 0)
-        split = load_split(source, only(Options, options), named_models)
+        split = load_split(source, log_options, named_models)
+        split.require_test_clicks()
+        contestants = stack.enter_context(entered(named_models, endpoints, split, read_options_of(log_options)))
         caller.progress("Reading the log", 1)
-        run = open_run(split, named_models, folder, caller.command)
-        for note in split.log.notes:
+        notes = [note for contestant in contestants for note in contestant.notes]
+        run = open_run(split, named_models, folder, caller.command, notes)
+        run.terms = terms
+        for note in run.plan.notes:
             caller.announce(note)
         board = None
         if server:
@@ -56,7 +65,7 @@ def replayed(source: Source, models: Models, options: ReplayOptions, caller: Cal
             server.show_board(board)
             caller.announce(server.describe())
         if deployment is None:
-            yield replay_embedded(run, split, named_models, resources, speed)
+            yield replay_embedded(run, split, named_models, resources, speed, contestants)
         else:
             from nextclick.streams.kafka.replay import replay_on_kafka  # Faust is slow to import
 

@@ -14,7 +14,7 @@ from nextclick.simulator.runs.comparison import Report, build_report
 def report_runs(runs: Sequence[str | Path], options: ReportOptions) -> Document[Report]:
     options = with_defaults(ReportOptions, options)
     paths = export_paths(Path(options["out"]), "report") if options["out"] else []
-    report = build_report(runs, options["metric"])
+    report = build_report(runs, options["metric"], options["baseline"], options["require"])
     document = Document(report, report_page(report), report.table(), paths)
     document.save()
     return document

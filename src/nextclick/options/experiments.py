@@ -25,7 +25,19 @@ class MetricOption(TypedDict, total=False):
     metric: Annotated[Metric, Option("The metric that decides.", default="mrr")]
 
 
-class ReportOptions(DocumentsOption, MetricOption, total=False):
+class TermsOptions(TypedDict, total=False):
+    baseline: Annotated[str | None, Option("Give the other models' lift over this one.", "NAME")]
+    require: Annotated[
+        Sequence[str],
+        Option(
+            "Exit with 1 unless all models but the baseline reach this, such as 'mrr.lift>=-2%'; repeatable.",
+            "RULE",
+            default=(),
+        ),
+    ]
+
+
+class ReportOptions(DocumentsOption, MetricOption, TermsOptions, total=False):
     pass
 
 

@@ -1,8 +1,12 @@
 """The options of `demo`, `inspect`, `replay` and `train`."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, TypedDict
 
-from nextclick.options.log import GapOption, Options, ReadingOptions, TestDaysOption, TrainingOptions
+from nextclick.options.declaration import Option
+from nextclick.options.experiments import TermsOptions
+from nextclick.options.log import Duration, GapOption, Options, ReadingOptions, TestDaysOption, TrainingOptions
 from nextclick.options.running import (
     DASHBOARD_PORT,
     SPEED,
@@ -12,6 +16,8 @@ from nextclick.options.running import (
     RunFolderOption,
     ThreadsOption,
 )
+
+_service = partial(Option, panel="Your own service")
 
 
 class DemoOptions(RunFolderOption, ListeningOptions, ThreadsOption, total=False):
@@ -23,7 +29,29 @@ class InspectOptions(ReadingOptions, GapOption, TestDaysOption, total=False):
     pass
 
 
-class ReplayOptions(RunFolderOption, ListeningOptions, HardwareOptions, Options, DeploymentOptions, total=False):
+class ServiceOptions(TypedDict, total=False):
+    """For the models that are URLs. A value that starts with `NAME=` is for that one alone."""
+
+    body: Annotated[
+        Sequence[str], _service("JSON to POST, with the URL's placeholders.", "[NAME=]TEMPLATE", default=())
+    ]
+    header: Annotated[Sequence[str], _service("Repeatable.", "'[NAME=]FIELD: VALUE'", default=())]
+    list_path: Annotated[
+        Sequence[str], _service("Where the answer has its list; by default $, the whole.", "[NAME=]PATH", default=())
+    ]
+    timeout: Annotated[Duration, _service("End the run if an answer takes longer.", "DURATION", fallback="30s")]
+
+
+class ReplayOptions(
+    RunFolderOption,
+    TermsOptions,
+    ListeningOptions,
+    HardwareOptions,
+    Options,
+    ServiceOptions,
+    DeploymentOptions,
+    total=False,
+):
     speed: Annotated[str | float, SPEED]
     port: Annotated[int | None, DASHBOARD_PORT]
 

@@ -14,7 +14,8 @@ from nextclick.streams.load.targets.list_path import ListPath
 from nextclick.streams.load.targets.template import RequestTemplate
 from nextclick.streams.load.traffic.workload import Workload
 
-_SWEEP_SECONDS = 0.05
+SWEEP_SECONDS = 0.05
+_QUOTED_BYTES = 120
 _MOST_AT_ONCE = 1024  # a generator that is behind must still read its answers
 
 
@@ -25,6 +26,17 @@ class Endpoint:
     k: int
     timeout: float
     connections: int
+
+    def explain(self, cause: str, answer: bytes) -> str:
+        """Why a request failed, with the start of what came back."""
+        where = f" at --list-path {self.list_path.text}" if cause == NO_LIST else ""
+        start = answer[:_QUOTED_BYTES].decode(errors="replace")
+        return f"{cause}{where}: {start!r}" if start else f"{cause}{where}"
+
+
+def fault_of(status: int) -> str:
+    """Of an answer that gave no list."""
+    return f"got HTTP {status}" if status >= 300 else NO_LIST
 
 
 class Sender:
@@ -70,7 +82,7 @@ class Sender:
             return self.failed(request, TIMED_OUT)
         if status >= 300 or (listed := endpoint.list_path.read(body)) is None:
             self.last_bad_answer = body
-            return self.failed(request, f"got HTTP {status}" if status >= 300 else NO_LIST)
+            return self.failed(request, fault_of(status))
         self.responses.latencies[request] = latency
         if not listed:
             self.responses.empty_lists += 1
@@ -101,8 +113,8 @@ class Sender:
             self._pool.dispatch()
             if now >= next_sweep:
                 self._pool.abandon_silent(self._endpoint.timeout)
-                next_sweep = now + _SWEEP_SECONDS
-            await asyncio.sleep(min(-self._age(request), _SWEEP_SECONDS) if request < size else _SWEEP_SECONDS)
+                next_sweep = now + SWEEP_SECONDS
+            await asyncio.sleep(min(-self._age(request), SWEEP_SECONDS) if request < size else SWEEP_SECONDS)
         self._pool.close()
         await asyncio.sleep(0)  # a transport closes its socket on the loop's next turn
 

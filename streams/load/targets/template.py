@@ -18,7 +18,8 @@ Escape = Callable[[str], str]
 class RequestTemplate:
     """A GET, or with a JSON body a POST. Ids are escaped for the place that they are put in."""
 
-    def __init__(self, url: str, body: str | None = None, headers: Sequence[str] = ()) -> None:
+    def __init__(self, url: str, body: str | None = None, headers: Sequence[str] = (), called: str = "--url") -> None:
+        """`called` is how errors refer to the URL."""
         try:
             parts = urlsplit(url)
             self.uses_tls = parts.scheme == "https"
@@ -26,11 +27,11 @@ class RequestTemplate:
             self.port = parts.port or (443 if self.uses_tls else 80)
             self.host.encode("idna")  # as every connection will
         except ValueError as error:
-            raise InputError(f"--url is not a URL: {error}") from None
+            raise InputError(f"{called} is not a URL: {error}") from None
         if parts.scheme not in ("http", "https") or not self.host or re.search(r"[{\s]", parts.netloc):
-            raise InputError("--url starts with http:// or https:// and a host, which has no placeholder")
+            raise InputError(f"{called} starts with http:// or https:// and a host, which has no placeholder")
         if "@" in parts.netloc:
-            raise InputError("--url cannot hold a password: give --header 'Authorization: ...'")
+            raise InputError(f"{called} cannot hold a password: give --header 'Authorization: ...'")
         self.label = f"{parts.scheme}://{parts.netloc}{parts.path}"
         """Without the query, which may hold a key."""
 
@@ -43,7 +44,7 @@ class RequestTemplate:
             choices = ", ".join(f"{{{name}}}" for name in _PLACEHOLDERS)
             raise InputError(f"there is no placeholder {{{min(unknown)}}}; choose from {choices}")
         if not names & {"item", "items"}:
-            raise InputError("--url or --body needs the placeholder {item} or {items}")
+            raise InputError(f"{called} or --body needs the placeholder {{item}} or {{items}}")
         self.needs_prefix = "items" in names
         defaults = {"host": parts.netloc, "user-agent": "nextclick", "accept": "application/json"}
         fields = defaults | ({} if body is None else {"content-type": "application/json"}) | dict(map(_header, headers))

@@ -1,0 +1,1 @@
+"""Reading the lists that a recommender really served."""

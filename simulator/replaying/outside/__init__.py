@@ -1,0 +1,1 @@
+"""The lists of the user's own system, graded beside those of our models."""
