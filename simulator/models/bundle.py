@@ -4,7 +4,7 @@ Indexes and counts are rebuilt from the history on loading. That takes about as 
 keeps their layout out of the format.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -25,6 +25,9 @@ FORMAT_VERSION = 2
 _MANIFEST_FILE = "bundle.json"
 _WEIGHTS_FILE = "weights.safetensors"
 _ITEM_TABLE_FILE = "item_table.parquet"
+_VISITORS_FILE = "click_visitors.parquet"
+_OUTCOMES_FILE = "outcomes.parquet"
+_OPTIONAL_FILES = {_ITEM_TABLE_FILE, _VISITORS_FILE, _OUTCOMES_FILE}
 _LOG_FILES = ("clicks.parquet", "visitors.parquet", "items.parquet")
 _DATA_FILES = (*_LOG_FILES, _WEIGHTS_FILE)
 
@@ -38,6 +41,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     fitted_until: int
     history_digest: str
     fit_seconds: float
+    ids_are_visitors: bool = False
     file_digests: dict[str, str] = {}
     """The SHA-256 of each other file, by name. Bundles of nextclick 0.1 have none."""
 
@@ -56,12 +60,13 @@ class Bundle:
     def save(self, path: Path) -> None:
         """All or nothing, and never over existing files."""
         with FolderDraft(path) as draft:
-            for name, table in zip(_LOG_FILES, _log_tables(self.history.log), strict=True):
+            tables = _log_tables(self.history.log)
+            for name, table in tables.items():
                 with draft.file(name) as file:
                     table.write_parquet(file, compression="lz4")
             with draft.file(_WEIGHTS_FILE) as file:
                 file.write_bytes(safetensors.numpy.save(_contiguous(self.weights)))
-            names = list(_DATA_FILES)
+            names = [*tables, _WEIGHTS_FILE]
             if item_table := self.history.log.item_table:
                 names.append(_ITEM_TABLE_FILE)
                 with draft.file(_ITEM_TABLE_FILE) as file:
@@ -74,9 +79,7 @@ class Bundle:
         manifest = read_versioned(path / _MANIFEST_FILE, Manifest, FORMAT_VERSION, "model bundle")
         try:
             _require_unchanged(path, manifest.file_digests)
-            log = _read_log(path)
-            if _ITEM_TABLE_FILE in manifest.file_digests:
-                log = replace(log, item_table=ItemTable.decoded((path / _ITEM_TABLE_FILE).read_bytes()))
+            log = _read_log(path, manifest)
             weights = safetensors.numpy.load_file(path / _WEIGHTS_FILE)
         except (*READ_ERRORS, safetensors.SafetensorError) as error:
             raise InputError(f"the bundle {path} is damaged: {cause_of(error)}") from error
@@ -94,6 +97,7 @@ class Bundle:
             fitted_until=self.fitted_until,
             history_digest=self.history.log.digest,
             fit_seconds=self.fit_seconds,
+            ids_are_visitors=self.history.log.ids_are_visitors,
             file_digests=file_digests,
         )
 
@@ -107,7 +111,7 @@ def _spec_in(manifest: Manifest) -> ModelSpec:
 
 
 def _require_unchanged(folder: Path, file_digests: dict[str, str]) -> None:
-    for name in (*_DATA_FILES, *file_digests.keys() & {_ITEM_TABLE_FILE}):
+    for name in (*_DATA_FILES, *file_digests.keys() & _OPTIONAL_FILES):
         if not (folder / name).is_file():
             raise InputError(f"the bundle {folder} is damaged: it has no {name}")
         if file_digests and file_digest(folder / name) != file_digests.get(name):
@@ -119,14 +123,33 @@ def _contiguous(weights: Weights) -> Weights:
     return {name: np.asarray(array, order="C") for name, array in weights.items()}
 
 
-def _log_tables(log: Log) -> tuple[pl.DataFrame, ...]:
-    """What goes into each of `_LOG_FILES`."""
-    # In this format, a `visitor` is a session id.
+def _log_tables(log: Log) -> dict[str, pl.DataFrame]:
+    """By the name of its file."""
+    # In `_LOG_FILES`, a `visitor` is a session id.
     clicks = pl.DataFrame({"visitor": log.sessions, "item": log.items, "time": log.times})
-    return clicks, log.session_ids.to_frame("id"), log.item_ids.to_frame("id")
+    tables = dict(zip(_LOG_FILES, (clicks, log.session_ids.to_frame("id"), log.item_ids.to_frame("id")), strict=True))
+    if log.details is not None and "visitor" in log.details:
+        tables[_VISITORS_FILE] = log.details.select("visitor")
+    if log.outcomes is not None:
+        tables[_OUTCOMES_FILE] = log.outcomes
+    return tables
 
 
-def _read_log(folder: Path) -> Log:
+def _read_log(folder: Path, manifest: Manifest) -> Log:
+    def optional_table(name: str) -> pl.DataFrame | None:
+        return pl.read_parquet(folder / name, glob=False) if name in manifest.file_digests else None
+
+    has_item_table = _ITEM_TABLE_FILE in manifest.file_digests
     clicks, session_ids, item_ids = (pl.read_parquet(folder / name, glob=False) for name in _LOG_FILES)
     sessions, items, times = (clicks[name].to_numpy(writable=True) for name in ("visitor", "item", "time"))
-    return Log(sessions, items, times, session_ids["id"], item_ids["id"])
+    return Log(
+        sessions,
+        items,
+        times,
+        session_ids["id"],
+        item_ids["id"],
+        details=optional_table(_VISITORS_FILE),
+        outcomes=optional_table(_OUTCOMES_FILE),
+        ids_are_visitors=manifest.ids_are_visitors,
+        item_table=ItemTable.decoded((folder / _ITEM_TABLE_FILE).read_bytes()) if has_item_table else None,
+    )

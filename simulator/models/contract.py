@@ -15,6 +15,7 @@ from nextclick.recommenders.interface import Config, Recommender, Sessions, Weig
 from nextclick.recommenders.simple import SimpleRecommender
 from nextclick.recommenders.spec import ModelSpec
 from nextclick.simulator.engine.catalogue import Catalogue
+from nextclick.simulator.events.batch import CART, PURCHASE
 from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.synthetic import synthetic_shop
@@ -46,7 +47,7 @@ class Contract:
         self.name = model if isinstance(model, str) else getattr(model, "__name__", "under test")
         self.build = _factory_of(model)
         log = synthetic_shop(clicks=6000, items=300, days=5, seed=7)
-        log = replace(log, item_table=ItemTable.of(_item_rows(log, seed=0)))
+        log = replace(log, item_table=ItemTable.of(_item_rows(log, seed=0)), outcomes=_outcomes(log, seed=0))
         cut = int(log.times[-1]) - DAY
         self.split = Split(log, log.index_at(cut), cut, _RULES)
         engine = self.start(self.split)
@@ -102,6 +103,17 @@ def _item_rows(log: Log, seed: int) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
+def _outcomes(log: Log, seed: int) -> pl.DataFrame:
+    """A cart or a purchase in the minutes after one click in ten."""
+    random = np.random.default_rng(seed)
+    size = len(log) // 10
+    clicks = log.to_frame()[random.integers(0, len(log), size)]
+    return clicks.with_columns(
+        time=clicks["time"] + random.integers(0, 5 * MINUTE, size),
+        kind=random.choice([CART, PURCHASE], size).astype(np.uint8),
+    ).sort("time", maintain_order=True)
+
+
 def _factory_of(model: str | Callable[[], Recommender]) -> Callable[[], Recommender]:
     """A class that has a `config_type` is given its defaults."""
     if isinstance(model, str):
@@ -126,18 +138,20 @@ def lists_are_ranked(contract: Contract) -> None:
 
 
 def no_leak(contract: Contract) -> None:
-    """Changing the clicks and the item table's rows after a time changes no list made before it."""
+    """Changing the clicks, carts, purchases and item rows after a time changes no list made before it."""
     split = contract.split
     middle = split.first_seq + split.size // 2
     clicks = split.log.to_frame()
     other_items = clicks["item"].head(middle).extend(clicks["item"][middle:].shuffle(seed=0))
     is_later = pl.col("time") > split.log.times[middle - 1]
     item_rows = [_item_rows(split.log, seed=0).filter(~is_later), _item_rows(split.log, seed=1).filter(is_later)]
-    log = replace(Log.from_frame(clicks.with_columns(other_items)), item_table=ItemTable.of(pl.concat(item_rows)))
+    outcomes = [_outcomes(split.log, seed=0).filter(~is_later), _outcomes(split.log, seed=1).filter(is_later)]
+    log = Log.from_frame(clicks.with_columns(other_items))
+    log = replace(log, item_table=ItemTable.of(pl.concat(item_rows)), outcomes=pl.concat(outcomes))
     changed = replace(split, log=log)
     lists = contract.replay(changed, contract.start(changed), sizes=(split.size,))[: split.size // 2]
     contract.require_equal(
-        lists, contract.lists[: len(lists)], "depends on later clicks or item rows, or on an unseeded draw"
+        lists, contract.lists[: len(lists)], "depends on later clicks, outcomes or item rows, or on an unseeded draw"
     )
 
 

@@ -10,6 +10,7 @@ from prometheus_client.core import GaugeMetricFamily
 
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration
 from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.reports.outcome_tables import running_outcome_tables
 from nextclick.simulator.reports.pages.blocks import Axis, Cell, Chart, Table
 from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, heading, shown_pair
 from nextclick.simulator.scoring.scoreboard import Scoreboard, Standings
@@ -84,6 +85,7 @@ class EndlessBoard(Board):
                 **self._speed_tiles(periods[-1] if periods else None),
             },
             leaderboard=self._leaderboard(day, standings),
+            outcomes=running_outcome_tables(standings, self._rules.k),
             accuracy={heading(metric, self._rules.k): self._accuracy_charts(day, metric) for metric in ACCURACY},
             pace=pace_charts(periods, ends, Axis(scale="time")),
             visits=self._visits.sample(),

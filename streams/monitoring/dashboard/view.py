@@ -37,6 +37,8 @@ class View(msgspec.Struct, frozen=True, kw_only=True):
     progress: float | None = None
     tiles: dict[str, Cell] = {}
     leaderboard: Table | None = None
+    outcomes: Sequence[Table] = ()
+    """Accuracy on carts and purchases, once there are any."""
     verdict: Callout | None = None
     accuracy: dict[str, list[Chart]] = {}
     """Two charts for each metric, by its heading."""

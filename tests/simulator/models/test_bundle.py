@@ -13,6 +13,7 @@ from nextclick.simulator.events.times import DAY, format_time
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.replaying.options import load_split
+from tests.outcomes import with_outcomes
 from tests.replays import served_ids
 
 
@@ -127,3 +128,14 @@ def test_an_empty_folder_that_cannot_be_replaced_takes_a_bundle(shop, tmp_path, 
     trained(shop, "pop", Path(out))
     assert Bundle.load(folder).name == "pop"
     assert not list(tmp_path.rglob(".*"))
+
+
+def test_a_log_that_continues_a_bundle_knows_who_is_returning(shop, days, tmp_path):
+    events = with_outcomes(shop)
+    bundle = trained(events, "pop", tmp_path / "bundle", cut=days[2])
+    later = events.filter(pl.col("time") >= shop.times[0] + 2 * DAY)
+    continued = load_split(later, {"cut": days[2]}, name_models([bundle]))
+    whole = load_split(events, {"cut": days[2]})
+    assert continued.groups.codes.tolist() == whole.groups.codes.tolist()
+    assert set(whole.groups.codes.tolist()) == {0, 1}
+    assert Bundle.load(bundle).history.log.outcomes.equals(whole.history.log.outcomes)

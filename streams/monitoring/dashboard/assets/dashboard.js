@@ -36,13 +36,13 @@ function tile([title, { text, detail }]) {
   return element("div", "card", element("small", "", title), element("strong", "", text), element("small", "", detail));
 }
 
-function showLeaderboard({ headings, rows, note }) {
+function showTable(id, { headings, rows, note }) {
   const alignment = (column) => (column ? "figure" : "");
   const cell = ({ text, detail, strong, series }, column) => {
     const content = [...(series === null ? [] : [marker(series)]), text, element("small", "", detail)];
     return element("td", `${alignment(column)} ${strong ? "strong" : ""}`, ...content);
   };
-  const card = byId("leaderboard");
+  const card = byId(id);
   const head = headings.map((heading, column) => element("th", alignment(column), heading));
   card.querySelector("thead").replaceChildren(element("tr", "", ...head));
   card.querySelector("tbody").replaceChildren(...rows.map((row) => element("tr", "", ...row.map(cell))));
@@ -117,7 +117,9 @@ function showHeader() {
 function showFigures() {
   byId("tiles").replaceChildren(...Object.entries(view.tiles).map(tile));
   showVerdict(view.verdict);
-  showLeaderboard(view.leaderboard);
+  showTable("leaderboard", view.leaderboard);
+  byId("outcomes").hidden = !view.outcomes.length;
+  if (view.outcomes.length) showTable("outcomes", view.outcomes[0]);
   showMetricButtons();
   if (byId("hold").ariaPressed !== "true") byId("visits").replaceChildren(...view.visits.map(visitCard));
   if (isFinal() || performance.now() >= nextDrawing) drawCharts();

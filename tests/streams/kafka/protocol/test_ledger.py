@@ -35,7 +35,7 @@ def rows(steps):
     return sorted(
         (grade.tolist(), visitor, items.tolist(), ranks.tolist())
         for step in steps
-        for grade, visitor, items, ranks in zip(*step.grades, strict=True)
+        for grade, visitor, items, ranks in zip(*step.grades[:4], strict=True)
     )
 
 
