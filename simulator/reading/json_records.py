@@ -28,6 +28,7 @@ from nextclick.simulator.wording import listing, quoted
 
 _OWN_KIND_FIELD = "kind"  # as in an EventRow, which leaves it out for a view
 _MAX_KNOWN_KEYS = 10_000
+_MAX_TIME_SHAPES = 20
 _SURE_SAMPLE = 100  # so many records without one view are no accident
 _NULLS = frozenset(NULL_MARKERS)
 _UNIT_OF_FORMAT = {f"{name} since 1970": unit for unit, (name, _) in UNITS.items()}
@@ -149,8 +150,8 @@ class JsonRecordReader:
         times = _times_or_nulls(texts, self.layout.time_format, days)
         if self._options.time_format is None:
             unread = (times < EARLIEST).fill_null(True).arg_true()
-            if len(unread):
-                times.scatter(unread, _times_or_nulls(texts.gather(unread), None, None))
+            for rows in _by_shape(texts, unread) if len(unread) else ():
+                times.scatter(rows, _times_or_nulls(texts.gather(rows), None, None))
         return times.to_list()
 
 
@@ -268,6 +269,13 @@ def _number_as_id(cell: Any) -> str:
 
 def _texts(cells: list[Any]) -> pl.Series:
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _by_shape(texts: pl.Series, rows: pl.Series) -> list[pl.Series]:
+    """These rows, in groups whose texts differ only in their digits. The largest groups come first."""
+    shapes = pl.DataFrame({"shape": texts.gather(rows).str.replace_all(r"\d", "0"), "row": rows})
+    groups = shapes.filter(pl.col("shape").str.contains("0")).group_by("shape").agg("row")["row"]
+    return sorted(groups, key=len, reverse=True)[:_MAX_TIME_SHAPES]
 
 
 def _times_or_nulls(texts: pl.Series, time_format: str | None, dates: pl.Series | None) -> pl.Series:
