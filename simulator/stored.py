@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import uuid4
 
 import msgspec
@@ -18,6 +18,11 @@ from nextclick.errors import InputError
 
 Document = TypeVar("Document")
 
+State = dict[str, Any]
+"""What an object needs to go on after a restart: a nest of dicts, lists, numbers, text and arrays."""
+
+STATE_FILE = "state.json"
+"""Marks the state folder of a run with no end."""
 UNFINISHED = ".unfinished"
 """Starts the name of whatever is still being written."""
 READ_ERRORS = (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
@@ -90,6 +95,10 @@ def whole_file(path: Path) -> Iterator[Path]:
             unfinished.unlink()
 
 
+def is_state_folder(path: object) -> bool:
+    return isinstance(path, str | Path) and os.path.isfile(Path(path) / STATE_FILE)  # noqa: PTH113
+
+
 def require_vacant(path: Path) -> None:
     """What a killed job left unfinished does not count."""
     if path.is_dir() and any(path.glob(f"{UNFINISHED}*")):
@@ -114,7 +123,7 @@ class FolderDraft:
             folder.mkdir(parents=True, exist_ok=True)
             self._unlock = weakref.finalize(self, os.close, _lock(folder))
             _require_no_files(folder)  # another job may have finished here since the first look
-            _remove_unfinished(folder)
+            remove_unfinished(folder)
             self.scratch.mkdir()
 
     def __enter__(self) -> "FolderDraft":
@@ -166,19 +175,23 @@ def _require_no_files(path: Path) -> None:
 
 
 def _lock(folder: Path) -> int:
+    return lock_folder(folder, InputError(f"another job is writing to {folder}: give --out a new or empty folder"))
+
+
+def lock_folder(folder: Path, if_held: InputError) -> int:
     """Gives a descriptor that holds the folder until it is closed, or until the process ends, however that happens."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         os.close(descriptor)
-        raise InputError(f"another job is writing to {folder}: give --out a new or empty folder") from None
+        raise if_held from None
     except OSError:
         pass  # some network file systems have no locks, which is no reason to refuse the job
     return descriptor
 
 
-def _remove_unfinished(folder: Path) -> None:
+def remove_unfinished(folder: Path) -> None:
     for leftover in folder.glob(f"{UNFINISHED}*"):
         if leftover.is_dir():
             shutil.rmtree(leftover)

@@ -4,6 +4,7 @@ import numpy as np
 
 from nextclick.recommenders.interface import CLICK, Sessions
 from nextclick.simulator.engine.window import Window
+from nextclick.simulator.stored import State
 
 
 class SessionArchive:
@@ -22,6 +23,10 @@ class SessionArchive:
         self._clicks.extend(len(clicks))[:] = clicks
         self._lengths.extend(sessions.size)[:] = sessions.lengths
         self._last_times.extend(sessions.size)[:] = sessions.last_clicks["time"]
+
+    def state(self) -> State:
+        """Views, which cost nothing however large the archive is. A window never overwrites its records."""
+        return {"clicks": self._clicks.records, "lengths": self._lengths.records}
 
     def pop_before(self, time: int) -> Sessions:
         """Drops and returns the sessions whose last click is before `time`."""

@@ -16,6 +16,7 @@ from nextclick.simulator.engine.session_store import Added, SessionStore
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.sessions import FOREVER
+from nextclick.simulator.stored import State
 
 
 class Answers(NamedTuple):
@@ -35,8 +36,15 @@ class Engine:
     clicks, and exactly those clicks of other sessions that came before the latest boundary, however they were batched.
     """
 
-    def __init__(self, history: History, known: Update, models: dict[str, Recommender], catalogue: Catalogue) -> None:
-        """The models have been fitted, and `known` is `history.as_update()`. See `fitting.start_engine`."""
+    def __init__(
+        self,
+        history: History,
+        known: Update,
+        models: dict[str, Recommender],
+        catalogue: Catalogue,
+        state: State | None = None,
+    ) -> None:
+        """The models have been fitted on `known`. A `state` is one to go on from. See `fitting.start_engine`."""
         self.models = models
         self.rules = history.rules
         self.catalogue = catalogue
@@ -53,7 +61,13 @@ class Engine:
         self._list_rules = ListRules(self.rules, known, catalogue)
         self._no_wishes = Wishes.of(self.rules.k)
         self._model_seconds = np.zeros(len(models))
-        self._sessions = SessionStore.at_cut(history, known)
+        if state is None:
+            self._sessions = SessionStore.at_cut(history, known)
+        else:
+            self._sessions = SessionStore.restored(self._gap, state["sessions"])
+            self.next_seq = state["next_seq"]
+            self.time = state["time"]
+            self._boundary = state["boundary"]
         self._warm_up()
         self._read_long_sessions()
 
@@ -118,6 +132,22 @@ class Engine:
             del self.item_ids[n_items:]
             self.catalogue.look_up_new_items()
         return lists
+
+    def state(self) -> State:
+        """All that `fitting.start_engine` needs, beside the same bundles and rules, to give the same lists from here.
+
+        It copies the open sessions and the weights, but not the sessions that have ended, so it is quick.
+        """
+        assert self._keep is not None or not self._learns, "without `keep`, the learned sessions are not held"
+        learning = self.models.values() if self._learns else ()
+        return {
+            "next_seq": self.next_seq,
+            "time": self.time,
+            "boundary": self._boundary,
+            "item_ids": self.item_ids.copy(),
+            "sessions": self._sessions.state(),
+            "weights": [{name: array.copy() for name, array in model.weights().items()} for model in learning],
+        }
 
     def is_open(self, session_id: str, now: int) -> bool:
         """Whether a click with this session id would continue a session."""

@@ -12,6 +12,7 @@ from nextclick.simulator.engine.archive import SessionArchive
 from nextclick.simulator.engine.window import Window
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.sessions import FOREVER
+from nextclick.simulator.stored import State
 
 NO_CLICK = -1
 _TIMELINE_ENTRY = np.dtype(
@@ -76,6 +77,41 @@ class SessionStore:
         if rules.keep is not None and not rules.frozen:
             store._archive.append(known.sessions.take(slice(known.sessions.size - still_open.size)))
         return store
+
+    @classmethod
+    def restored(cls, gap: int, state: State) -> "SessionStore":
+        """The inverse of `state`. Each session has the row that it had."""
+        store = cls(gap, state["first_held"], state["n_items"])
+        store._timeline.extend(len(state["timeline"]))[:] = state["timeline"]
+        store._first_open = state["first_open"]
+        store.first_unlearned = state["first_unlearned"]
+        store.n_learned_items = state["n_learned_items"]
+        store.open_count = state["open_count"]
+        store._last_click = dict(state["last_click"])
+        store._n_rows = state["n_rows"]
+        store._free_rows = np.setdiff1d(np.arange(store._n_rows), state["rows"]).tolist()
+        store._fill_rows(state["rows"].astype(np.int32), _end_to_end(state["clicks"], state["lengths"]))
+        store._archive.append(_end_to_end(state["archive"]["clicks"], state["archive"]["lengths"]))
+        return store
+
+    def state(self) -> State:
+        """Later clicks change nothing in it."""
+        _, sessions, rows = self._sessions_ending(self._timeline.first, FOREVER, FOREVER)
+        return {
+            "timeline": self._timeline.records.copy(),
+            "first_held": self._timeline.first,
+            "first_open": self._first_open,
+            "first_unlearned": self.first_unlearned,
+            "n_items": self._n_items,
+            "n_learned_items": self.n_learned_items,
+            "open_count": self.open_count,
+            "last_click": self._last_click.copy(),
+            "n_rows": self._n_rows,
+            "rows": rows,
+            "clicks": sessions.packed().clicks,
+            "lengths": sessions.lengths,
+            "archive": self._archive.state(),
+        }
 
     def add(self, session_ids: list[str], items: np.ndarray, times: np.ndarray) -> Added:
         """Appends each click to its session, or starts a new session for it."""
@@ -146,19 +182,23 @@ class SessionStore:
     def _reopen(self, sessions: Sessions, session_ids: list[str]) -> None:
         """Takes in packed sessions that have been learned. Each stands in the timeline by its last click alone."""
         rows = self._take_rows(sessions.size)
-        lengths = sessions.lengths
-        self._clicks.reserve(rows, self._n_rows, lengths.astype(np.int32))
-        shifts = np.repeat(self._clicks.spans["start"][rows] - sessions.starts, lengths)
-        self._clicks.values[np.arange(len(shifts)) + shifts] = sessions.clicks
-        self._clicks.spans["length"][rows] = lengths
+        self._fill_rows(rows, sessions)
         self._last_click = dict(zip(session_ids, count(self._timeline.end)))
         entries = self._timeline.extend(sessions.size)
         entries["time"] = sessions.last_clicks["time"]
         entries["next_time"] = FOREVER
         entries["row"] = rows
-        entries["length"] = lengths
+        entries["length"] = sessions.lengths
         self.first_unlearned = self._timeline.end
         self.open_count = sessions.size
+
+    def _fill_rows(self, rows: np.ndarray, sessions: Sessions) -> None:
+        """Copies packed sessions into empty rows."""
+        lengths = sessions.lengths
+        self._clicks.reserve(rows, self._n_rows, lengths.astype(np.int32))
+        shifts = np.repeat(self._clicks.spans["start"][rows] - sessions.starts, lengths)
+        self._clicks.values[np.arange(len(shifts)) + shifts] = sessions.clicks
+        self._clicks.spans["length"][rows] = lengths
 
     def _archive_finished(self) -> None:
         """Moves the sessions that are both closed and learned to the archive."""
@@ -206,6 +246,11 @@ class SessionStore:
         rows = np.array(self._free_rows[first:], np.int32)
         del self._free_rows[first:]
         return rows
+
+
+def _end_to_end(clicks: np.ndarray, lengths: np.ndarray) -> Sessions:
+    ends = lengths.cumsum(dtype=np.int64)
+    return Sessions(clicks, ends - lengths, ends)
 
 
 @kernel

@@ -4,6 +4,8 @@ import numpy as np
 
 from nextclick.simulator.events.log import Log
 
+_TAIL_SHARE = 0.8
+
 
 class Vocabulary:
     """The items so far: the user's ids, and the clicks that each had before the cut."""
@@ -13,6 +15,11 @@ class Vocabulary:
         """Whoever feeds the run extends this before it reports a step that holds new items."""
         self.history_clicks = history_clicks
         """int64, one per item in the history."""
+
+    @property
+    def tail_clicks(self) -> int:
+        """Four fifths of the history's items have no more clicks than this."""
+        return int(np.quantile(self.history_clicks, _TAIL_SHARE))
 
     @classmethod
     def of(cls, history: Log, ids: list[str]) -> "Vocabulary":

@@ -11,8 +11,9 @@ import numpy as np
 from numba.core.event import install_timer
 
 from nextclick.errors import InputError
-from nextclick.recommenders.interface import Context, Recommender, Rehearsal, Update
+from nextclick.recommenders.interface import Context, Recommender, Rehearsal, Update, Weights
 from nextclick.simulator.engine.catalogue import Catalogue
+from nextclick.simulator.engine.state import learned_from
 from nextclick.simulator.events.times import format_time
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.named import NamedModel
@@ -20,6 +21,7 @@ from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.split import Period, split_log
 from nextclick.simulator.scoring.graded_engine import GradedEngine
+from nextclick.simulator.stored import State
 
 MAX_THREADS = 256
 
@@ -53,15 +55,26 @@ class Fitted(NamedTuple):
     fit_seconds: list[float]
 
 
-def start_engine(history: History, named_models: Sequence[NamedModel], resources: Resources) -> Fitted:
-    known = history.as_update()
+def start_engine(
+    history: History, named_models: Sequence[NamedModel], resources: Resources, state: State | None = None
+) -> Fitted:
+    """With an `Engine.state` from these bundles and rules, it goes on from there."""
     catalogue = Catalogue(history)
+    if state is not None:
+        catalogue.item_ids[:] = state["item_ids"]
+        catalogue.look_up_new_items()
+    if state is None or history.rules.frozen:
+        known = history.as_update()
+    else:
+        known = learned_from(state)
+        catalogue.boundary = known.boundary
+        named_models = list(map(_with_weights, named_models, state["weights"]))
     models = {}
     fit_seconds = []
     for named in named_models:
         models[named.name], seconds = _fit(named, history, known, catalogue, resources)
         fit_seconds.append(seconds)
-    return Fitted(GradedEngine(history, known, models, catalogue), fit_seconds)
+    return Fitted(GradedEngine(history, known, models, catalogue, state), fit_seconds)
 
 
 def fit_bundle(history: History, named: NamedModel, resources: Resources) -> Bundle:
@@ -82,6 +95,11 @@ def context_for(history: History, catalogue: Catalogue, resources: Resources, st
         return _rehearse(history, model, since, Context(resources.threads, resources.device, progress=report))
 
     return Context(resources.threads, resources.device, catalogue.item_ids, report, rehearse, catalogue.category_of)
+
+
+def _with_weights(named: NamedModel, weights: Weights) -> NamedModel:
+    assert named.bundle, "only bundles are restored"
+    return replace(named, source=replace(named.bundle, weights=weights))
 
 
 def _fit(

@@ -32,7 +32,8 @@ class Group(msgspec.Struct, frozen=True):
     name: str
     """A period is named by its start, and an item by its id."""
     lists: int
-    sessions: int
+    sessions: int | None
+    """None for a run with no end, which does not count them by group."""
     accuracy: dict[str, dict[str, Estimate]]
     """By model and then by metric."""
     differences: dict[str, dict[str, Estimate]] = {}

@@ -58,7 +58,7 @@ def _with_lead_by_group(verdict: Verdict, differences: Differences, groups: list
     leads = [(group, group.differences[challenger][verdict.metric]) for group in groups]
 
     reasons = list(verdict.reasons)
-    daily = [lead for group, lead in leads if group.breakdown == BY_DAY and group.sessions >= FEWEST_SESSIONS]
+    daily = [lead for group, lead in leads if group.breakdown == BY_DAY and (group.sessions or 0) >= FEWEST_SESSIONS]
     days = None
     if len(daily) > 1:
         days = DaysAhead(model=leader, rival=rival, ahead=sum(lead.value * sign > 0 for lead in daily), days=len(daily))

@@ -15,15 +15,26 @@ from nextclick.simulator.scoring.attribution import Tracing
 from nextclick.simulator.scoring.grading import Grader
 from nextclick.simulator.scoring.steps import NO_OUTCOMES, Progress, Step, TracedOutcomes
 from nextclick.simulator.scoring.unavailable import count_unavailable_targets
+from nextclick.simulator.stored import State
 
 
 class GradedEngine(Engine):
-    def __init__(self, history: History, known: Update, models: dict[str, Recommender], catalogue: Catalogue) -> None:
-        super().__init__(history, known, models, catalogue)
-        self._grader = Grader(len(models), self.rules, self.next_seq)
+    def __init__(
+        self,
+        history: History,
+        known: Update,
+        models: dict[str, Recommender],
+        catalogue: Catalogue,
+        state: State | None = None,
+    ) -> None:
+        super().__init__(history, known, models, catalogue, state)
+        self._first_seq = len(history.log)
+        self._grader = Grader(len(models), self.rules, self._first_seq)
         self._complete: Callable[[Answers], Answers] = lambda answers: answers
-        self._first_seq = self.next_seq
         self._unavailable_targets = 0
+        if state is not None:
+            self._grader.restore(state["grader"])
+            self._unavailable_targets = state["unavailable_targets"]
         self.idle_until(self.time)  # loads the kernels now, so that the first click does not wait for them
 
     @property
@@ -53,6 +64,9 @@ class GradedEngine(Engine):
         shared_seconds = perf_counter() - started - answers.seconds.sum()
         seqs = answers.asked + events.first_seq
         return Step(seqs, answers.lists, grades, self.progress, answers.seconds + shared_seconds, outcomes)
+
+    def state(self) -> State:
+        return super().state() | {"grader": self._grader.state(), "unavailable_targets": self._unavailable_targets}
 
     def idle_until(self, time: int) -> Step:
         """Moves the clock with no click, so that sessions expire and models learn."""

@@ -10,6 +10,7 @@ from nextclick.simulator.engine.engine import Answers
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.scoring.ranks import rank_of
 from nextclick.simulator.scoring.steps import GRADE, Grades
+from nextclick.simulator.stored import State
 
 
 class Grader:
@@ -20,6 +21,14 @@ class Grader:
         self._first_seq = first_seq
         self._is_pending = np.zeros(0, np.bool_)  # by the session's row, as are the lists
         self._pending = np.zeros((0, n_models, rules.k), np.int32)
+
+    def state(self) -> State:
+        return {"reloads": self.reloads, "is_pending": self._is_pending.copy(), "pending": self._pending.copy()}
+
+    def restore(self, state: State) -> None:
+        self.reloads = state["reloads"]
+        self._is_pending = state["is_pending"].copy()
+        self._pending = state["pending"].copy()
 
     def grade(self, answers: Answers) -> Grades:
         """Grades the lists that were waiting for these clicks, and keeps the new lists for the next.

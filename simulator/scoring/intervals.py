@@ -67,6 +67,12 @@ class Sample:
         """The lists in each session."""
         return np.diff(self._starts, append=len(self.sessions))
 
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.sessions[rows])
+
+    def total(self, values: np.ndarray) -> float:
+        return float(values.sum())
+
     def mean(self, values: np.ndarray) -> Estimate:
         """The mean of two models' differences, list by list, is their paired difference."""
         return _ratio(self._totals(values), self.lengths)

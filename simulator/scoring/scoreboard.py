@@ -1,5 +1,6 @@
 """Whole-number tallies per model, and the metrics derived from them. The order of adding never matters."""
 
+from copy import copy
 from threading import Lock
 from typing import NamedTuple
 
@@ -12,9 +13,21 @@ from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.scoring.attribution import Attribution, OutcomeTotals
 from nextclick.simulator.scoring.ranks import rank_gains
 from nextclick.simulator.scoring.steps import NO_OUTCOMES, Progress, Step
+from nextclick.simulator.stored import State
 
 LATENCY_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0)
 """Upper bounds, in seconds, of all latency buckets but the last."""
+_TALLIES = (
+    "queries",
+    "unseen_targets",
+    "ranks",
+    "clicks_by_length",
+    "listed",
+    "n_listed",
+    "seconds",
+    "latency_counts",
+    "latency_sum",
+)
 
 
 class Score(NamedTuple):
@@ -92,6 +105,22 @@ class Scoreboard:
             scores = {name: self._score(index) for index, name in enumerate(self.models)}
             latencies = self._latency_counts.copy()
             return Standings(scores, self._progress, self._unseen_targets, latencies, self._latency_sum)
+
+    def state(self) -> State:
+        with self._lock:
+            return {
+                "progress": self._progress._asdict(),
+                "tallies": {name: copy(getattr(self, f"_{name}")) for name in _TALLIES},
+                "attribution": self.attribution.state() if self.attribution else None,
+            }
+
+    def restore(self, state: State) -> None:
+        with self._lock:
+            self._progress = Progress(**state["progress"])
+            for name in _TALLIES:
+                setattr(self, f"_{name}", copy(state["tallies"][name]))
+            if self.attribution:
+                self.attribution.restore(state["attribution"])
 
     def _score(self, model: int) -> Score:
         ranks, clicks = self._ranks[model], self._clicks_by_length[model]

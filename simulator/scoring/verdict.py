@@ -51,7 +51,7 @@ class Circumstances(NamedTuple):
 
     partial: bool = False
     repeats: np.ndarray | None = None  # bool, for each list: the session had clicked the target before
-    session_id_of: Callable[[int], str] = str  # the user's id for one of the sample's sessions
+    session_id_of: Callable[[int], str] | None = str  # the user's id for a session; None if they come in groups
     baseline: str | None = None
 
 
@@ -74,7 +74,7 @@ def judge(
     named at most one time in twenty, with no correction for their number.
     """
     gains = rank_gains(k)
-    best, *others = sorted(ranks, key=lambda name: -gains[metric][ranks[name]].sum())
+    best, *others = sorted(ranks, key=lambda name: -sample.total(gains[metric][ranks[name]]))
     differences = _differences_from(best, sample, {name: ranks[name] for name in (best, *others)}, k)
     close = [name for name in others if differences[name][metric].sign == 0]
     label = heading(metric, k)
@@ -92,7 +92,9 @@ def judge(
         if on_new:
             lead = _lead(on_new.model, best, label, on_new.lead)
             reasons.append(f"On the {on_new.share:.0%} of {_NEW_TARGETS}, {lead}")
-    if long_sessions := LongSessions.among(sample, circumstances.session_id_of):
+    session_id_of = circumstances.session_id_of
+    long_sessions = LongSessions.among(sample, session_id_of) if session_id_of else None
+    if long_sessions:
         reasons += long_sessions.sentences()
     verdict = Verdict(
         metric=metric,
@@ -142,12 +144,13 @@ def _lead_on_new_targets(
     if repeats is None:
         return None
     new = np.flatnonzero(~repeats)
-    totals = {name: gain[its_ranks[new]].sum() for name, its_ranks in ranks.items()}
+    on_new = sample.take(new)
+    totals = {name: on_new.total(gain[its_ranks[new]]) for name, its_ranks in ranks.items()}
     leader = max(totals, key=totals.__getitem__)
     if totals[leader] == totals[best]:
         return None
-    lead = Sample(sample.sessions[new]).mean(gain[ranks[leader][new]] - gain[ranks[best][new]])
-    return None if lead.margin is None else _NewTargetLead(leader, lead, len(new) / len(repeats))
+    lead = on_new.mean(gain[ranks[leader][new]] - gain[ranks[best][new]])
+    return None if lead.margin is None else _NewTargetLead(leader, lead, sample.total(~repeats) / sample.lengths.sum())
 
 
 def _lead(best: str, rival: str, label: str, difference: Estimate) -> str:

@@ -8,13 +8,13 @@ import numpy as np
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
+from nextclick.simulator.endless.recent import Minutes
+from nextclick.simulator.endless.totals import EndlessTotals
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration
-from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.reports.outcome_tables import running_outcome_tables
 from nextclick.simulator.reports.pages.blocks import Axis, Cell, Chart, Table
 from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, heading, shown_pair
-from nextclick.simulator.scoring.scoreboard import Scoreboard, Standings
-from nextclick.simulator.scoring.steps import Step
+from nextclick.simulator.scoring.scoreboard import Standings
 from nextclick.streams.monitoring.board import Board
 from nextclick.streams.monitoring.dashboard.pace import PaceHistory
 from nextclick.streams.monitoring.dashboard.view import (
@@ -25,7 +25,6 @@ from nextclick.streams.monitoring.dashboard.view import (
     pace_charts,
     sessions_tile,
 )
-from nextclick.streams.monitoring.recent import Minutes, RecentTallies
 
 QUIET_SECONDS = 60
 """After so long without a click, the page says that there is no traffic."""
@@ -36,15 +35,11 @@ _MINUTES_BETWEEN_POINTS = 10  # in the day's chart
 
 
 class EndlessBoard(Board):
-    def __init__(self, name: str, rules: Rules, scoreboard: Scoreboard, item_ids: list[str]) -> None:
-        """`name` heads the page. `item_ids` is the list that whoever feeds the run extends."""
-        super().__init__(name, rules, scoreboard, item_ids, PaceHistory(span=HOUR / SECOND))
-        self.recent = RecentTallies(len(scoreboard.models), rules.k, scoreboard.standings().progress.time)
-        """Save and restore its state with the scoreboard's."""
-
-    def observe(self, step: Step, latencies: np.ndarray) -> None:
-        super().observe(step, latencies)
-        self.recent.add(step)
+    def __init__(self, name: str, totals: EndlessTotals) -> None:
+        """`name` heads the page. Tell it of each step after the totals."""
+        pace = PaceHistory(span=HOUR / SECOND)
+        super().__init__(name, totals.plan.rules, totals.scoreboard, totals.vocabulary.ids, pace)
+        self.recent = totals.recent
 
     def collect(self) -> Iterator[Metric]:
         yield from super().collect()
