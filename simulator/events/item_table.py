@@ -2,18 +2,36 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from io import BytesIO
 
+import msgspec
 import numpy as np
 import polars as pl
+
+from nextclick.simulator.wording import counted
 
 ALWAYS = -(1 << 62)
 """The time of a row that has none."""
 
 FACTS = {"available": pl.Boolean, "category": pl.String, "price": pl.Float64}
 _SCHEMA = pl.Schema({"item": pl.String, "time": pl.Int64} | FACTS)
+
+
+class ItemTableCard(msgspec.Struct, frozen=True):
+    """What results say of the item table that was used."""
+
+    source: str
+    digest: str
+    """Equal for equal rows, whatever file they came from."""
+    items: int
+    unavailable_items: int
+    """Those that are unavailable at any time."""
+
+    def describe(self) -> str:
+        unavailable = f", {self.unavailable_items:,} of them unavailable at some time" if self.unavailable_items else ""
+        return f"{self.source} ({counted(self.items, 'item')}{unavailable})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +56,6 @@ class ItemTable:
         rows = rows.with_columns(pl.col("time").fill_null(ALWAYS))
         return cls(rows.sort("time", maintain_order=True), source, tuple(notes))
 
-    def has(self, fact: str) -> bool:
-        return self.rows[fact].count() > 0
-
     def at(self, fact: str, item_ids: Sequence[str] | pl.Series, times: Sequence[int] | np.ndarray) -> pl.Series:
         """One of the `FACTS` for each item at the time beside it, or null where the table does not say."""
         asked = pl.DataFrame({"item": item_ids, "time": times}, {"item": pl.String, "time": pl.Int64})
@@ -61,13 +76,16 @@ class ItemTable:
         return stated.filter(is_first | pl.col(fact).ne_missing(pl.col(fact).shift()))
 
     @cached_property
-    def n_items(self) -> int:
-        return self.rows["item"].n_unique()
+    def card(self) -> ItemTableCard:
+        digest = hashlib.sha256(self.rows.write_csv().encode()).hexdigest()
+        unavailable = self.rows.filter(~pl.col("available"))
+        return ItemTableCard(self.source, digest, self.rows["item"].n_unique(), unavailable["item"].n_unique())
 
-    @cached_property
-    def digest(self) -> str:
-        """Equal for equal rows, whatever file they came from."""
-        return hashlib.sha256(self.rows.write_csv().encode()).hexdigest()
+    def brought_forward(self, by: int, since: int) -> "ItemTable":
+        """For a clock that skipped so many milliseconds at the time `since`. The rows that it skipped hold at once."""
+        time = pl.col("time")
+        moved = pl.when(time > since).then((time - by).clip(lower_bound=since)).otherwise(time)
+        return replace(self, rows=self.rows.with_columns(time=moved))
 
     def encoded(self) -> bytes:
         """As a Parquet file. The notes are left out."""

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import msgspec
 
+from nextclick.simulator.events.item_table import ItemTableCard
 from nextclick.simulator.protocol.groups import GroupNames
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.split import Split
@@ -28,6 +29,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """How many carts and purchases come with them."""
     groups: GroupNames = {}
     """The breakdowns that the log allows, besides that by day."""
+    item_table: ItemTableCard | None = None
     notes: tuple[str, ...] = ()
     command: str = ""
     """A command line that repeats the run."""
@@ -44,6 +46,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
             log_digest=split.log.digest,
             outcomes=split.n_outcomes,
             groups=split.groups.names,
+            item_table=split.log.item_table.card if split.log.item_table else None,
             notes=split.log.notes,
             command=command,
         )

@@ -22,6 +22,7 @@ from nextclick.simulator.protocol.rules import CLOCK_RULES, Rules
 from nextclick.simulator.protocol.split import Period, Split, split_log
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.reader import Source, read_log
+from nextclick.simulator.replaying.items import choose_item_table, with_item_table
 
 
 def _parse_events(events: str | Sequence[str]) -> tuple[str, ...]:
@@ -91,7 +92,8 @@ def load_split(source: Source, options: Options, models: Sequence[NamedModel] = 
     split = split_log(log, rules, period, test)
     if VISITOR in by and VISITOR not in split.groups.names:
         raise InputError("--by visitor needs a column of visitor ids: name it with --visitor-col")
-    return split
+    bundled = _latest_history(models)
+    return with_item_table(split, choose_item_table(options.get("items"), bundled, split.log.item_ids, reading))
 
 
 def _given(options: Options, names: Sequence[str]) -> dict[str, Any]:

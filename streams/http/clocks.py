@@ -6,6 +6,7 @@ from datetime import datetime
 from http import HTTPStatus
 from typing import NamedTuple
 
+from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration, format_time, parse_time
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.streams.http.messages import Refusal
@@ -25,7 +26,10 @@ class WallClock:
 
     def __init__(self, cut: int, gap: int, monotonic: Callable[[], float] = time.monotonic) -> None:
         age = round(time.time() * SECOND) - cut
-        self._origin = cut + min(max(age, 0), gap + 1) - int(monotonic() * SECOND)
+        resumed_at = cut + min(max(age, 0), gap + 1)
+        self._cut = cut
+        self._skipped = cut + age - resumed_at
+        self._origin = resumed_at - int(monotonic() * SECOND)
         self._monotonic = monotonic
 
     @property
@@ -34,6 +38,10 @@ class WallClock:
 
     def stamp(self, claimed: int | datetime | None, visitor: str) -> int:
         return self.now
+
+    def redate(self, table: ItemTable) -> ItemTable:
+        """The table on this clock, so that each row holds from its time in the real world."""
+        return table.brought_forward(self._skipped, since=self._cut)
 
 
 class _Claim(NamedTuple):
@@ -71,6 +79,9 @@ class EventClock:
         self._doubted = None
         self._trust(time)
         return self.now
+
+    def redate(self, table: ItemTable) -> ItemTable:
+        return table
 
     def _require_in_reach(self, time: int) -> None:
         latest = self._doubted.time if self._doubted else self.now

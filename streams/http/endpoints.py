@@ -42,11 +42,11 @@ class Endpoints(Collector):
         self._objection = lru_cache(maxsize=64)(self._find_objection)  # clients send the same headers each time
         self._refusals = dict.fromkeys(REFUSAL_REASONS, 0)
         self._overloaded = Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "queue", "the server is overloaded")
-        health = Health(service.models, service.rules.k, service.clock.name, version("nextclick"))
-        healthy, description = _document(health), _document(describe_api(service.models))
+        self._version = version("nextclick")
+        description = _document(describe_api(service.models))
         stopping = _problem(HTTPStatus.SERVICE_UNAVAILABLE, "the server is stopping")
         self._pages: dict[bytes, Callable[[], Reply]] = {
-            b"/health": lambda: stopping if self.draining else healthy,
+            b"/health": lambda: stopping if self.draining else self._health(),
             b"/metrics": self._metrics,
             b"/openapi.json": lambda: description,
         }
@@ -81,6 +81,9 @@ class Endpoints(Collector):
             refused.add_metric([reason], count)
         yield refused
         yield GaugeMetricFamily("nextclick_queue_length", "Requests waiting for the engine.", len(self._batcher))
+        if self._service.item_table:
+            meaning = "1 while the item file cannot be used, and an earlier version stands in."
+            yield GaugeMetricFamily("nextclick_item_table_refused", meaning, self._service.item_problem is not None)
 
     def _find_objection(self, host: bytes, origin: bytes) -> str | None:
         return self._access.objection(host.decode("latin-1"), origin.decode("latin-1"))
@@ -101,6 +104,13 @@ class Endpoints(Collector):
             deliver(refusal)
         else:
             self._batcher.submit(query, deliver)
+
+    def _health(self) -> Reply:
+        service = self._service
+        card = service.item_table.card if service.item_table else None
+        return _document(
+            Health(service.models, service.rules.k, service.clock.name, self._version, card, service.item_problem)
+        )
 
     def _metrics(self) -> Reply:
         body = exposition(ScoreboardCollector(self._service.scoreboard), self, ProcessCollector(registry=None))

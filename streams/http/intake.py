@@ -56,6 +56,8 @@ class Intake:
         self._marks = deque([(engine.time, engine.next_seq)])  # about one a second, back to one gap ago
         self._held: list[tuple[Click, int]] = []  # with their claimed times
         self._held_visitor = ""
+        self.admitted: list[Click] = []
+        """The clicks of the latest batch, as they were posted."""
 
     def admit(self, posted: Sequence[Click]) -> tuple[Events, list[Outcome]]:
         """The batch, which the engine must take next, and the outcomes. They stop at the first click that is held."""
@@ -63,6 +65,7 @@ class Intake:
         session_room = self._limits.sessions - self._engine.progress.open_sessions
         batch = _Batch(click_room, session_room, is_crowded=session_room < len(posted))
         outcomes: list[Outcome] = []
+        self.admitted = []
         for click in posted:
             if not click.is_click:
                 self._builder.add(click, self._clock.now)
@@ -100,6 +103,7 @@ class Intake:
         if self.repeats and (last := self.repeats.repeated(str(click.session), str(click.item), time)):
             return last
         self._builder.add(click, time)
+        self.admitted.append(click)
         return self._builder.n_clicks - 1
 
     def _hold(self, visitor: str, click: Click, time: int) -> Unrecorded:

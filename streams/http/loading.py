@@ -11,6 +11,7 @@ from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.models.fitting import Resources, start_engine
 from nextclick.simulator.models.named import NamedModel, name_models
 from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.replaying.items import choose_item_table
 from nextclick.simulator.replaying.options import Options, rules_of
 from nextclick.streams.http.clocks import EventClock, WallClock
 from nextclick.streams.http.limits import Limits
@@ -28,7 +29,10 @@ def load_service(
         (named_model.bundle.history for named_model in named_models if named_model.bundle),
         key=lambda history: history.cut,
     )
-    history = replace(latest, rules=_served_rules(latest.rules, options, named_models))
+    item_table = choose_item_table(options.get("items"), latest, latest.log.item_ids)
+    history = replace(
+        latest, log=replace(latest.log, item_table=item_table), rules=_served_rules(latest.rules, options, named_models)
+    )
     engine = start_engine(history, named_models, resources).engine
     cut, gap = history.cut, history.rules.gap or 0
     timekeeper = WallClock(cut, gap) if clock == "wall" else EventClock(cut, history.rules, limits.jump)

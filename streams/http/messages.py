@@ -6,10 +6,18 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from nextclick.simulator.events.item_table import ItemTableCard
 from nextclick.simulator.events.rows import EventRow, Id, Number
+from nextclick.simulator.protocol.rules import MAX_K
 from nextclick.streams.http.limits import MAX_PREFIX_LENGTH
 
 ModelName = Annotated[str | None, Meta(description="Whose list to return: a name from /health, by default the first.")]
+Length = Annotated[
+    Annotated[int, Meta(ge=1, le=MAX_K)] | None, Meta(description="How many items to return; by default /health's k.")
+]
+Excluded = Annotated[
+    tuple[Id, ...], Meta(max_length=MAX_PREFIX_LENGTH, description="Items to leave out, such as those in the cart.")
+]
 Time = Annotated[
     Number | datetime | None,
     Meta(description="Milliseconds since 1970, or RFC 3339. The event clock needs it; the wall clock ignores it."),
@@ -21,6 +29,8 @@ class Click(EventRow, forbid_unknown_fields=True):
 
     time: Time = None  # type: ignore[assignment]  # a claim: the clock gives the event its time
     model: ModelName = None
+    k: Length = None
+    exclude: Excluded = ()
 
 
 class Prefix(Struct, forbid_unknown_fields=True):
@@ -28,6 +38,8 @@ class Prefix(Struct, forbid_unknown_fields=True):
 
     items: Annotated[list[Id], Meta(min_length=1, max_length=MAX_PREFIX_LENGTH)]
     model: ModelName = None
+    k: Length = None
+    exclude: Excluded = ()
 
 
 class ItemList(Struct, gc=False):
@@ -36,13 +48,15 @@ class ItemList(Struct, gc=False):
     items: list[str]
 
 
-class Health(Struct):
+class Health(Struct, omit_defaults=True):
     """What is being served."""
 
     models: list[str]
     k: int
     clock: str
     version: str
+    item_table: ItemTableCard | None = None
+    item_table_error: Annotated[str | None, Meta(description="Why the file's latest version was refused.")] = None
 
 
 class Problem(Struct):

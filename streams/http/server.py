@@ -10,6 +10,7 @@ from nextclick.streams.access import Access
 from nextclick.streams.http.batcher import Batcher
 from nextclick.streams.http.connection import Connection
 from nextclick.streams.http.endpoints import Endpoints
+from nextclick.streams.http.item_file import ItemFileWatcher
 from nextclick.streams.http.limits import REQUEST_SECONDS
 from nextclick.streams.http.process import ready_for_traffic
 from nextclick.streams.http.service import Service
@@ -19,22 +20,33 @@ _HEARTBEAT_SECONDS = 0.2
 
 
 def run_server(
-    service: Service, listener: socket.socket, access: Access, stop: Event, on_ready: Callable[[], None]
+    service: Service,
+    listener: socket.socket,
+    access: Access,
+    stop: Event,
+    on_ready: Callable[[], None],
+    item_file: ItemFileWatcher | None = None,
 ) -> None:
     """Serves until `stop` is set or a model fails, whose error is then raised."""
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # its connections inherit this
     with ready_for_traffic():
-        asyncio.run(_serve(service, listener, access, stop, on_ready))
+        asyncio.run(_serve(service, listener, access, stop, on_ready, item_file))
 
 
 async def _serve(
-    service: Service, listener: socket.socket, access: Access, stop: Event, on_ready: Callable[[], None]
+    service: Service,
+    listener: socket.socket,
+    access: Access,
+    stop: Event,
+    on_ready: Callable[[], None],
+    item_file: ItemFileWatcher | None = None,
 ) -> None:
     batcher = Batcher(service)
     endpoints = Endpoints(service, batcher, access)
     connections: set[Connection] = set()
     loop = asyncio.get_running_loop()
     server = await loop.create_server(lambda: Connection(endpoints, connections), sock=listener, backlog=_BACKLOG)
+    watching = asyncio.create_task(item_file.watch(service)) if item_file else None
     try:
         on_ready()
         while not stop.is_set() and batcher.failure is None:
@@ -45,6 +57,8 @@ async def _serve(
             await asyncio.sleep(_HEARTBEAT_SECONDS)
     finally:
         server.close()
+        if watching:
+            watching.cancel()
     endpoints.draining = True
     await _drain(connections)
     if batcher.failure is not None:

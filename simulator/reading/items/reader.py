@@ -13,6 +13,7 @@ from nextclick.simulator.reading.items.values import BadValueError, read_availab
 from nextclick.simulator.reading.labels import NULL_MARKERS, check_ids, read_labels
 from nextclick.simulator.reading.layouts import USUAL_NAMES
 from nextclick.simulator.reading.options import ReadOptions
+from nextclick.simulator.reading.reader import RECOGNISE_ALL
 from nextclick.simulator.reading.rows import RawSource, naming, open_frame
 from nextclick.simulator.reading.tables.files import find_files, open_file
 from nextclick.simulator.reading.tables.table import BROKEN, PLACE, Table
@@ -45,7 +46,9 @@ ITEM_TABLE_NAMES = {
 """The names that each column may have, best first. They are compared as a log's are."""
 
 
-def read_item_table(source: ItemSource, logged_ids: Sequence[str] | pl.Series, options: ReadOptions) -> ItemTable:
+def read_item_table(
+    source: ItemSource, logged_ids: Sequence[str] | pl.Series, options: ReadOptions = RECOGNISE_ALL
+) -> ItemTable:
     """`logged_ids` are the items of the log that the table is for, and `options` say how that log is read."""
     if isinstance(source, ItemTable):
         return source
@@ -66,7 +69,7 @@ def _open(source: RawSource) -> Table:
     files, _ = find_files(source)
     if len(files) > 1:
         raise InputError(f"it is {len(files):,} files: give one")
-    if table := open_file(files[0], ReadOptions(), _count_known):
+    if table := open_file(files[0], RECOGNISE_ALL, _count_known):
         return table
     raise InputError("it is empty")
 

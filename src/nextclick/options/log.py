@@ -90,6 +90,11 @@ class ListOptions(TypedDict, total=False):
         _lists("What lists leave out: nothing, the item just clicked (the default when live), or the session's items."),
     ]
     fill: Annotated[Fill | None, _lists("What tops up a short list; by default popular items when live.")]
+    # In Python it may be a data frame.
+    items: Annotated[
+        str | Any,
+        _lists("A table of the items' availability, category and price. Lists hold only available items.", "FILE"),
+    ]
 
 
 class ScoringOptions(TypedDict, total=False):

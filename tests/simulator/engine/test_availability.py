@@ -170,7 +170,7 @@ def test_a_model_is_told_no_category_from_after_the_boundary(frozen, told):
 def test_a_bundle_keeps_its_table_and_notices_its_loss(tmp_path):
     split, _ = stocked(0.3)
     fit_bundle(split.history, NamedModel.of("pop"), Resources(threads=1)).save(tmp_path / "bundle")
-    assert Bundle.load(tmp_path / "bundle").history.log.item_table.digest == split.log.item_table.digest
+    assert Bundle.load(tmp_path / "bundle").history.log.item_table.card == split.log.item_table.card
     (tmp_path / "bundle" / "item_table.parquet").unlink()
     with pytest.raises(InputError, match=r"it has no item_table\.parquet"):
         Bundle.load(tmp_path / "bundle")

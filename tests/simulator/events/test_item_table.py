@@ -22,5 +22,6 @@ def test_a_row_holds_from_its_time_on_and_an_empty_cell_changes_nothing():
 def test_a_table_survives_encoding():
     decoded = ItemTable.decoded(TABLE.encoded())
     assert decoded.rows.equals(TABLE.rows)
-    assert (decoded.digest, decoded.source) == (TABLE.digest, "items.csv")
-    assert ItemTable.of(TABLE.rows.head(3)).digest != TABLE.digest
+    assert decoded.card == TABLE.card
+    assert decoded.card.describe() == "items.csv (2 items, 1 of them unavailable at some time)"
+    assert ItemTable.of(TABLE.rows.head(3)).card.digest != TABLE.card.digest

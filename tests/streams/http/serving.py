@@ -66,11 +66,11 @@ class Client:
 
 
 @contextmanager
-def serving(service, **allowed):
+def serving(service, item_file=None, **allowed):
     with listen(LOOPBACK, 0) as listener:
         client = Client(listener)
         access = Access(LOOPBACK, **allowed)
-        thread = Thread(target=run_server, args=(service, listener, access, client.stop, lambda: None))
+        thread = Thread(target=run_server, args=(service, listener, access, client.stop, lambda: None, item_file))
         thread.start()
         try:
             yield client

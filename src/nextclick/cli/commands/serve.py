@@ -19,6 +19,8 @@ def serve(bundles: Bundles, options: ServeOptions, as_json: AddressAsJson = Fals
     def report_ready(serving: Serving) -> None:
         models = ", ".join(serving.models)
         announce(f"Serving {models} at {serving.url}; {serving.clock} clock, {serving.rules.describe()}.")
+        if serving.item_table:
+            announce(f"Item table: {serving.item_table.describe()}.")
         if as_json:
             print_json(serving)
 
