@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from nextclick.simulator.reports.leaderboard import NO_FIGURE
 from nextclick.simulator.reports.pages.blocks import Cell, Table
 from nextclick.simulator.runs.summary import ModelSummary
 from nextclick.simulator.scoring.intervals import Estimate
 from nextclick.simulator.scoring.metrics import ACCURACY, heading
 from nextclick.simulator.scoring.requirements import ModelCheck
 from nextclick.simulator.scoring.verdict import Verdict
-
-_NO_FIGURE = "\N{EN DASH}"
 
 
 def lift_tables(models: Mapping[str, ModelSummary], k: int, verdict: Verdict) -> list[Table]:
@@ -46,7 +45,7 @@ def requirement_tables(checks: Sequence[ModelCheck]) -> list[Table]:
 
 def _lift_cell(lift: Estimate | None) -> Cell:
     if lift is None:
-        return Cell(_NO_FIGURE)
+        return Cell(NO_FIGURE)
     interval = "" if lift.low is None else f"{lift.low:+.1%} to {lift.high:+.1%}"
     return Cell(f"{lift.value:+.1%}", interval, strong=lift.sign != 0)
 

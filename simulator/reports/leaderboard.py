@@ -9,6 +9,7 @@ from nextclick.simulator.scoring.metrics import ACCURACY, EVERY_METRIC, Metric, 
 from nextclick.simulator.scoring.verdict import Verdict
 from nextclick.simulator.wording import counted
 
+NO_FIGURE = "\N{EN DASH}"
 CAUTION = "A replay picks candidates for an A/B test. It does not predict revenue."
 
 
@@ -24,7 +25,8 @@ def leaderboard(models: Mapping[str, ModelSummary], k: int, metric: Metric) -> T
     def figures(model: ModelSummary) -> list[Cell]:
         estimates = {each: model.estimate(each) for each in EVERY_METRIC}
         cells = [estimate_cell(its, strong=0 < its.value == highest.get(each)) for each, its in estimates.items()]
-        return [*cells, Cell(f"{model.lists_per_second:,.0f}")]
+        speed = NO_FIGURE if model.origin == "logged" else f"{model.lists_per_second:,.0f}"
+        return [*cells, Cell(speed)]
 
     headings = ["Model", *(heading(each, k) for each in EVERY_METRIC), "Lists/s"]
     rows = [[label, *figures(model)] for label, model in _ranked(models, metric)]
@@ -46,7 +48,7 @@ def differences_table(models: Mapping[str, ModelSummary], k: int, verdict: Verdi
     ]
     headings = ["Model", *(heading(each, k) for each in ACCURACY), f"On {heading(verdict.metric, k)}"]
     note = "Differences are paired, click by click, so they can be clear where the models' own intervals overlap."
-    return Table(f"Difference from {verdict.best}", headings, rows, note)
+    return Table(f"Difference from {verdict.reference}", headings, rows, note)
 
 
 def verdict_callout(verdict: Verdict, anonymous: bool = False) -> Callout:

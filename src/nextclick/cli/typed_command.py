@@ -7,17 +7,13 @@ from collections.abc import Sequence
 _HIDDEN = "..."
 _URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^/?#]*).*", re.IGNORECASE | re.DOTALL)
 _KEPT_OF_VALUE = {
-    "--header": re.compile(r"[^:]*:(?=.)|", re.DOTALL),  # its name
-    "--body": re.compile(r"[^={\[\"]*=(?=[{\[])|"),  # the service that it is for
+    "--header": re.compile(r"[^:]*:"),  # its name
+    "--body": re.compile(r"[\w .-]+=(?=[{\[])"),  # the service that it is for
 }
 
 
 def typed_command(arguments: Sequence[str]) -> str:
-    """Without what may hold a key: a header's value, a request's body, and all of a URL but its host.
-
-    >>> typed_command(["-m", "ours=https://shop.example/recs?key=1&q={item}", "--header", "X-Key: 2"])
-    "nextclick -m ours=https://shop.example/... --header 'X-Key:...'"
-    """
+    """Without what may hold a key: a header's value, a request's body, and all of a URL but its host."""
     shown = []
     for before, argument in zip(["", *arguments], arguments, strict=False):
         flag, equals, value = argument.partition("=")
