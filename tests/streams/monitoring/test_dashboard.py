@@ -1,62 +1,23 @@
 import json
-import re
-import subprocess
-from contextlib import contextmanager
+from contextlib import nullcontext
+from types import SimpleNamespace
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-import numpy as np
 import pytest
 
-from nextclick.simulator.events.log import Log
+from nextclick.cli.program import app
 from nextclick.simulator.models.fitting import Resources, start_engine
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.protocol.pacing import batches
-from nextclick.simulator.protocol.rules import Rules
-from nextclick.simulator.protocol.split import split_log
 from nextclick.simulator.replaying.embedded import open_run
 from nextclick.streams.listening import LOOPBACK
 from nextclick.streams.monitoring.replay import ReplayBoard
 from nextclick.streams.monitoring.server import RunServer
-from tests.simulator.reports.browser import FORMULA, SCRIPT, chromium, overflows, watched, with_hostile_ids
-from tests.support import NEXTCLICK
+from tests.simulator.reports.browser import FORMULA, SCRIPT, overflows, watched, with_hostile_ids
+from tests.streams.monitoring.pages import feed, port_of, started, wait_for_status, wait_for_text
 
 METRICS = ("hr", "mrr", "ndcg", "coverage", "popularity")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def run_and_steps(shop):
-    split = split_log(Log.from_frame(with_hostile_ids(shop)).noting(*shop.notes), Rules())
-    named_models = name_models(["pop", "sr"])
-    engine = start_engine(split.history, named_models, Resources(1)).engine
-    return open_run(split, named_models), [engine.step(clicks) for clicks, _ in batches(split, size=100)]
-
-
-def feed(run, steps):
-    for step in steps:
-        run.observe(step, np.full(len(step.asked), 0.003))
-
-
-@contextmanager
-def started(*arguments):
-    """A command, and the address that it prints."""
-    command = [*NEXTCLICK, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            line = next(line for line in process.stderr if line.startswith("Dashboard at"))
-            yield process, re.search(r"http://[\d.:]+", line)[0]
-        finally:
-            process.terminate()
-
-
-def wait_for_status(page, status):
-    page.wait_for_selector(f"#status[data-status={status}]")
 
 
 def leaderboard(page):
@@ -116,7 +77,7 @@ def test_the_page_says_when_the_connection_is_lost_and_picks_up_a_restarted_serv
         page.goto(server.url)
         wait_for_status(page, "preparing")
     wait_for_status(page, "lost")
-    with RunServer(LOOPBACK, int(server.url.rpartition(":")[2])) as server:
+    with RunServer(LOOPBACK, port_of(server.url)) as server:
         server.show_board(board := ReplayBoard(run))
         board.is_catching_up = True
         wait_for_status(page, "catching-up")
@@ -125,6 +86,73 @@ def test_the_page_says_when_the_connection_is_lost_and_picks_up_a_restarted_serv
     wait_for_status(page, "stopped")
     assert "PARTIAL: stopped after 300 of" in page.inner_text("#notes")
     page.close()
+
+
+def test_an_open_page_drops_the_verdict_of_the_last_run_and_names_the_next(browser, run_and_steps, split):
+    run, steps = run_and_steps
+    page = browser.new_page()
+    with RunServer(LOOPBACK, 0) as server:
+        server.show_board(ReplayBoard(run, "The first"))
+        feed(run, steps)
+        run.finish()
+        page.goto(server.url)
+        wait_for_text(page, "#verdict", "sr wins")
+    with RunServer(LOOPBACK, port_of(server.url)) as server:
+        server.show_board(ReplayBoard(run := open_run(split, name_models(["spop", "stan"])), "The second"))
+        feed(run, steps[:3])
+        wait_for_text(page, "#leaderboard", "spop")
+        assert (page.inner_text("h1"), page.inner_text("#status")) == ("The second", "Replaying")
+        assert not page.is_visible("#verdict")
+    page.close()
+
+
+def test_a_legend_keeps_its_focus_and_its_choice_while_the_run_goes_on(browser, run_and_steps):
+    run, steps = run_and_steps
+    with RunServer(LOOPBACK, 0) as server, watched(browser, server.url) as page:
+        server.show_board(ReplayBoard(run))
+        feed(run, steps[:5])
+        (figure := page.locator("#accuracy figure").first).scroll_into_view_if_needed()
+        figure.get_by_role("button", name="pop").click()
+        entry = figure.get_by_role("button", name="pop").element_handle()
+        plot = figure.locator(".plot").element_handle()
+        last_time = plot.evaluate("plot => plot.data[1].x.at(-1)")
+        feed(run, steps[5:])
+        page.wait_for_function("([plot, seen]) => plot.data[1].x.at(-1) > seen", arg=[plot, last_time])
+        assert entry.evaluate("entry => entry === document.activeElement && entry.ariaPressed") == "false"
+
+
+def test_on_a_phone_twelve_long_names_are_whole_and_every_hit_is_in_view(browser, split):
+    named_models = name_models({f"stan:k=100,sample_size=1000,lambda_spw=1.{n:02}": "pop" for n in range(12)})
+    engine, run = start_engine(split.history, named_models, Resources(1)).engine, open_run(split, named_models)
+    steps = (engine.step(clicks) for clicks, _ in batches(split, size=1))
+    with RunServer(LOOPBACK, 0) as server:
+        server.show_board(ReplayBoard(run))
+        feed(run, [next(step for step in steps if step.grades.size and step.grades.ranks[0, 0] > 15)])
+        with watched(browser, server.url, viewport={"width": 390, "height": 800}) as page:
+            page.wait_for_selector(".visit")
+            names, hits = page.locator(".served .model"), page.locator(".served .target")
+            assert names.all_inner_texts() == run.models
+            assert names.evaluate_all("names => names.every(name => name.scrollWidth <= name.clientWidth)")
+            edges = hits.evaluate_all("hits => hits.map(hit => hit.getBoundingClientRect().right)")
+            assert len(edges) == 12
+            assert max(edges) < 390
+            assert not overflows(page)
+            looks = page.locator("#leaderboard .marker").evaluate_all(
+                "markers => markers.map(marker => [marker.className, getComputedStyle(marker).backgroundColor])"
+            )
+            assert [len(set(feature)) for feature in zip(*looks, strict=True)] == [12, 12]
+
+
+@pytest.mark.parametrize("on_terminal", [True, False])
+def test_the_demo_stays_up_only_on_a_terminal(monkeypatch, run_and_steps, on_terminal):
+    run, steps = run_and_steps
+    feed(run, steps)
+    waits = []
+    monkeypatch.setattr("nextclick.jobs.demo.replayed_demo", lambda options, caller: nullcontext(run.finish()))
+    monkeypatch.setattr("nextclick.cli.results.stop_requests", lambda: nullcontext(SimpleNamespace(wait=waits.append)))
+    monkeypatch.setattr("sys.stdout.isatty", lambda: on_terminal)
+    app(["demo"], standalone_mode=False)
+    assert waits == [None if on_terminal else 5]
 
 
 def test_the_sample_shows_the_lists_that_were_served_and_their_ranks(run_and_steps):

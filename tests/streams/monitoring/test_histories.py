@@ -55,3 +55,14 @@ def test_a_stall_shows_while_it_lasts():
         history.add(second, np.full(100, 0.5))
     assert history.periods(4.5)[-1].clicks_per_second == 100
     assert history.periods(30)[-1][1:3] == (0, None)
+    assert history.periods(30, lag=26)[-1].lag == 26
+
+
+def test_pace_with_a_span_keeps_the_latest_stretch_in_as_much_detail_however_long_the_run():
+    history = PaceHistory(span=600)
+    for second in range(20_000):
+        history.add(second, np.full(1 if second < 19_000 else 5, 0.002))
+    periods = history.periods()
+    assert MOST_READINGS // 3 <= len(periods) <= MOST_READINGS
+    assert 580 < periods[-1].elapsed < 620
+    assert {period.clicks_per_second for period in periods} == {5}
