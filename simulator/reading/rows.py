@@ -22,9 +22,11 @@ from nextclick.simulator.reading.columns import (
 )
 from nextclick.simulator.reading.layouts import Columns
 from nextclick.simulator.reading.options import ReadOptions
+from nextclick.simulator.reading.state_folder import read_events
 from nextclick.simulator.reading.tables.files import find_files, folder_columns, open_file
 from nextclick.simulator.reading.tables.frames import FrameTable, PandasTable
 from nextclick.simulator.reading.tables.table import PLACE, Table
+from nextclick.simulator.stored import is_state_folder
 from nextclick.simulator.wording import counted, listing, quoted
 
 if TYPE_CHECKING:
@@ -55,6 +57,8 @@ class Rows(NamedTuple):
 
 
 def read_rows(source: RawSource, options: ReadOptions) -> Rows:
+    if isinstance(source, str | Path) and is_state_folder(source):
+        source = read_events(Path(source))
     if not isinstance(source, str | Path):
         frame = open_frame(source)
         return _join([_read_part("the frame", frame, {}, options, partial(_guess_event, frame, []))], [])

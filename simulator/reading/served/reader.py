@@ -15,9 +15,11 @@ from nextclick.simulator.reading.layouts import DATE_NAMES, USUAL_NAMES, VISITOR
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.rows import naming
 from nextclick.simulator.reading.served.cells import best_splitter, id_texts
+from nextclick.simulator.reading.state_folder import read_lists
 from nextclick.simulator.reading.tables.files import find_files, open_file
 from nextclick.simulator.reading.tables.table import BROKEN, FIRST_ROWS, PLACE, POSITION, Table
 from nextclick.simulator.reading.timestamps import read_times
+from nextclick.simulator.stored import is_state_folder
 from nextclick.simulator.wording import counted, listing, quoted
 
 _LIST_NAMES = (
@@ -53,6 +55,8 @@ class ServedLists(NamedTuple):
 def read_served_lists(source: ListFile, log: Log, options: ReadOptions) -> ServedLists:
     """The lists that the log's sessions got. `options` say how that log was read."""
     with naming(f"the list file {source.file}"):
+        if is_state_folder(source.file):
+            return ServedLists(_of_logged_sessions(read_lists(Path(source.file)), log), [])
         files, _ = find_files(source.file)
         parts = []
         for file in files:

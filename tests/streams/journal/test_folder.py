@@ -5,8 +5,9 @@ from contextlib import closing
 import pytest
 
 from nextclick.errors import InputError
+from nextclick.simulator.reading.segments import JournalFolder
 from nextclick.simulator.stored import WriteError
-from nextclick.streams.journal.folder import FolderWriter, JournalFolder
+from nextclick.streams.journal.folder import FolderWriter
 
 VALUES = [b"record %d" % number for number in range(10)]
 
