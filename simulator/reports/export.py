@@ -8,7 +8,8 @@ import polars as pl
 from nextclick.errors import InputError
 from nextclick.simulator.reports.pages.blocks import Page
 from nextclick.simulator.reports.pages.html import write_page
-from nextclick.simulator.reports.pages.text import latex, markdown
+from nextclick.simulator.reports.pages.latex import latex
+from nextclick.simulator.reports.pages.markdown import markdown
 from nextclick.simulator.stored import FolderDraft, require_vacant, whole_file
 
 _WRITERS: dict[str, Callable[[Path, Page, pl.DataFrame], object]] = {

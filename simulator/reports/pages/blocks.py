@@ -15,6 +15,11 @@ class Cell(Struct, frozen=True):
     series: int | None = None
     """Puts that series' marker before the text."""
 
+    @property
+    def inline_detail(self) -> str:
+        """For formats that have no smaller type."""
+        return self.detail if not self.detail or self.detail.startswith("±") else f"({self.detail})"
+
 
 class Table(Struct, frozen=True, tag=True):
     """The first `label_columns` are text, and the others figures."""

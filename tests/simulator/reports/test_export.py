@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 from nextclick.errors import InputError
 from nextclick.simulator.reports.export import export, export_paths
 from nextclick.simulator.reports.pages.blocks import Cell, Page, Section, Table
-from nextclick.simulator.reports.pages.text import latex, markdown
+from nextclick.simulator.reports.pages.latex import latex
+from nextclick.simulator.reports.pages.markdown import markdown
 from nextclick.simulator.reports.report_page import report_page
 from nextclick.simulator.runs.comparison import build_report
 from nextclick.simulator.runs.summary import Summary

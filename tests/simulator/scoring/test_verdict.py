@@ -12,7 +12,7 @@ from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.split import split_log
 from nextclick.simulator.replaying.embedded import evaluate, open_run
 from nextclick.simulator.replaying.options import load_split
-from nextclick.simulator.reports.pages.text import markdown
+from nextclick.simulator.reports.pages.markdown import markdown
 from nextclick.simulator.reports.staleness_page import advice, staleness_page
 from nextclick.simulator.runs.comparison import build_report
 from nextclick.simulator.runs.summary import Summary

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nextclick.simulator.reports.pages.blocks import Chart
-from nextclick.simulator.reports.pages.text import markdown
+from nextclick.simulator.reports.pages.markdown import markdown
 from nextclick.streams.load.results.page import stress_page
 from nextclick.streams.load.results.responses import Responses
 from nextclick.streams.load.results.wording import figures, remarks
