@@ -106,6 +106,18 @@ def require_vacant(path: Path) -> None:
     _require_no_files(path)
 
 
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Makes the folder if need be, and keeps other jobs out of it until the block ends."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        descriptor = _lock(folder)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
 class FolderDraft:
     """Claims a new or empty folder. Its files are written out of sight, and appear together or not at all.
 

@@ -70,9 +70,15 @@ class Child:
 
 
 def start_nextclick(arguments: Sequence[str], log: Path, environment: Mapping[str, str] = os.environ) -> Child:
+    return start_module("nextclick", arguments, log, environment)
+
+
+def start_module(
+    module: str, arguments: Sequence[str], log: Path, environment: Mapping[str, str] = os.environ
+) -> Child:
     """It finds a plug-in wherever this process would."""
     search_path = os.pathsep.join(map(os.path.abspath, sys.path))
-    command = [sys.executable, "-P", "-m", "nextclick", *arguments]
+    command = [sys.executable, "-P", "-m", module, *arguments]
     return Child(command, log, env={**environment, "PYTHONPATH": search_path})
 
 

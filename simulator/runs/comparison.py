@@ -18,7 +18,8 @@ from nextclick.simulator.runs.terms import Terms, require_among
 from nextclick.simulator.scoring.breakdowns import Group, break_down
 from nextclick.simulator.scoring.intervals import Estimate, Sample, accuracy_of
 from nextclick.simulator.scoring.lift import lifts_by_model
-from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, EVERY_METRIC, Metric, require_metric
+from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, EVERY_METRIC, Metric, figure_key, require_metric
+from nextclick.simulator.scoring.ranks import ranks_within
 from nextclick.simulator.scoring.requirements import ModelCheck
 from nextclick.simulator.scoring.verdict import Circumstances, Verdict, judge
 
@@ -38,6 +39,8 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     groups: list[Group]
     runs: dict[str, Summary]
     requirements: tuple[ModelCheck, ...] = ()
+    cutoffs: dict[str, dict[str, Estimate]] = {}
+    """By model and `figure_key`, the accuracy of the lists' tops, at the cutoffs that were asked for."""
 
     @property
     def first_run(self) -> Summary:
@@ -59,6 +62,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
                     row |= model.estimate(metric).columns(metric)
                 for metric in ACCURACY:
                     row |= model.differences.get(metric, Estimate(0.0)).columns(f"{metric}_difference")
+                for key, estimate in comparison.cutoffs.get(name, {}).items():
+                    row |= estimate.columns(key)
                 for metric, lift in model.lift.items():
                     row |= lift.columns(f"{metric}_lift")
                 rows.append(row | {"fit_seconds": model.fit_seconds, "replay_seconds": model.replay_seconds})
@@ -91,7 +96,11 @@ def frame_of(rows: Sequence[dict]) -> pl.DataFrame:
 
 
 def build_report(
-    folders: Sequence[str | Path], metric: Metric = DECIDING, baseline: str | None = None, require: Sequence[str] = ()
+    folders: Sequence[str | Path],
+    metric: Metric = DECIDING,
+    baseline: str | None = None,
+    require: Sequence[str] = (),
+    cutoffs: Sequence[int] = (),
 ) -> Report:
     require_metric(metric)
     paths = list(dict.fromkeys(Path(folder).resolve() for folder in folders))
@@ -99,22 +108,29 @@ def build_report(
         raise InputError("name at least one run folder")
     # A report is for sending on, so it names its runs by no more of their paths than tells them apart.
     common = os.path.commonpath([path.parent for path in paths])
-    return report_of([StoredRun.read(path, str(path.relative_to(common))) for path in paths], metric, baseline, require)
+    runs = [StoredRun.read(path, str(path.relative_to(common))) for path in paths]
+    return report_of(runs, metric, baseline, require, cutoffs)
 
 
 def report_of(
-    runs: Sequence[StoredRun], metric: Metric = DECIDING, baseline: str | None = None, require: Sequence[str] = ()
+    runs: Sequence[StoredRun],
+    metric: Metric = DECIDING,
+    baseline: str | None = None,
+    require: Sequence[str] = (),
+    cutoffs: Sequence[int] = (),
 ) -> Report:
     """Without a `baseline`, each set of runs keeps that of its first run that has one."""
     sets: list[list[StoredRun]] = []
     for run in runs:
+        if max(cutoffs, default=0) > run.summary.k:
+            raise InputError(f"--at {max(cutoffs)} is past the end of the lists: {run.name} has k = {run.summary.k}")
         if paired := next((others for others in sets if _can_pair([*others, run])), None):
             paired.append(run)
         else:
             sets.append([run])
     if baseline is not None:
         require_among(baseline, [label for runs in sets for label in _labels(runs).values()])
-    return Report(comparisons=[_compare(runs, metric, _terms_of(runs, baseline, require)) for runs in sets])
+    return Report(comparisons=[_compare(runs, metric, _terms_of(runs, baseline, require), cutoffs) for runs in sets])
 
 
 def _labels(runs: list[StoredRun]) -> dict[tuple[str, str], str]:
@@ -154,7 +170,7 @@ def _shared_seqs(runs: list[StoredRun]) -> np.ndarray:
     return reduce(lambda shared, seqs: shared[np.isin(shared, seqs)], (run.grades.seqs for run in runs))
 
 
-def _compare(runs: list[StoredRun], metric: Metric, terms: Terms) -> Comparison:
+def _compare(runs: list[StoredRun], metric: Metric, terms: Terms, cutoffs: Sequence[int]) -> Comparison:
     first = runs[0].summary
     targets = _shared_targets(runs)
     sample = Sample(targets["session_start"].to_numpy())
@@ -189,8 +205,14 @@ def _compare(runs: list[StoredRun], metric: Metric, terms: Terms) -> Comparison:
         models=models,
         groups=break_down(targets, ranks, first.k, first.tail_clicks),
         runs={run.name: run.summary for run in runs},
+        cutoffs={label: _at_cutoffs(sample, ranks[label], cutoffs) for label in models if cutoffs},
         requirements=terms.checks(models),
     )
+
+
+def _at_cutoffs(sample: Sample, ranks: np.ndarray, cutoffs: Sequence[int]) -> dict[str, Estimate]:
+    by_cutoff = {cutoff: accuracy_of(sample, ranks_within(ranks, cutoff), cutoff) for cutoff in cutoffs}
+    return {figure_key(metric, cutoff): by_cutoff[cutoff][metric] for metric in ACCURACY for cutoff in cutoffs}
 
 
 def _shared_targets(runs: list[StoredRun]) -> pl.DataFrame:

@@ -16,6 +16,11 @@ def heading(metric: str, k: int) -> str:
     return f"{metric.upper()}@{k}" if metric in ACCURACY else metric.capitalize()
 
 
+def figure_key(metric: str, cutoff: int) -> str:
+    """As JSON and CSV files name a metric at a cutoff."""
+    return f"{metric}@{cutoff}"
+
+
 def shown_pair(metric: Metric) -> tuple[Metric, Metric]:
     """Where there is room for two: HR, and one that weighs the rank. The deciding metric is among them."""
     return "hr", "ndcg" if metric == "ndcg" else "mrr"

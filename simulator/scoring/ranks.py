@@ -33,6 +33,11 @@ def rank_of_id(ids: Sequence[str], target: str) -> int:
     return ids.index(target) + 1 if target in ids else MISS
 
 
+def ranks_within(ranks: np.ndarray, cutoff: int) -> np.ndarray:
+    """As if each list ended at that place."""
+    return np.where(ranks <= cutoff, ranks, MISS)
+
+
 def rank_gains(k: int) -> dict[str, np.ndarray]:
     """What a list earns under each accuracy metric, by the target's rank; index 0 is a miss."""
     ranks = np.arange(1, k + 1)

@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from nextclick.cli.commands.demo import demo
+from nextclick.cli.commands.experiment import experiment
 from nextclick.cli.commands.inspect import inspect
 from nextclick.cli.commands.monitor import monitor
 from nextclick.cli.commands.produce import produce
@@ -26,7 +27,7 @@ from nextclick.errors import InputError
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Replay": (demo, inspect, replay, train),
-    "Experiments": (report, staleness, tune, reproduce),
+    "Experiments": (report, experiment, staleness, tune, reproduce),
     "HTTP and load": (serve, stress),
     "Kafka roles, run apart": (produce, worker, monitor),
 }

@@ -1,7 +1,8 @@
-"""The options of `report`, `staleness`, `tune` and `reproduce`."""
+"""The options of `report`, `experiment`, `staleness`, `tune` and `reproduce`."""
 
 from collections.abc import Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Literal, TypedDict
 
 from nextclick.options.declaration import Option
@@ -16,7 +17,7 @@ from nextclick.options.log import (
     ScoringOptions,
     TestFileOption,
 )
-from nextclick.options.running import DocumentsOption, HardwareOptions
+from nextclick.options.running import DEVICE, DocumentsOption, HardwareOptions, Threads
 
 Metric = Literal["hr", "mrr", "ndcg"]
 
@@ -39,6 +40,16 @@ class TermsOptions(TypedDict, total=False):
 
 class ReportOptions(DocumentsOption, MetricOption, TermsOptions, total=False):
     pass
+
+
+class ExperimentOptions(TypedDict, total=False):
+    out: Annotated[
+        Path | str | None, Option("Its folder, where a stopped one goes on; by default in experiments/.", "DIR")
+    ]
+    jobs: Annotated[int | None, Option("Processes that run side by side; by default one per core, up to the folds.")]
+    # The study file may choose these two.
+    threads: Threads
+    device: Annotated[str | None, DEVICE._replace(default=None, fallback=DEVICE.default)]
 
 
 class StalenessOptions(

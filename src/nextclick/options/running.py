@@ -15,18 +15,19 @@ RunName = Annotated[str | None, on_kafka("Names the run's topics.", "NAME")]
 KafkaConfig = Annotated[Path | str | None, on_kafka("Brokers, SASL and TLS, as Java or librdkafka properties.", "FILE")]
 ReplicationFactor = Annotated[int | None, on_kafka("For new topics; by default the broker's.")]
 
+Threads = Annotated[int | None, Option("Threads per process; by default the cores that it can have.")]
+
+DEVICE = Option("Where neural models run: auto (CUDA when present), cpu, cuda or cuda:N.", default="auto")
 SPEED = Option("max, or how many times faster than the log's own clock, such as 60x.", default="max")
 DASHBOARD_PORT = Option("Serve the dashboard and /metrics on this port; 0 takes any free one.")
 
 
 class ThreadsOption(TypedDict, total=False):
-    threads: Annotated[int | None, Option("Threads per process; by default the cores that it can have.")]
+    threads: Threads
 
 
 class HardwareOptions(ThreadsOption, total=False):
-    device: Annotated[
-        str, Option("Where neural models run: auto (CUDA when present), cpu, cuda or cuda:N.", default="auto")
-    ]
+    device: Annotated[str, DEVICE]
 
 
 class RunFolderOption(TypedDict, total=False):
