@@ -16,6 +16,10 @@ class SimpleRecommender(Recommender):
 
     merges_ticks = True  # `add` gets the same clicks in the same order either way
 
+    @property
+    def learns(self) -> bool:
+        return type(self).add is not SimpleRecommender.add
+
     def add(self, session: list[str], item: str) -> None:
         """`item` was clicked after `session` (its latest 200 clicks; empty at its first). Calls are in time order."""
 

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from nextclick.errors import InputError
+from nextclick.recommenders.guard import Guarded
 from nextclick.recommenders.interface import Config, Recommender
 from nextclick.recommenders.registry import MODELS
 
@@ -50,6 +51,10 @@ class ModelSpec(msgspec.Struct, frozen=True):
     @property
     def is_built_in(self) -> bool:
         return self.name in MODELS
+
+    @property
+    def learns(self) -> bool:
+        return Guarded(self.name, self.build).learns
 
     def changing(self, parameters: dict[str, Any]) -> "ModelSpec":
         config = ModelSpec(self.name, self.parameters | parameters).config()

@@ -1,5 +1,6 @@
 """The rules of a run: how sessions are cut, what models know, and which lists are served and graded."""
 
+from collections.abc import Mapping
 from typing import get_args
 
 import msgspec
@@ -59,11 +60,11 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
         """A reload is a click on the item just clicked. No list that leaves that item out is marked down for it."""
         return self.exclude == "none"
 
-    def describe(self) -> str:
-        """The rules in one line, for results."""
+    def describe(self, learns: Mapping[str, bool] | None = None) -> str:
+        """The rules in one line, for results. `learns` says of each model whether it takes in the clicks of a run."""
         parts = [f"{self.protocol} protocol"]
         if self.protocol == "live":
-            parts.append("models frozen" if self.frozen else f"models learn every {format_duration(self.tick)}")
+            parts.append("models frozen" if self.frozen else self._describe_learning(learns))
         if self.keep is not None:
             parts.append(f"sessions kept for {format_duration(self.keep)}")
         excluded = {"none": "repeats allowed", "last": "current item excluded", "seen": "seen items excluded"}
@@ -73,3 +74,16 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
         if self.score == "last":
             parts.append("last clicks only")
         return ", ".join(parts)
+
+    def _describe_learning(self, learns: Mapping[str, bool] | None) -> str:
+        every = f"every {format_duration(self.tick)}"
+        if not learns:
+            return f"models that can learn do so {every}"
+        learning = [name for name, it_does in learns.items() if it_does]
+        fixed = [name for name, it_does in learns.items() if not it_does]
+        if not learning:
+            return "no model learns"
+        if not fixed:
+            return f"all models learn {every}"
+        verb = "learns" if len(learning) == 1 else "learn"
+        return f"{' and '.join(learning)} {verb} {every} but not {' or '.join(fixed)}"

@@ -55,6 +55,7 @@ def replay_embedded(
         run.abandon()
         raise
     run.fit_seconds = dict(zip(engine.models, fit_seconds, strict=True))
+    run.learns = {name: model.learns for name, model in engine.models.items()}
     size = batch_size(len(named_models), split.rules.k)
     if contestants:
         lineup = Lineup(run.models, contestants, ItemNumbers(run.vocabulary.ids), run.plan)

@@ -36,6 +36,8 @@ class Run:
         self.vocabulary = vocabulary
         self.folder = folder
         self.fit_seconds: dict[str, float] = {}
+        self.learns: dict[str, bool] = {}
+        """Of each of our own models, whether it takes in clicks when it is not frozen."""
         self.terms = Terms()
         self.summary: Summary | None = None
         """Set when the run has ended, after its folder is written or has failed to be."""
@@ -70,7 +72,7 @@ class Run:
         end = max(standings.progress.time, self._last_graded_time)
         standings = standings._replace(progress=standings.progress._replace(time=end))
         summary = Summary.of(
-            self.plan, self.vocabulary, standings, self.evidence, self.fit_seconds, self.terms.baseline
+            self.plan, self.vocabulary, standings, self.evidence, self.fit_seconds, self.learns, self.terms.baseline
         )
         summary = self.terms.conclude(summary)
         try:

@@ -73,7 +73,8 @@ def _notes(report: Report) -> list[str]:
     differ_in_rules = len({run.rules for run in runs.values()}) > 1
     subjects: dict[str, list[str]] = {}
     for name, run in runs.items():
-        rules = [f"{run.rules.describe()}."] if differ_in_rules else []
+        some_stand_still = not run.rules.frozen and any(model.learned is False for model in run.models.values())
+        rules = [f"{run.describe_rules()}."] if differ_in_rules or some_stand_still else []
         for note in (*partial_notes(run), *rules, *reload_notes(run), *run.notes):
             subjects.setdefault(note, []).append(name)
     notes = [note if len(names) == len(runs) else f"{', '.join(names)}: {note}" for note, names in subjects.items()]
@@ -104,7 +105,7 @@ def decision_blocks(comparison: Comparison, anonymous: bool = False) -> list[Blo
 def repeat_facts(title: str, summary: Summary) -> Facts:
     facts = {
         "Command": summary.command,
-        "Protocol": f"{summary.rules.describe()}, k = {summary.k}",
+        "Protocol": f"{summary.describe_rules()}, k = {summary.k}",
         "History": f"{counted(summary.history_clicks, 'click')} before {summary.cut}",
         "Replayed": f"{counted(summary.replayed_clicks, 'click')}, up to {summary.end}",
         "Data hash (SHA-256)": summary.log_digest,

@@ -54,6 +54,8 @@ class ModelSummary(msgspec.Struct, frozen=True, kw_only=True):
     """Where its lists came from."""
     longest_list: int | None = None
     """Of lists from outside, which are never filled."""
+    learned: bool | None = None
+    """Whether it took in the replayed clicks. It is not known for lists from outside, or for a run of nextclick 0.1."""
 
     @classmethod
     def of(cls, score: Score, fit_seconds: float = 0.0) -> "ModelSummary":
@@ -119,6 +121,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
         standings: Standings,
         evidence: Evidence,
         fit_seconds: dict[str, float],
+        learns: dict[str, bool],
         baseline: str | None = None,
     ) -> "Summary":
         is_partial = standings.progress.next_seq < plan.first_seq + plan.clicks
@@ -136,6 +139,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
                 intervals=interval_ends(estimates),
                 differences=differences[name],
                 lift=lifts[name],
+                learned=learns[name] and not plan.rules.frozen if name in learns else None,
             )
         return cls(
             k=plan.rules.k,
@@ -163,6 +167,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     def graded(self) -> int:
         """Lists per model, which is the same for all."""
         return max((model.predictions for model in self.models.values()), default=0)
+
+    def describe_rules(self) -> str:
+        learned = {name: model.learned for name, model in self.models.items() if model.learned is not None}
+        return self.rules.describe(learned)
 
     @property
     def passed(self) -> bool:

@@ -43,6 +43,7 @@ def replay_on_kafka(
         if board:
             cluster.supervisor.listeners.append(board.note)
         run.fit_seconds = {bundle.name: bundle.fit_seconds for bundle in cluster.bundles}
+        run.learns = {bundle.name: bundle.spec.learns for bundle in cluster.bundles}
         with stop_requests() as stop, stack.pop_all():  # a second Ctrl-C must not cut the clean-up short
             producing = _in_background(lambda: send_split(cluster.writer, split, speed, stop))
 

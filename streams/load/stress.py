@@ -99,6 +99,7 @@ def _measure(
     else:
         trial = run(shape)
         search = RateSearch([], trial, None, trial.verdict)
+    learned = None if service else models[0].spec.learns and not split.rules.frozen
     return StressResult(
         **msgspec.structs.asdict(msgspec.structs.replace(search.best, verdict=search.verdict)),
         target=runner.label,
@@ -109,6 +110,7 @@ def _measure(
         trials=search.trials,
         notes=split.log.notes,
         tick_ms=None if service or split.rules.frozen else split.rules.tick,
+        learned=learned,
         log=Path(source).name if isinstance(source, str | Path) else "",
         log_digest=split.log.digest,
         cut=format_time(split.cut),

@@ -71,7 +71,7 @@ def replay(log: Source, models: Model | Models, **options: Unpack[ReplayOptions]
         *partial_notes(summary),
         summary.verdict.headline,
         *summary.verdict.reasons,
-        f"Rules: {summary.rules.describe()}.",
+        f"Rules: {summary.describe_rules()}.",
         *reload_notes(summary),
         *summary.notes,
     )

@@ -38,7 +38,7 @@ def show_summary(summary: Summary, as_json: bool) -> None:
     show_lines(
         *partial_notes(summary),
         scope(summary),
-        f"Rules: {summary.rules.describe()}.",
+        f"Rules: {summary.describe_rules()}.",
         *reload_notes(summary),
         f"{summary.unseen_target_share:.1%} of the targets are items that the history does not have.",
     )

@@ -35,6 +35,7 @@ def monitored(
         with stop_requests() as stop, drafting(folder, identity) as draft:
             run = Run(header.plan, [card.name for card in cards], vocabulary, draft)
             run.fit_seconds = {card.name: card.fit_seconds for card in cards}
+            run.learns = {card.name: card.learns for card in cards if card.learns is not None}
             board = ReplayBoard(run, f"Replay {topics.name}, into {folder.name}")
             monitor = Monitor(topics, header, run, board)
             server.show_board(board)

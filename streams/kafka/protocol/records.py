@@ -60,6 +60,8 @@ class ModelCard(msgspec.Struct, frozen=True):
     digest: str
     """Of its parameters and weights."""
     fit_seconds: float
+    learns: bool | None = None
+    """A worker of nextclick 0.1 does not say."""
 
 
 class FromWorker(Record, frozen=True, kw_only=True):

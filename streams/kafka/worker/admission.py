@@ -36,7 +36,7 @@ def card_of(bundle: Bundle) -> ModelCard:
     for name, weights in sorted(bundle.weights.items()):
         digest.update(name.encode())
         digest.update(np.ascontiguousarray(weights).data)
-    return ModelCard(bundle.name, digest.hexdigest(), bundle.fit_seconds)
+    return ModelCard(bundle.name, digest.hexdigest(), bundle.fit_seconds, bundle.spec.learns)
 
 
 def require_same_models(ours: list[ModelCard], runs: list[ModelCard]) -> None:

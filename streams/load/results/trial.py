@@ -63,6 +63,8 @@ class StressResult(LoadTrial, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     tick_ms: int | None = None
     """How often the model learns, in the clicks' time. None for a frozen one, and for a service."""
+    learned: bool | None = None
+    """Whether the model learned during the test. It is not known for a service."""
     log: str = ""
     """The name of the file or folder that the clicks came from."""
     log_digest: str = ""

@@ -59,7 +59,8 @@ def _rules(result: StressResult) -> str:
     if result.is_service:
         reloads = "graded" if result.rules.grades_reloads else "not graded"
         return f"the service's own; its first {result.k} items count, and reloads are {reloads}"
-    return f"{result.rules.describe()}, k = {result.k}"
+    learns = {} if result.learned is None else {result.target: result.learned}
+    return f"{result.rules.describe(learns)}, k = {result.k}"
 
 
 def figures(result: StressResult) -> dict[str, str]:

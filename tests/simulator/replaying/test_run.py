@@ -137,3 +137,20 @@ def test_a_summary_reads_back_and_a_newer_format_is_refused(shop, tmp_path):
 
 def test_runs_that_start_together_get_folders_of_their_own():
     assert len({new_run_folder() for _ in range(3)}) == 3
+
+
+@pytest.mark.parametrize(
+    ("models", "frozen", "learned", "words"),
+    [
+        (["pop", "slist", "sr"], False, [True, False, True], "pop and sr learn every 1m but not slist"),
+        (["pop"], False, [True], "all models learn every 1m"),
+        (["slist"], False, [False], "no model learns"),
+        (["pop", "slist"], True, [False, False], "models frozen"),
+    ],
+)
+def test_a_result_says_which_models_learned(models, frozen, learned, words, capsys):
+    split = split_at(100, *CATALOGUE, ("v", 1, 100), ("v", 2, 101), frozen=frozen)
+    summary = evaluate(split, name_models(models), Resources(threads=1))
+    show_summary(summary, as_json=False)
+    assert [model.learned for model in summary.models.values()] == learned
+    assert words in capsys.readouterr().out

@@ -88,6 +88,7 @@ def test_a_plug_in_and_a_gru_give_the_embedded_rows_though_a_worker_dies(
     done = nextclick("replay", shop_csv, *arguments, "--out=kafka", "--json", cwd=tmp_path)
     assert "starting it again" in done.stderr
     assert json.loads(done.stdout)["models"]["stan"]["queries"] == split.size
+    assert json.loads(done.stdout)["models"][models[2]]["learned"]
     monkeypatch.syspath_prepend(tmp_path)
     ours, embedded = predictions(tmp_path / "kafka"), embedded_predictions(split, models, tmp_path / "embedded")
     assert ours.remove(model=models[2]).equals(embedded.remove(model=models[2]))
