@@ -10,11 +10,13 @@ from nextclick.recommenders.neural.bert4rec.config import BERT4RecConfig
 from nextclick.recommenders.neural.bert4rec.examples import cloze_rows
 from nextclick.recommenders.neural.networks import Tensors
 from nextclick.recommenders.neural.sequences import prefixes
-from nextclick.recommenders.neural.training.autograd import MIN_STEPS, AutogradTrainer
+from nextclick.recommenders.neural.training.autograd import MIN_STEPS, AutogradTrainer, stretches_of
 from nextclick.recommenders.neural.training.epochs import Epoch
 from nextclick.recommenders.neural.training.random_source import RandomSource
 from nextclick.recommenders.neural.transformer.blocks import Transformer, initial_tensors
 from nextclick.recommenders.neural.transformer.rows import PackedRows
+
+SHUFFLED_TOGETHER = 16_384
 
 
 class BERT4RecTrainer(AutogradTrainer):
@@ -31,7 +33,7 @@ class BERT4RecTrainer(AutogradTrainer):
         last_share = 1.0 if epoch.remaining < config.fine_tune_epochs else config.last_share
         asked = prefixes(epoch.sessions)
         windows = asked._replace(ends=asked.ends + 1).latest(config.max_length)
-        stretches = self._stretches(windows.size)
+        stretches = stretches_of(windows.size, SHUFFLED_TOGETHER)
         for number, stretch in enumerate(stretches):
             rows = cloze_rows(windows.take(rng.permutation(stretch)), last_share, config.mask_prob, rng)
             batches = rows.to(self._random.device).batches(min(config.batch_size, rows.items.numel() // MIN_STEPS))

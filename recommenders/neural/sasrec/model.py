@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from nextclick.recommenders.interface import Update
-from nextclick.recommenders.neural.config import DropRate, Layers, MaxLength
+from nextclick.recommenders.neural.config import DropRate, Layers, LearningRate, MaxLength
 from nextclick.recommenders.neural.networks import Dropout, Tensors, no_dropout
 from nextclick.recommenders.neural.online.model import OnlineRecommender
 from nextclick.recommenders.neural.sequences import places_within
@@ -20,6 +20,8 @@ class SASRecConfig(TransformerConfig, frozen=True):
     layers: Layers = 1
     max_length: MaxLength = 16
     dropout: DropRate = 0.2
+    dropout_p_embed: DropRate = 0.2
+    item_learning_rate: LearningRate = 0.03
 
 
 class SASRec(OnlineRecommender[SASRecConfig]):
@@ -35,7 +37,8 @@ class SASRec(OnlineRecommender[SASRecConfig]):
     >>> model.recommend(Sessions.of([[0, 1], [3]]), k=1).items.tolist()
     [[2], [4]]
 
-    The blocks are BERT4Rec's, and the loss is a sampled softmax where the paper has one negative per click.
+    The blocks are BERT4Rec's. Unlike the paper's, attention favours the latest clicks, and the loss is a sampled
+    softmax and not one negative per click.
 
     Reference: Kang and McAuley, "Self-Attentive Sequential Recommendation", ICDM 2018.
     """

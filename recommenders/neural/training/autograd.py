@@ -24,8 +24,12 @@ WARM_UP_STEPS = 100
 MIN_STEPS = 16
 """On a small log, batches shrink so that an epoch has about this many steps."""
 
-SHUFFLED_TOGETHER = 16_384
-"""Examples are shuffled within stretches of this many, so that an epoch still ends on the newest."""
+SESSIONS_SHUFFLED_TOGETHER = 2048
+
+
+def stretches_of(count: int, size: int) -> list[np.ndarray]:
+    """Examples are shuffled only within stretches, so that an epoch still ends on the newest."""
+    return np.array_split(np.arange(count), -(-count // size))
 
 
 class AutogradTrainer(Trainer):
@@ -42,9 +46,6 @@ class AutogradTrainer(Trainer):
     def _output_for(self, epoch: Epoch) -> SampledOutput:
         sampling = Sampling(self._config.n_sample, self._config.sample_alpha, logq=1.0)
         return SampledOutput(self.tensors["items"], epoch.counts, Objective(), sampling, self._random)
-
-    def _stretches(self, count: int) -> list[np.ndarray]:
-        return np.array_split(np.arange(count), -(-count // SHUFFLED_TOGETHER))
 
     @torch.enable_grad()
     def _step(
@@ -95,7 +96,8 @@ class CausalTrainer(AutogradTrainer):
     def run(self, epoch: Epoch) -> Iterator[tuple[float, Tensor]]:
         output = self._output_for(epoch)
         spans = pieces(epoch.sessions, self._max_length + 1)
-        order = np.concatenate([self._random.rng.permutation(stretch) for stretch in self._stretches(spans.size)])
+        stretches = stretches_of(spans.size, SESSIONS_SHUFFLED_TOGETHER)
+        order = np.concatenate([self._random.rng.permutation(stretch) for stretch in stretches])
         inputs = spans._replace(ends=spans.ends - 1).take(order)
         batches = batches_of_clicks(inputs, min(self._config.batch_size, 1 + inputs.lengths.sum() // MIN_STEPS))
         for done, batch in enumerate(batches, 1):

@@ -35,6 +35,8 @@ class Transformer:
         signal = self._drop(self._normalise("input", signal), config.dropout_p_embed)
         visible = rows.sequences[:, None, :, None] == rows.sequences[:, None, None, :]
         barrier = torch.where(visible.tril() if self._causal else visible, 0.0, -torch.inf).to(signal.dtype)
+        if self._causal:
+            barrier = barrier - _distance_penalties(barrier.shape[-1], config.heads).to(barrier)
         for block in range(config.layers):
             attended = self._attend(f"{block}.attend", signal, barrier)
             if block == config.layers - 1:  # from here on, nothing reads the other places
@@ -63,6 +65,17 @@ class Transformer:
     def _normalise(self, name: str, signal: Tensor) -> Tensor:
         scale, shift = self._tensors[f"{name}.norm"]
         return functional.layer_norm(signal, scale.shape, scale, shift)
+
+
+def _distance_penalties(width: int, heads: int) -> Tensor:
+    """[heads, width, width]. Positions counted from a session's start do not show which clicks are the latest.
+
+    So the first head's attention falls by e for each click back, and each further head's four times as slowly, as in
+    Press, Smith and Lewis, "Train Short, Test Long", ICLR 2022.
+    """
+    places = torch.arange(width)
+    slopes = 0.25 ** torch.arange(heads)
+    return slopes[:, None, None] * (places[:, None] - places).clamp(min=0)
 
 
 def initial_tensors(config: TransformerConfig, n_items: int, random: RandomSource, *, causal: bool) -> Tensors:
