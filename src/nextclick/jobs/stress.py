@@ -27,4 +27,5 @@ def stress_target(
         resources,
         folder,
         caller.announce,
+        caller.command,
     )

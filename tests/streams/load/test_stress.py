@@ -159,6 +159,7 @@ def test_the_page_names_the_log_and_the_command_but_no_key(run_command, tmp_path
     run_command("--deadline=60s", "--header", "Authorization: hunter2", "--out=result")
     page, stored = ((tmp_path / "result" / name).read_text() for name in ("report.html", "stress.json"))
     assert f"clicks.csv, cut at {format_time(CUT)}" in page
+    assert "nextclick stress clicks.csv" in page
     assert "its first 20 items count" in page
     assert "hunter2" not in page + stored
 
