@@ -12,7 +12,7 @@ from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.times import DAY, format_time
 from nextclick.simulator.experiments.studies import Study, on_dataset, studies_named
 from nextclick.simulator.models.fitting import Resources
-from nextclick.simulator.models.named import name_models
+from nextclick.simulator.models.named import NamedModel, name_models
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.split import Period, Split, drop_rare, split_log
 from nextclick.simulator.reading.reader import Source, read_log
@@ -60,7 +60,7 @@ def reproduce_study(
     test = None if test_source is None else read_log(test_source, reading, gap=None)
     study = on_dataset(studies, dataset, int(log.times[0]))
     rows = study.narrowed(models)
-    named_models = name_models([row.model for row in rows])
+    named_models = name_models([NamedModel.of(row.model, row.label) for row in rows])
 
     counts: list[dict[str, int]] = []
     results: dict[Protocol, list[Summary]] = {"published": [], "live": []} if live else {"published": []}
@@ -75,10 +75,10 @@ def reproduce_study(
 
     comparisons = {}
     for row in rows:
-        ours = _means(results["published"], row.model)
+        ours = _means(results["published"], row.name)
         difference = {metric: ours[metric] - figure for metric, figure in row.published.items()}
-        comparisons[row.model] = ReproducedRow(
-            row.published, ours, difference, _means(results["live"], row.model) if live else None
+        comparisons[row.name] = ReproducedRow(
+            row.published, ours, difference, _means(results["live"], row.name) if live else None
         )
     notes = [*log.notes, study.note]
     if test is not None:

@@ -9,6 +9,7 @@ import msgspec
 from nextclick.errors import InputError
 from nextclick.options.log import Score
 from nextclick.simulator.events.times import SECOND
+from nextclick.simulator.models.labels import split_label
 
 _DATASET_OF_YEAR = {2014: "rsc15", 2016: "diginetica"}
 
@@ -22,6 +23,11 @@ class Windows(msgspec.Struct, frozen=True):
 class Row(msgspec.Struct, frozen=True):
     model: str
     published: dict[str, float]
+    label: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.label or self.model
 
 
 class Study(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -38,7 +44,7 @@ class Study(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def narrowed(self, models: Sequence[str]) -> list[Row]:
         """The rows of these models, each named alone or with its preset. `:key=value` changes it, for a quick look."""
         rows = [] if models else self.rows
-        for model in models:
+        for label, model in map(split_label, models):
             name, _, changes = model.partition(":")
             exact = [row for row in self.rows if row.model == model]
             alike = [row for row in self.rows if name in (row.model, row.model.partition("@")[0])]
@@ -46,8 +52,9 @@ class Study(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 raise InputError(
                     f"{self.name} has no model {name!r}; it has {', '.join(row.model for row in self.rows)}"
                 )
-            rows += exact or [Row(_with_changes(row.model, changes), row.published) for row in alike]
-        return list({row.model: row for row in rows}.values())
+            chosen = exact or [Row(_with_changes(row.model, changes), row.published) for row in alike]
+            rows += [Row(row.model, row.published, label) for row in chosen]
+        return list({(row.name, row.model): row for row in rows}.values())
 
 
 def all_studies() -> list[Study]:

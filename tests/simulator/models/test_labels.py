@@ -2,7 +2,9 @@ from pathlib import Path
 
 import pytest
 
+import nextclick
 from nextclick.errors import InputError
+from nextclick.simulator.experiments.studies import all_studies
 from nextclick.simulator.models.fitting import Resources, fit_bundle
 from nextclick.simulator.models.named import NamedModel, load_bundle, name_models
 from nextclick.simulator.protocol.rules import Rules
@@ -44,3 +46,14 @@ def test_a_bundle_takes_a_label_unless_the_equals_sign_is_in_its_path(shop, tmp_
 def test_a_bad_label_is_refused(models, cause):
     with pytest.raises(InputError, match=cause):
         name_models(models)
+
+
+def test_tuning_gives_the_best_setting_under_the_models_label(shop):
+    assert nextclick.tune(shop, "My rules=sr:steps=3", trials=1).summary.model == "My rules=sr:steps=3"
+
+
+def test_a_published_row_takes_a_label():
+    study = all_studies()[0]
+    first = study.rows[0]
+    (row,) = study.narrowed([f"Theirs={first.model}"])
+    assert (row.name, row.model, row.published) == ("Theirs", first.model, first.published)

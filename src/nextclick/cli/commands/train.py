@@ -24,5 +24,5 @@ def train(log: LogPath, model: OneModel, out: BundleFolder, options: TrainOption
             {"bundle": str(out), "model": bundle.spec, "clicks": clicks, "cut": cut, "fit_seconds": bundle.fit_seconds}
         )
     else:
-        fitted = f"Fitted {model} on {clicks:,} clicks before {cut} in {bundle.fit_seconds:.1f} s."
+        fitted = f"Fitted {bundle.name} on {clicks:,} clicks before {cut} in {bundle.fit_seconds:.1f} s."
         show_lines(fitted, f"The bundle is in {out}")

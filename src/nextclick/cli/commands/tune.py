@@ -1,3 +1,4 @@
+import shlex
 from typing import TYPE_CHECKING
 
 from nextclick.cli.options import AsJson, LogPath, OneModel
@@ -35,5 +36,5 @@ def _show(tuning: "Tuning", model: str) -> None:
     show_lines(
         f"{len(tuning.trials)} trials on {tuning.validation_start} to {tuning.validation_end}{failed}{interrupted}.",
         "The best of many trials flatters itself: replay it to get a fair figure.",
-        f"-m {tuning.model}",
+        f"-m {shlex.quote(tuning.model)}",
     )
