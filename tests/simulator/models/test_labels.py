@@ -49,7 +49,7 @@ def test_a_bad_label_is_refused(models, cause):
 
 
 def test_tuning_gives_the_best_setting_under_the_models_label(shop):
-    assert nextclick.tune(shop, "My rules=sr:steps=3", trials=1).summary.model == "My rules=sr:steps=3"
+    assert nextclick.tune(shop, "My kNN=sknn:k=30", trials=1).summary.model == "My kNN=sknn:k=30"
 
 
 def test_a_published_row_takes_a_label():
