@@ -60,12 +60,14 @@ class ReplayBoard(Board):
             super().fail(error)
 
     def view(self) -> View:
-        plan, summary = self._run.plan, self._run.summary
+        plan = self._run.plan
+        summary = self._run.summary
         standings = self._scoreboard.standings()
         answered = standings.answered
         top = self._heading(self._status(answered))
         notes = [*(partial_notes(summary) if summary else ()), *top.notes, *plan.notes]
-        top = msgspec.structs.replace(top, command=plan.command, notes=notes)
+        subtitle = f"Run {self._run.folder.name}. {top.subtitle}" if self._run.folder else top.subtitle
+        top = msgspec.structs.replace(top, subtitle=subtitle, command=plan.command, notes=notes)
         if not answered:
             stage, fraction = ("", None) if self._is_over() else self._stage
             return msgspec.structs.replace(top, stage=stage, progress=fraction)
@@ -103,7 +105,8 @@ class ReplayBoard(Board):
         return "running" if answered else "preparing"
 
     def _accuracy_charts(self, curves: Curves, metric: str) -> list[Chart]:
-        models, name = self._run.models, metric.upper()
+        models = self._run.models
+        name = metric.upper()
         window = f"The window holds {ROLLING_SHARE:.0%} of the clicks so far."
         whole = "Every list graded since the cut. Times are in UTC."
         return [

@@ -60,7 +60,7 @@ def replayed(source: Source, models: Models, options: ReplayOptions, caller: Cal
         if server:
             from nextclick.streams.monitoring.replay import ReplayBoard
 
-            board = ReplayBoard(run, _title(source, folder))
+            board = ReplayBoard(run, _title(source))
             resources = board.following(resources)
             server.show_board(board)
             caller.announce(server.describe())
@@ -72,9 +72,8 @@ def replayed(source: Source, models: Models, options: ReplayOptions, caller: Cal
             yield replay_on_kafka(run, split, named_models, resources, speed, deployment, board, caller.announce)
 
 
-def _title(source: Source, folder: Path | None) -> str:
-    log = f" of {Path(source).name}" if isinstance(source, str | Path) else ""
-    return f"Replay{log}, into {folder.name}" if folder else f"Replay{log}"
+def _title(source: Source) -> str:
+    return f"Replay of {Path(source).name}" if isinstance(source, str | Path) else "Replay"
 
 
 def _require_port_to_listen(options: ReplayOptions) -> None:

@@ -36,7 +36,7 @@ def monitored(
             run = Run(header.plan, [card.name for card in cards], vocabulary, draft)
             run.fit_seconds = {card.name: card.fit_seconds for card in cards}
             run.learns = {card.name: card.learns for card in cards if card.learns is not None}
-            board = ReplayBoard(run, f"Replay {topics.name}, into {folder.name}")
+            board = ReplayBoard(run, f"Replay of {topics.clicks.name}")
             monitor = Monitor(topics, header, run, board)
             server.show_board(board)
             summary = monitor.watch(stop, progress)

@@ -21,6 +21,15 @@ function element(tag, className, ...children) {
   return node;
 }
 
+/** A model's name may be long and have no space. This lets it break after its commas, and not within a word. */
+function breakable(text) {
+  return text.split(/(?<=[,:])(?=[a-z])/i).flatMap((part, at) => (at ? [element("wbr", ""), part] : [part]));
+}
+
+function seriesLabel(style, name) {
+  return element("span", "series", marker(style), element("span", "", ...breakable(name)));
+}
+
 /** The shapes shift each time that the colours start again, so 144 series all look different. */
 function looksOf(style) {
   return {
@@ -128,7 +137,7 @@ function plotlyLayout(chart) {
 
 /** A click hides the series in every chart, so that the axes fit the others. */
 function legendEntry({ name, style }, index) {
-  const entry = element("button", "", marker(style ?? index), name);
+  const entry = element("button", "", seriesLabel(style ?? index, name));
   entry.title = "Hide or show";
   entry.onclick = () => {
     hiddenSeries.delete(name) || hiddenSeries.add(name);
@@ -183,6 +192,9 @@ function drawChart(figure, chart) {
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redrawCharts);
 addEventListener("beforeprint", makeScalable);
 addEventListener("afterprint", undoScalable);
+for (const { firstChild: text } of document.querySelectorAll("th, td:not(.figure), .callout p, dd")) {
+  if (text instanceof Text) text.replaceWith(...breakable(text.data));
+}
 for (const cell of document.querySelectorAll("[data-series]")) cell.prepend(marker(Number(cell.dataset.series)));
 for (const figure of document.querySelectorAll("figure[data-chart]")) {
   drawChart(figure, JSON.parse(figure.dataset.chart));

@@ -14,6 +14,9 @@ const STATUS_WORDS = {
   lost: "Connection lost: retrying",
 };
 const FINAL_STATUSES = ["ended", "stopped", "failed"];
+const LONG_HEADLINE = 120;
+const LONG_NAME = 24;
+const NARROW_SCREEN = matchMedia("(max-width: 600px)");
 const LONGEST_SILENCE = 15_000;
 const RETRY_DELAY = 1_000;
 // The browser often shares its cores with the replay, so charts wait this many times as long as they took to draw.
@@ -39,7 +42,7 @@ function tile([title, { text, detail }]) {
 function showTable(id, { headings, rows, note }) {
   const alignment = (column) => (column ? "figure" : "");
   const cell = ({ text, detail, strong, series }, column) => {
-    const content = [...(series === null ? [] : [marker(series)]), text, element("small", "", detail)];
+    const content = [...(series === null ? [] : [marker(series)]), ...breakable(text), element("small", "", detail)];
     return element("td", `${alignment(column)} ${strong ? "strong" : ""}`, ...content);
   };
   const card = byId(id);
@@ -52,8 +55,9 @@ function showTable(id, { headings, rows, note }) {
 function showVerdict(verdict) {
   byId("verdict").hidden = !verdict;
   if (!verdict) return;
-  const sentences = verdict.sentences.map((sentence) => element("p", "", sentence));
-  byId("verdict").replaceChildren(element("p", "headline", verdict.headline), ...sentences);
+  const sentences = verdict.sentences.map((sentence) => element("p", "", ...breakable(sentence)));
+  const size = verdict.headline.length > LONG_HEADLINE ? "long" : "";
+  byId("verdict").replaceChildren(element("p", `headline ${size}`, ...breakable(verdict.headline)), ...sentences);
 }
 
 /** A hit is shown even if it ranks below the items that were sent. */
@@ -66,13 +70,14 @@ function itemRow(items, rank, target) {
 
 function visitCard({ session, position, target, lists }) {
   const served = lists.flatMap(({ model, items, rank }, style) => [
-    element("span", "model", marker(style), model),
+    element("span", "model", seriesLabel(style, model)),
     element("span", rank ? "rank hit" : "rank muted", rank ? `hit at ${rank}` : "miss"),
     itemRow(items, rank, target),
   ]);
   const click = element("span", "muted", `click ${position + 1} was `, element("span", "item target", target));
   const head = element("div", "spread", element("h3", "", `Session ${session}`), click);
-  return element("div", "card visit", head, element("div", "served", ...served));
+  const isStacked = NARROW_SCREEN.matches || lists.some(({ model }) => model.length > LONG_NAME);
+  return element("div", "card visit", head, element("div", isStacked ? "served stacked" : "served", ...served));
 }
 
 function showMetricButtons() {
