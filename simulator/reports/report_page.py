@@ -13,6 +13,7 @@ from nextclick.simulator.reports.leaderboard import (
     verdict_callout,
 )
 from nextclick.simulator.reports.pages.blocks import Axis, Block, Cell, Chart, Facts, Page, Section, Series, Table
+from nextclick.simulator.reports.run_labels import with_runs_named
 from nextclick.simulator.runs.comparison import Comparison, Report
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.scoring.breakdowns import Group
@@ -28,6 +29,7 @@ _LIMITS = (
     "Intervals show how the figures would vary with other sessions of the same period. They leave out the change from "
     "day to day, and a neural model's seed. The clicks were made under whatever recommender was live at the time."
 )
+_MOST_MODELS_ACROSS = 5
 _COSTS = "Up and to the left is better. Compare costs at full speed: a paced replay pays more for each list."
 _TOPICS: dict[str, tuple[str, str]] = {
     "position": ("Position in the session", "How many clicks the list was made from."),
@@ -44,10 +46,10 @@ def report_page(report: Report) -> Page:
     comparisons = report.comparisons
     notes = _notes(report)
     if len(comparisons) == 1:
-        return Page("Replay report", comparison_scope(comparisons[0]), list(_sections(comparisons[0])), notes)
+        return Page("Replay report", comparison_scope(comparisons[0]), _named_sections(comparisons[0], report), notes)
     sections = []
     for number, comparison in enumerate(comparisons, 1):
-        decision, *details = _sections(comparison)
+        decision, *details = _named_sections(comparison, report)
         title = f"Set {number}: {', '.join(comparison.runs)}"
         sections.append(Section(title, decision.blocks, comparison_scope(comparison)))
         sections += [Section(f"Set {number}: {each.title}", each.blocks, each.text) for each in details]
@@ -69,7 +71,7 @@ def _scope(lists: int, sessions: int, cut: str, end: str) -> str:
 
 def _notes(report: Report) -> list[str]:
     """A note that does not hold for every run names the runs that it is about."""
-    runs = {name: run for comparison in report.comparisons for name, run in comparison.runs.items()}
+    runs = report.runs
     differ_in_rules = len({run.rules for run in runs.values()}) > 1
     subjects: dict[str, list[str]] = {}
     for name, run in runs.items():
@@ -92,7 +94,9 @@ def _pairing_notes(comparison: Comparison) -> list[str]:
 
 
 def decision_blocks(comparison: Comparison, anonymous: bool = False) -> list[Block]:
-    models, k, verdict = comparison.models, comparison.k, comparison.verdict
+    models = comparison.models
+    k = comparison.k
+    verdict = comparison.verdict
     blocks: list[Block] = [
         verdict_callout(verdict, anonymous),
         *requirement_tables(comparison.requirements),
@@ -121,6 +125,13 @@ def estimate_series(
     return Series(name, x, [its.value for its in estimates], *ends)
 
 
+def _named_sections(comparison: Comparison, report: Report) -> list[Section]:
+    return [
+        Section(section.title, with_runs_named(section.blocks, comparison, report), section.text)
+        for section in _sections(comparison)
+    ]
+
+
 def _sections(comparison: Comparison) -> Iterator[Section]:
     yield Section("", decision_blocks(comparison, anonymous=True))
     if comparison.groups:
@@ -139,7 +150,8 @@ def _sections(comparison: Comparison) -> Iterator[Section]:
 
 
 def _cost_charts(comparison: Comparison) -> list[Chart]:
-    metric, models = comparison.verdict.metric, comparison.models
+    metric = comparison.verdict.metric
+    models = comparison.models
     costs = {
         ("Serving", "microseconds per list"): [1e6 * its.replay_seconds / its.queries for its in models.values()],
         ("Fitting", "seconds to fit"): [its.fit_seconds for its in models.values()],
@@ -160,7 +172,8 @@ def _cost_charts(comparison: Comparison) -> list[Chart]:
 
 
 def _group_chart(comparison: Comparison, groups: list[Group], metric: str) -> Chart:
-    is_time, is_ordered = groups[0].breakdown == "time", groups[0].breakdown in ("time", "position")
+    is_time = groups[0].breakdown == "time"
+    is_ordered = groups[0].breakdown in ("time", "position")
     x = [parse_time(group.name) if is_time else group.name for group in groups]
     return Chart(
         heading(metric, comparison.k),
@@ -175,13 +188,21 @@ def _group_chart(comparison: Comparison, groups: list[Group], metric: str) -> Ch
 
 
 def _group_table(comparison: Comparison, groups: list[Group]) -> Table:
-    metric, rows = comparison.verdict.metric, []
-    for group in groups:
+    """Groups down and models across, unless that would make the table wider than it is long."""
+    metric = comparison.verdict.metric
+    title = heading(metric, comparison.k)
+    subject = {"position": "Clicks so far", "time": "From", "item": "Item"}.get(groups[0].breakdown, "Target")
+
+    def cells_of(group: Group) -> list[Cell]:
         estimates = [group.accuracy[name][metric] for name in comparison.models]
-        highest = max(its.value for its in estimates)
+        highest = max(estimate.value for estimate in estimates)
         share = Cell(f"{group.lists:,}", f"{group.lists / comparison.lists:.1%}")
-        rows.append(
-            [Cell(group.name), share, *(estimate_cell(its, strong=0 < its.value == highest) for its in estimates)]
-        )
-    first = {"position": "Clicks so far", "time": "From", "item": "Item"}.get(groups[0].breakdown, "Target")
-    return Table(heading(metric, comparison.k), [first, "Lists", *comparison.models], rows)
+        return [share, *(estimate_cell(estimate, strong=0 < estimate.value == highest) for estimate in estimates)]
+
+    if len(comparison.models) <= max(_MOST_MODELS_ACROSS, len(groups)):
+        rows = [[Cell(group.name), *cells_of(group)] for group in groups]
+        return Table(title, [subject, "Lists", *comparison.models], rows)
+    labels = [Cell("Lists"), *(Cell(name, series=style) for style, name in enumerate(comparison.models))]
+    return Table(
+        title, [subject, *(group.name for group in groups)], list(zip(labels, *map(cells_of, groups), strict=True))
+    )

@@ -38,6 +38,8 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     """With differences from the verdict's reference. A name that several runs use is followed by its run's."""
     groups: list[Group]
     runs: dict[str, Summary]
+    run_of: dict[str, str] = {}
+    """The name of each model's run. It may be empty if there is only one."""
     requirements: tuple[ModelCheck, ...] = ()
     cutoffs: dict[str, dict[str, Estimate]] = {}
     """By model and `figure_key`, the accuracy of the lists' tops, at the cutoffs that were asked for."""
@@ -47,10 +49,20 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
         """It speaks for all of them about the log and the history."""
         return next(iter(self.runs.values()))
 
+    def run_columns(self, model: str) -> dict[str, object]:
+        """Where a model's figures come from, for the end of its rows."""
+        name = self.run_of[model] if self.run_of else next(iter(self.runs))
+        run = self.runs[name]
+        return {"run": name, "rules": f"{run.rules.describe()}, k = {run.k}", "partial": run.partial}
+
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     comparisons: list[Comparison]
+
+    @property
+    def runs(self) -> dict[str, Summary]:
+        return {name: run for comparison in self.comparisons for name, run in comparison.runs.items()}
 
     def results(self) -> pl.DataFrame:
         """A row per model. Only rows with the same `comparison` are paired."""
@@ -66,7 +78,11 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
                     row |= estimate.columns(key)
                 for metric, lift in model.lift.items():
                     row |= lift.columns(f"{metric}_lift")
-                rows.append(row | {"fit_seconds": model.fit_seconds, "replay_seconds": model.replay_seconds})
+                rows.append(
+                    row
+                    | {"fit_seconds": model.fit_seconds, "replay_seconds": model.replay_seconds}
+                    | comparison.run_columns(name)
+                )
         return frame_of(rows)
 
     def breakdowns(self) -> pl.DataFrame:
@@ -76,6 +92,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
                 {"comparison": number, "model": name, "breakdown": group.breakdown, "group": group.name}
                 | {"lists": group.lists}
                 | {column: value for metric in ACCURACY for column, value in its[metric].columns(metric).items()}
+                | comparison.run_columns(name)
                 for number, comparison in enumerate(self.comparisons, 1)
                 for group in comparison.groups
                 for name, its in group.accuracy.items()
@@ -205,6 +222,7 @@ def _compare(runs: list[StoredRun], metric: Metric, terms: Terms, cutoffs: Seque
         models=models,
         groups=break_down(targets, ranks, first.k, first.tail_clicks),
         runs={run.name: run.summary for run in runs},
+        run_of={label: run for (run, _), label in labels.items()},
         cutoffs={label: _at_cutoffs(sample, ranks[label], cutoffs) for label in models if cutoffs},
         requirements=terms.checks(models),
     )

@@ -78,6 +78,29 @@ def test_one_model_under_two_policies_is_told_apart_by_its_run(run, replay):
     assert any(note.startswith(frozen.name) and "frozen" in note for note in report_page(report).notes)
 
 
+def test_each_row_names_its_run_and_rules_in_every_format(replay, shop, tmp_path):
+    live, frozen = replay("sr"), replay("pop", frozen=True)
+    open_run(split_log(Log.from_frame(with_hostile_ids(shop)), Rules()), name_models(["spop"]), tmp_path).finish()
+    result = nextclick("report", live, frozen, tmp_path, "--out", out := tmp_path / "out")
+    rows = {
+        "sr": f"run {live.name}: models that can learn do so every 1m",
+        "pop": f"run {frozen.name}: models frozen",
+        "spop": f"run {tmp_path.name}: models that can learn do so every 1m, PARTIAL",
+    }
+    html, markdown, latex = ((out / f"report.{suffix}").read_text() for suffix in ("html", "md", "tex"))
+    for model, run in rows.items():
+        assert f">{model}<small>{run}</small>" in html
+        assert f"| {model} ({run}) |" in markdown.replace("\\", "")
+        assert f"({run})" in latex.replace("\\", "")
+    assert f"run {frozen.name}" in result.stdout
+    table = pl.read_csv(out / "report.csv")
+    assert set(table.select("model", "run", "partial", pl.col("rules").str.contains("frozen")).rows()) == {
+        ("sr", live.name, False, False),
+        ("pop", frozen.name, False, True),
+        ("spop", tmp_path.name, True, False),
+    }
+
+
 @pytest.mark.parametrize("options", [{"test_days": 2}, {"k": 10}])
 def test_runs_of_another_history_or_k_are_not_paired(run, replay, options):
     report = build_report([run, replay("spop", **options)])
