@@ -1,6 +1,7 @@
 """Availability, categories and prices, as shops and spreadsheets write them."""
 
 import re
+import unicodedata
 
 import polars as pl
 
@@ -18,7 +19,7 @@ _NO = (
     " inactive disabled draft archived deleted discontinued instoreonly"
 )
 _AVAILABILITY_WORDS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-_QUANTITY = re.compile(r"[-+−]?\d[\d.,'\s]*")  # noqa: RUF001
+_QUANTITY = re.compile(r"[-+−]?[0-9][0-9.,'\s]*([eE][-+]?[0-9]+)?")  # noqa: RUF001
 
 _NO_VALUE = (*NULL_MARKERS, "NA", "-", "\N{EN DASH}", "\N{EM DASH}")
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč|Fr\.)"
@@ -73,6 +74,7 @@ def _texts(column: pl.Series) -> pl.Series:
 
 
 def _availability_of(text: str) -> bool | None:
+    text = unicodedata.normalize("NFKC", text)
     if _QUANTITY.fullmatch(text):
         return bool(re.match(r"\+?[0.,]*[1-9]", text))
     return _AVAILABILITY_WORDS.get(plain(re.sub(r"^https?://schema\.org/", "", text)))
@@ -80,7 +82,7 @@ def _availability_of(text: str) -> bool | None:
 
 def _amounts(texts: pl.Series) -> pl.Series:
     """The whole column has a decimal point or a decimal comma: whichever reads more of it."""
-    bare = texts.str.replace(rf"^{_CURRENCY}|{_CURRENCY}$", "").str.replace_all(_GROUPING, "")
+    bare = texts.str.normalize("NFKC").str.replace(rf"^{_CURRENCY}|{_CURRENCY}$", "").str.replace_all(_GROUPING, "")
     with_point = _numbers(bare, _WITH_POINT, grouping=",")
     with_comma = _numbers(bare, _WITH_COMMA, grouping=".")
     if with_point.count() == with_comma.count() and (differs := (with_point != with_comma).fill_null(False)).any():

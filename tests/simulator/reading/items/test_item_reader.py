@@ -24,6 +24,7 @@ def read(tmp_path):
         "\ufeffStock\r\n\r\nSKU;In stock?;Categories;Price\r\n a ;Yes;Tea;1.234,50 €\r\n;;;\r\nb;No;n/a;2,00 €\r\n",
         "id\tavailability\tproduct_type\tprice\na\tin stock\tTea\t1,234.50 USD\nb\tout_of_stock\t\t2.00 USD\n",
         'id,sku,quantity,category,price\n1,a,"1,200",Tea,"$1,234.50"\n2,b,-1,,$2\n',
+        "item,stock,category,price\na,\uff11.2E+01,Tea,\uff11234.5\nb,0.0E+00,,2\n",
         "product,sold_out,category,price\na,0,Tea,1234.5\nb,1,,2\n",
         '{"itemId":"a","inStock":true,"category":"Tea","price":1234.5}\n{"itemId":"b","inStock":false,"price":2}\n',
     ],
