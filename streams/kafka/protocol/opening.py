@@ -1,4 +1,4 @@
-"""Writes the first records of a run's clicks topic: its header, then the history's items."""
+"""Writes the first records of a run's clicks topic: its header, the history's items, and any item table."""
 
 from nextclick.errors import InputError
 from nextclick.simulator.events.vocabulary import Vocabulary
@@ -7,6 +7,7 @@ from nextclick.streams.journal.batch import FRAME_BYTES
 from nextclick.streams.journal.envelope import packed, seal
 from nextclick.streams.journal.records import JournalRecord, Record
 from nextclick.streams.kafka.client.topic import TopicWriter
+from nextclick.streams.kafka.protocol.item_table import parts_of
 from nextclick.streams.kafka.protocol.records import HistoryItems, RunHeader
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 
@@ -27,6 +28,8 @@ def open_run(topics: RunTopics, writer: TopicWriter, header: RunHeader, history:
         vocabulary = Vocabulary.of(history.log, history.log.item_ids.to_list())
         for first in range(0, header.history_items, _ITEMS_PER_RECORD):
             _write_items(writer, header.run_id, vocabulary, first, min(first + _ITEMS_PER_RECORD, header.history_items))
+        for part in parts_of(history.log.item_table) if history.log.item_table else ():
+            writer.write(seal(part, header.run_id))
     return last
 
 
@@ -45,10 +48,16 @@ def require_same_run(name: str, theirs: RunHeader, ours: RunHeader) -> None:
         changed = [
             field for field in rules.__struct_fields__ if getattr(rules, field) != getattr(ours.plan.rules, field)
         ]
+        if _table_digest(theirs) != _table_digest(ours):
+            changed.append("item table")
         if theirs.source_topic != ours.source_topic:
             changed.insert(0, "source of clicks")
         difference = f"another {changed[0]}" if changed else "other clicks or another cut"
         raise InputError(f"the run {name} exists, with {difference}: give --run another name")
+
+
+def _table_digest(header: RunHeader) -> str | None:
+    return header.plan.item_table.digest if header.plan.item_table else None
 
 
 def _write_items(writer: TopicWriter, run_id: bytes, vocabulary: Vocabulary, start: int, end: int) -> None:

@@ -32,7 +32,10 @@ class RunHeader(Record, tag="header", frozen=True, kw_only=True):
         """Equal for the same clicks under the same rules, so that a restarted producer knows its own run."""
         plan = self.plan
         rules = {name: getattr(plan.rules, name) for name in _IDENTIFYING_RULES}
-        return hashlib.sha256(msgspec.json.encode([plan.log_digest, plan.first_seq, plan.cut, rules])).digest()[:8]
+        identity = [plan.log_digest, plan.first_seq, plan.cut, rules]
+        if plan.item_table:
+            identity.append(plan.item_table.digest)
+        return hashlib.sha256(msgspec.json.encode(identity)).digest()[:8]
 
     @property
     def start(self) -> Progress:
@@ -53,6 +56,14 @@ class HistoryItems(Record, tag="items", frozen=True, kw_only=True):
     first_item: int
     ids: list[str]
     clicks: memoryview  # int64[n]: how many each had before the cut
+
+
+class ItemTablePart(Record, tag="item_table", frozen=True, kw_only=True):
+    """Some bytes of `ItemTable.encoded`. If the plan names a table, all of them precede the first frame."""
+
+    file_size: int
+    start: int
+    content: memoryview
 
 
 class ModelCard(msgspec.Struct, frozen=True):
@@ -116,5 +127,5 @@ class IngestStatus(Record, tag="ingest", frozen=True, kw_only=True):
     """The records of the user's topic that it does not cover yet."""
 
 
-ClicksRecord = RunHeader | HistoryItems | JournalRecord
+ClicksRecord = RunHeader | HistoryItems | ItemTablePart | JournalRecord
 ResultsRecord = Hello | ShardResult | IngestStatus

@@ -10,6 +10,7 @@ from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.streams.journal.envelope import Decoder
 from nextclick.streams.journal.feed import Bookmark, EventFeed
+from nextclick.streams.journal.records import JournalRecord
 from nextclick.streams.kafka.client.connection import KafkaConnection, require_topic_name
 from nextclick.streams.kafka.client.topic import Topic
 from nextclick.streams.kafka.protocol.records import (
@@ -66,7 +67,7 @@ class RunTopics:
         clicks = np.zeros(header.history_items, np.int64)
         for offset, value in self.clicks.read(1, FOREVER):
             record = decode(offset, value)
-            if not isinstance(record, RunHeader | HistoryItems):
+            if isinstance(record, JournalRecord):
                 raise decode.refusal(offset, "comes before the last of the history's items")
             if isinstance(record, HistoryItems):  # a restarted producer writes them again
                 places = slice(record.first_item, record.first_item + len(record.ids))

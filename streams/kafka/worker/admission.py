@@ -1,19 +1,21 @@
 """A worker may join a run only with the run's history and the run's models."""
 
 import hashlib
+from dataclasses import replace
 
 import msgspec
 import numpy as np
 
 from nextclick.errors import InputError
+from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.times import format_duration, format_time
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.protocol.history import History
 from nextclick.streams.kafka.protocol.records import ModelCard, RunHeader
 
 
-def history_for(header: RunHeader, bundles: list[Bundle]) -> History:
-    """The bundles' history, under the run's rules."""
+def history_for(header: RunHeader, bundles: list[Bundle], item_table: ItemTable | None) -> History:
+    """The bundles' history, under the run's rules and with the run's item table."""
     plan = header.plan
     for bundle in bundles:
         history = bundle.history
@@ -28,7 +30,7 @@ def history_for(header: RunHeader, bundles: list[Bundle]) -> History:
                     f"the bundle of {bundle.name} has the {what} {its}, and the run has {runs}: "
                     "give train the log and options that produce has"
                 )
-    return History(bundles[0].history.log, plan.cut, plan.rules)
+    return History(replace(bundles[0].history.log, item_table=item_table), plan.cut, plan.rules)
 
 
 def card_of(bundle: Bundle) -> ModelCard:

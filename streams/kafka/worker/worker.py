@@ -14,6 +14,7 @@ from nextclick.streams.journal.catch_up import catch_up
 from nextclick.streams.journal.envelope import MAX_RECORD_BYTES, seal
 from nextclick.streams.journal.feed import EventFeed
 from nextclick.streams.kafka.client.topic import TopicWriter
+from nextclick.streams.kafka.protocol.item_table import item_table_of
 from nextclick.streams.kafka.protocol.ledger import result_bytes_per_click, result_of
 from nextclick.streams.kafka.protocol.records import Hello, ModelCard, RunHeader
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
@@ -41,7 +42,7 @@ class Worker:
         named_models = name_models([NamedModel(bundle.name, bundle) for bundle in bundles])
         self._header: RunHeader = topics.header(announce)
         self._run_id = self._header.run_id
-        history = history_for(self._header, bundles)
+        history = history_for(self._header, bundles, item_table_of(topics, self._header))
         self._cards: list[ModelCard] = [card_of(bundle) for bundle in bundles]
         if topics.results.end():
             require_same_models(self._cards, topics.models(self._header))
