@@ -15,6 +15,7 @@ from nextclick.simulator.runs.comparison import Comparison
 from nextclick.simulator.runs.summary import ModelSummary, Summary
 from nextclick.simulator.runs.terms import Terms
 from nextclick.simulator.scoring.breakdowns import Group
+from nextclick.simulator.scoring.cutoffs import accuracy_at
 from nextclick.simulator.scoring.intervals import Estimate, accuracy_of, interval_ends
 from nextclick.simulator.scoring.lift import lifts_by_model
 from nextclick.simulator.scoring.metrics import ACCURACY, Metric, require_metric
@@ -26,7 +27,9 @@ _NO_END = (
 )
 
 
-def compare_state(folder: Path, metric: Metric, baseline: str | None, require: Sequence[str]) -> Comparison:
+def compare_state(
+    folder: Path, metric: Metric, baseline: str | None, require: Sequence[str], cutoffs: Sequence[int] = ()
+) -> Comparison:
     require_metric(metric)
     figures = read_figures(folder)
     if not figures.sessions:
@@ -43,6 +46,7 @@ def compare_state(folder: Path, metric: Metric, baseline: str | None, require: S
         groups=[*_recent_groups(figures), *_repeat_groups(lists, summary.k)],
         runs={folder.resolve().name: summary},
         requirements=summary.requirements,
+        cutoffs=accuracy_at(cutoffs, lists.sample, lists.ranks, summary.k),
     )
 
 

@@ -75,13 +75,15 @@ def replay_embedded(
         except BaseException:
             run.finish()
             raise
-        return run.finish()
+        summary = run.finish()
+    run.was_asked_to_stop = stop.is_set()
+    return summary
 
 
 def replay_whole(run: Run, split: Split, named_models: Sequence[NamedModel], resources: Resources) -> Summary:
     """At full speed, as one step of an experiment: Ctrl-C ends the experiment too."""
     summary = replay_embedded(run, split, named_models, resources)
-    if summary.partial:
+    if summary.partial or run.was_asked_to_stop:
         raise KeyboardInterrupt
     return summary
 

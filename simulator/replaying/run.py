@@ -41,6 +41,8 @@ class Run:
         self.terms = Terms()
         self.summary: Summary | None = None
         """Set when the run has ended, after its folder is written or has failed to be."""
+        self.was_asked_to_stop = False
+        """It may have handled every click all the same, if it was asked during its last batch."""
         self.batch_in_hand: BatchInHand | None = None
         """Set while an engine in this process makes lists, so that another thread can tell when it hangs."""
         self._last_graded_time = plan.cut

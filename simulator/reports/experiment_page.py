@@ -2,7 +2,6 @@
 
 from statistics import fmean
 
-from nextclick.simulator.events.times import parse_time
 from nextclick.simulator.reports.pages.blocks import (
     Axis,
     Block,
@@ -152,7 +151,7 @@ def _differences_section(experiment: Experiment) -> Section:
         assert spread.difference is not None
         p = spread.difference.corrected_p
         detail = "" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-        return Cell(f"{_mark(spread)}{spread.difference.value:+.4f}", detail)
+        return Cell(f"{spread.difference.value:+.4f}", detail, strong=spread.difference.significant)
 
     def point(name: str, metric: str) -> Series:
         difference = experiment.models[name][figure_key(metric, cutoff)].difference
@@ -171,22 +170,27 @@ def _differences_section(experiment: Experiment) -> Section:
         note="The 95% intervals are each one's own, and are not corrected for the number of comparisons.",
     )
     headings = ["Model", *(_heading(metric, cutoff) for metric in metrics)]
-    table = Table("Mean differences", headings, rows, "The p-values are corrected. The CSV file has every cutoff.")
+    table = Table(
+        "Mean differences",
+        headings,
+        rows,
+        "Significant ones are in bold, and p is corrected. The CSV file has every cutoff.",
+    )
     return Section(f"Difference from {plan.baseline}", [chart, table])
 
 
 def _folds_section(experiment: Experiment) -> Section:
     plan = experiment.plan
-    cuts = [parse_time(fold.cut) for fold in plan.folds]
+    folds = [f"#{number}" for number, _ in enumerate(plan.folds, 1)]
     charts: list[Block] = []
     for metric in plan.metrics:
         series = []
         for name, figures in experiment.models.items():
             values = figures[figure_key(metric, plan.cutoffs[-1])].values
             ends = (list(map(min, values)), list(map(max, values))) if len(values[0]) > 1 else ((), ())
-            series.append(Series(name, cuts, list(map(fmean, values)), *ends))
-        charts.append(Chart(_heading(metric, plan.cutoffs[-1]), series, Axis(scale="time"), Axis(format=".4f")))
-    return Section("By fold", charts, "Each point is at its fold's cut, in UTC. Bars span the lowest and highest seed.")
+            series.append(Series(name, folds, list(map(fmean, values)), *ends))
+        charts.append(Chart(_heading(metric, plan.cutoffs[-1]), series, Axis("Fold", "category"), Axis(format=".4f")))
+    return Section("By fold", charts, "A point is the mean over seeds. Its bars span the lowest and highest seed.")
 
 
 def _cutoff_chart(experiment: Experiment, metric: str) -> Chart:
@@ -199,17 +203,18 @@ def _cutoff_chart(experiment: Experiment, metric: str) -> Chart:
 
 
 def _repeating_section(plan: ExperimentPlan) -> Section:
-    folds = [
-        [str(number), fold.cut, fold.until or "the end", f"{fold.history_clicks:,}", f"{fold.replayed_clicks:,}"]
+    folds = {
+        f"#{number}": f"{counted(fold.replayed_clicks, 'click')} from {fold.cut} to {fold.until or 'the end'}, "
+        f"after {fold.history_clicks:,} of history"
         for number, fold in enumerate(plan.folds, 1)
-    ]
+    }
     setting = {
         "Protocol": f"{plan.rules.describe()}, k = {plan.rules.k}",
         "Data hash (SHA-256)": plan.folds[-1].log_digest,
         "Versions": ", ".join(f"{package} {version}" for package, version in plan.versions.items()),
     }
     blocks: list[Block] = [
-        Table("Folds", ["Fold", "Cut", "Until", "History clicks", "Replayed clicks"], folds, label_columns=3),
+        Facts("Folds", folds),
         Facts("Models", {name: _describe(model) for name, model in plan.models.items()}),
         Facts("Setting", setting),
     ]

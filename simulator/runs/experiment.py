@@ -40,8 +40,8 @@ class ExperimentPlan(msgspec.Struct, frozen=True, kw_only=True):
     options: dict[str, Any]
     """As the file gives them, with `k` settled."""
     rules: Rules
-    file_digests: dict[str, str]
-    """By option, the SHA-256 of the file that it names."""
+    file_digests: dict[str, list[str]]
+    """By option, the SHA-256 of each file that it names."""
     folds: list[Fold]
     models: dict[str, PlannedModel]
     baseline: str

@@ -70,7 +70,7 @@ def plan_experiment(study: StudyFile, home: Path) -> tuple[ExperimentPlan, FoldS
         log=log,
         options=options,
         rules=last.rules,
-        file_digests={name: file_digest(Path(path)) for name, path in files.items() if Path(path).is_file()},
+        file_digests={name: _digests_of(path) for name, path in files.items()},
         folds=[*_earlier_folds(splitter, last, options, n_folds), _fold_of(last, options.get("until"))],
         models=models,
         baseline=(study.baseline or next(iter(models))).strip(),
@@ -107,6 +107,15 @@ def _plan_model(model: NamedModel, n_seeds: int) -> PlannedModel:
 def _located(path: str, home: Path) -> str:
     beside = home / Path(path).expanduser()
     return str(beside) if beside.exists() or glob.glob(str(beside)) else path  # noqa: PTH207
+
+
+def _digests_of(source: str) -> list[str]:
+    """Of a file, or of each file of a folder or glob."""
+    path = Path(source).expanduser()
+    if path.is_file():
+        return [file_digest(path)]
+    files = path.rglob("*") if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    return [file_digest(file) for file in sorted(files) if file.is_file()]
 
 
 def _earlier_folds(splitter: FoldSplitter, last: Split, options: dict[str, Any], n_folds: int) -> list[Fold]:

@@ -1,6 +1,6 @@
 """The Python API. Import these names from `nextclick` itself."""
 
-from nextclick.api.functions import inspect, replay, report, reproduce, staleness, stress, train, tune
+from nextclick.api.functions import experiment, inspect, replay, report, reproduce, staleness, stress, train, tune
 from nextclick.api.results import ReplayResult, Result
 from nextclick.errors import InputError, ModelError
 from nextclick.options.log import Options
@@ -28,6 +28,7 @@ __all__ = [
     "Target",
     "Update",
     "check_recommender",
+    "experiment",
     "inspect",
     "replay",
     "report",

@@ -13,21 +13,30 @@ from nextclick.api.keywords import with_keywords
 from nextclick.api.results import ReplayResult, Result
 from nextclick.forks import refused_after_fork
 from nextclick.jobs.caller import Caller
+from nextclick.jobs.experiment import Study, run_experiment
 from nextclick.jobs.inspect import Inspection, inspect_log
 from nextclick.jobs.replay import replayed
 from nextclick.jobs.report import report_runs
 from nextclick.jobs.reproduce import reproduce_table
 from nextclick.jobs.staleness import report_staleness
 from nextclick.jobs.train import train_bundle
-from nextclick.options.experiments import ReportOptions, ReproduceOptions, StalenessOptions, TuneOptions
+from nextclick.options.experiments import (
+    ExperimentOptions,
+    ReportOptions,
+    ReproduceOptions,
+    StalenessOptions,
+    TuneOptions,
+)
 from nextclick.options.replays import InspectOptions, ReplayOptions, TrainOptions
 from nextclick.options.stress import StressOptions
 from nextclick.simulator.experiments.reproduce import Reproduction
 from nextclick.simulator.models.named import Model, Models
 from nextclick.simulator.reading.reader import Source
+from nextclick.simulator.reports.experiment_page import conclusion
 from nextclick.simulator.reports.leaderboard import partial_notes, reload_notes
 from nextclick.simulator.reports.staleness_page import advice
 from nextclick.simulator.runs.comparison import Report
+from nextclick.simulator.runs.experiment import Experiment
 from nextclick.simulator.runs.staleness import Staleness
 from nextclick.simulator.scoring.metrics import EVERY_METRIC
 from nextclick.streams.load.options import Load, Target
@@ -94,6 +103,16 @@ def report(*runs: str | Path | ReplayResult, **options: Unpack[ReportOptions]) -
     verdicts = [comparison.verdict for comparison in document.figures.comparisons]
     notes = tuple(line for verdict in verdicts for line in (verdict.headline, *verdict.reasons))
     return Result(document.table, document.figures, notes)
+
+
+@refused_after_fork
+@with_keywords
+def experiment(study: Study, **options: Unpack[ExperimentOptions]) -> Result[Experiment]:
+    """Runs a study, from a TOML file or a dict. The table has a row per model, metric and cutoff."""
+    with TemporaryDirectory(prefix="nextclick-experiment-") as temporary:
+        document = run_experiment(study, Path(options.get("out") or temporary), options, _CALLER)
+    callout = conclusion(document.figures)
+    return Result(document.table, document.figures, (callout.headline, *callout.sentences, document.page.subtitle))
 
 
 @refused_after_fork

@@ -1,5 +1,6 @@
 """The `report` job."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,9 +25,18 @@ def report_runs(runs: Sequence[str | Path], options: ReportOptions) -> Document[
 
 
 def _report_on(folders: Sequence[str | Path], options: ReportOptions) -> Report:
-    terms = (options["metric"], options["baseline"], options["require"])
+    terms = (options["metric"], options["baseline"], options["require"], _parse_cutoffs(options["at"]))
     if not any(map(is_state_folder, folders)):
         return build_report(folders, *terms)
     if len(folders) > 1:
         raise InputError("a state folder is reported alone: its lists cannot be paired with another run's")
     return Report(comparisons=[compare_state(Path(folders[0]), *terms)])
+
+
+def _parse_cutoffs(at: str | int | Sequence[int] | None) -> list[int]:
+    if at is None:
+        return []
+    parts = list(map(str, at)) if isinstance(at, list | tuple | range) else str(at).split(",")
+    if not all(re.fullmatch(r"\s*[1-9][0-9]{0,8}\s*", part) for part in parts):
+        raise InputError(f"--at takes whole numbers from 1, such as 5,10; not {at!r}")
+    return sorted(set(map(int, parts)))

@@ -39,7 +39,7 @@ class TermsOptions(TypedDict, total=False):
 
 
 class ReportOptions(DocumentsOption, MetricOption, TermsOptions, total=False):
-    pass
+    at: Annotated[str | int | Sequence[int] | None, Option("Also grade the top of each list, such as 5,10.", "CUTOFFS")]
 
 
 class ExperimentOptions(TypedDict, total=False):
