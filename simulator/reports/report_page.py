@@ -32,6 +32,7 @@ _LIMITS = (
 _MOST_MODELS_ACROSS = 5
 _COSTS = "Up and to the left is better. Compare costs at full speed: a paced replay pays more for each list."
 _TOPICS: dict[str, tuple[str, str]] = {
+    "recent": ("Lately", "The hour and the day end at the run's event clock."),
     "position": ("Position in the session", "How many clicks the list was made from."),
     "repeat": ("New or repeated target", "A repeat is an item that the session has already clicked."),
     "popularity": (
@@ -191,7 +192,9 @@ def _group_table(comparison: Comparison, groups: list[Group]) -> Table:
     """Groups down and models across, unless that would make the table wider than it is long."""
     metric = comparison.verdict.metric
     title = heading(metric, comparison.k)
-    subject = {"position": "Clicks so far", "time": "From", "item": "Item"}.get(groups[0].breakdown, "Target")
+    subject = {"position": "Clicks so far", "time": "From", "recent": "Period", "item": "Item"}.get(
+        groups[0].breakdown, "Target"
+    )
 
     def cells_of(group: Group) -> list[Cell]:
         estimates = [group.accuracy[name][metric] for name in comparison.models]

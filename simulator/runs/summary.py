@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-import numpy as np
 
 from nextclick.simulator.events.times import format_time
 from nextclick.simulator.events.vocabulary import Vocabulary
@@ -21,7 +20,6 @@ from nextclick.simulator.stored import read_versioned
 
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"
-_TAIL_SHARE = 0.8
 
 Origin = Literal["model", "service", "logged"]
 
@@ -155,7 +153,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
             planned_clicks=plan.clicks,
             reloads=standings.progress.reloads,
             sessions=graded.sample.n_sessions,
-            tail_clicks=int(np.quantile(vocabulary.history_clicks, _TAIL_SHARE)),
+            tail_clicks=vocabulary.tail_clicks,
             unseen_target_share=standings.unseen_targets / max(1, len(graded.seqs)),
             log_digest=plan.log_digest,
             notes=plan.notes,

@@ -27,7 +27,7 @@ class Batcher:
         self._queue: deque[_Waiting] = deque()
         self._batch_limit = _SMALLEST_LIMIT
         self.failure: Exception | None = None
-        """What the engine raised. It stopped in the middle of a step, so it can answer nothing more."""
+        """What the service raised. It stopped in the middle of a step, so it can answer nothing more."""
 
     def __len__(self) -> int:
         return len(self._queue)
@@ -57,4 +57,6 @@ class Batcher:
                 return self._service.click(queries, arrivals) if is_click else self._service.recommend(queries)
             except Exception as error:
                 self.failure = error
-        return [Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "failure", "a model failed")] * len(alike)
+        return [
+            Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "failure", "a model failed, or the journal cannot be written")
+        ] * len(alike)

@@ -9,10 +9,24 @@ from typing import NamedTuple
 from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration, format_time, parse_time
 from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.streams.http.messages import Refusal
 
 _STRIDE = HOUR
 _DISORDER = MINUTE  # how far a click may lie before another, and still agree with it
+
+
+class _Claim(NamedTuple):
+    time: int
+    session: str
+
+
+class Trust(NamedTuple):
+    """What the event clock has made of the times so far."""
+
+    now: int
+    latest_trusted: int
+    doubted: _Claim | None
 
 
 class WallClock:
@@ -23,14 +37,21 @@ class WallClock:
     """
 
     name = "wall"
+    trust = None
 
     def __init__(self, cut: int, gap: int, monotonic: Callable[[], float] = time.monotonic) -> None:
-        age = round(time.time() * SECOND) - cut
-        resumed_at = cut + min(max(age, 0), gap + 1)
+        self.longest_pause = gap + 1
         self._cut = cut
-        self._skipped = cut + age - resumed_at
-        self._origin = resumed_at - int(monotonic() * SECOND)
         self._monotonic = monotonic
+        self.resume(cut, 0, None)
+
+    def resume(self, stopped_at: int, behind: int, trust: Trust | None) -> None:
+        """Goes on from a time at which the clock lay so far behind real time."""
+        real_time = round(time.time() * SECOND)
+        resumed_at = stopped_at + min(max(real_time - behind - stopped_at, 0), self.longest_pause)
+        self._skipped = real_time - resumed_at
+        self._origin = resumed_at - int(self._monotonic() * SECOND)
+        self.behind = max(0, self._skipped)
 
     @property
     def now(self) -> int:
@@ -44,11 +65,6 @@ class WallClock:
         return table.brought_forward(self._skipped, since=self._cut)
 
 
-class _Claim(NamedTuple):
-    time: int
-    visitor: str
-
-
 class EventClock:
     """Stands at the latest time that clicks have claimed. A click that comes late gets that time.
 
@@ -57,6 +73,8 @@ class EventClock:
     """
 
     name = "event"
+    behind = 0
+    longest_pause = FOREVER
 
     def __init__(self, cut: int, rules: Rules, max_jump: int) -> None:
         self.now = self._cut = cut
@@ -65,6 +83,17 @@ class EventClock:
         self._stride = min(_STRIDE, rules.keep // 4) if rules.keep else _STRIDE  # most of what is kept must stay
         self._latest_trusted = cut - 1
         self._doubted: _Claim | None = None
+
+    @property
+    def trust(self) -> Trust:
+        return Trust(self.now, self._latest_trusted, self._doubted)
+
+    def resume(self, stopped_at: int, behind: int, trust: Trust | None) -> None:
+        """Goes on from where it or another clock stopped, but from no earlier than the cut."""
+        trust = trust or Trust(stopped_at, stopped_at, None)
+        self.now = max(self.now, stopped_at, trust.now)
+        self._latest_trusted = max(self._latest_trusted, trust.latest_trusted)
+        self._doubted = trust.doubted
 
     def stamp(self, claimed: int | datetime | None, visitor: str) -> int | None:
         """None for a time that is in doubt."""
@@ -94,7 +123,7 @@ class EventClock:
 
     def _bears_out(self, doubted: _Claim, time: int, visitor: str) -> bool:
         """A visitor's own later click is enough for a night. All its clicks may share a wrong date, so not for days."""
-        if visitor != doubted.visitor:
+        if visitor != doubted.session:
             return time >= doubted.time - _DISORDER
         return time > doubted.time and doubted.time - self.now <= DAY
 

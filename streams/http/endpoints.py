@@ -9,15 +9,17 @@ from typing import NamedTuple
 import msgspec
 from prometheus_client import Metric, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
-from prometheus_client.registry import Collector
 
+from nextclick.simulator.reports.pages.blocks import Cell
 from nextclick.streams.access import Access
 from nextclick.streams.http.batcher import Batcher
 from nextclick.streams.http.messages import REFUSAL_REASONS, Click, Health, Prefix, Problem, Refusal
 from nextclick.streams.http.openapi import describe_api
 from nextclick.streams.http.reading import Request
 from nextclick.streams.http.service import Answer, Service
-from nextclick.streams.monitoring.metrics import CONTENT_TYPE, ScoreboardCollector, exposition
+from nextclick.streams.monitoring.dashboard.site import HEADERS, Document, documents
+from nextclick.streams.monitoring.metrics import CONTENT_TYPE, exposition
+from nextclick.streams.monitoring.probes import Probe
 
 _JSON = b"Content-Type: application/json\r\n"
 _PREFLIGHT = b"Access-Control-Allow-Headers: Content-Type\r\nAccess-Control-Max-Age: 600\r\n"
@@ -33,7 +35,7 @@ class Reply(NamedTuple):
     headers: bytes = _JSON
 
 
-class Endpoints(Collector):
+class Endpoints(Probe):
     def __init__(self, service: Service, batcher: Batcher, access: Access) -> None:
         self.draining = False
         self._service = service
@@ -50,6 +52,9 @@ class Endpoints(Collector):
             b"/metrics": self._metrics,
             b"/openapi.json": lambda: description,
         }
+        for path, document in documents(service.board.view).items():
+            self._pages[path.encode()] = partial(_dashboard_reply, document)
+        service.board.probes.append(self)
 
     def handle(self, request: Request, respond: Callable[[Reply], None]) -> None:
         """Calls `respond` once, now or when the engine has answered."""
@@ -85,6 +90,9 @@ class Endpoints(Collector):
             meaning = "1 while the item file cannot be used, and an earlier version stands in."
             yield GaugeMetricFamily("nextclick_item_table_refused", meaning, self._service.item_problem is not None)
 
+    def tiles(self) -> dict[str, Cell]:
+        return {"Refused": Cell(f"{sum(self._refusals.values()):,}", "requests since the last start")}
+
     def _find_objection(self, host: bytes, origin: bytes) -> str | None:
         return self._access.objection(host.decode("latin-1"), origin.decode("latin-1"))
 
@@ -113,13 +121,20 @@ class Endpoints(Collector):
         )
 
     def _metrics(self) -> Reply:
-        body = exposition(ScoreboardCollector(self._service.scoreboard), self, ProcessCollector(registry=None))
+        body = exposition(self._service.board, ProcessCollector(registry=None))
         return Reply(HTTPStatus.OK, body, f"Content-Type: {CONTENT_TYPE}\r\n".encode())
 
 
 def _respond_to_page(respond: Callable[[Reply], None], origin: bytes, reply: Reply) -> None:
     """A browser hands the answer to an allowed page only if the answer names it."""
     respond(reply._replace(headers=b"%bAccess-Control-Allow-Origin: %b\r\nVary: Origin\r\n" % (reply.headers, origin)))
+
+
+def _dashboard_reply(document: Document) -> Reply:
+    headers = "".join(
+        f"{name}: {value}\r\n" for name, value in (HEADERS | {"Content-Type": document.content_type}).items()
+    )
+    return Reply(HTTPStatus.OK, document.read(), headers.encode())
 
 
 def _document(document: object, status: HTTPStatus = HTTPStatus.OK, headers: bytes = b"") -> Reply:

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from nextclick.recommenders.interface import MAX_ITEMS, RECENT_CLICKS
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.events.rows import BatchBuilder
 from nextclick.simulator.events.times import SECOND
 from nextclick.simulator.scoring.graded_engine import GradedEngine
+from nextclick.simulator.stored import State
 from nextclick.streams.http.clocks import Clock, claimed_time
 from nextclick.streams.http.limits import Limits
 from nextclick.streams.http.messages import Click, Reason, Refusal
@@ -44,7 +47,7 @@ class _Batch:
 class Intake:
     """A click whose time is in doubt is held back, and joins the batch of the click that settles the doubt."""
 
-    def __init__(self, engine: GradedEngine, clock: Clock, limits: Limits, gap: int) -> None:
+    def __init__(self, engine: GradedEngine, clock: Clock, limits: Limits, gap: int, n_history_items: int) -> None:
         self._builder = BatchBuilder(engine.item_ids, engine.next_seq)
         self.item_numbers = self._builder.item_numbers
         self.repeats = RepeatFilter(engine, gap) if engine.rules.collapse_repeats else None
@@ -52,10 +55,12 @@ class Intake:
         self._clock = clock
         self._limits = limits
         self._gap = gap
-        self._most_items = min(len(engine.item_ids) + limits.new_items, MAX_ITEMS - RECENT_CLICKS)  # room for the held
+        self._most_items = min(n_history_items + limits.new_items, MAX_ITEMS - RECENT_CLICKS)  # room for the held
         self._marks = deque([(engine.time, engine.next_seq)])  # about one a second, back to one gap ago
-        self._held: list[tuple[Click, int]] = []  # with their claimed times
-        self._held_visitor = ""
+        self.held: list[Click] = []
+        """Of one session, at the times that they claim."""
+        self.taken: list[Click] = []
+        """The events behind the latest batch, at the times that they were given. It left out any repeats."""
         self.admitted: list[Click] = []
         """The clicks of the latest batch, as they were posted."""
 
@@ -66,26 +71,43 @@ class Intake:
         batch = _Batch(click_room, session_room, is_crowded=session_room < len(posted))
         outcomes: list[Outcome] = []
         self.admitted = []
+        self.taken = []
         for click in posted:
             if not click.is_click:
-                self._builder.add(click, self._clock.now)
-                outcomes.append(None)
+                outcomes.append(self._record(click, self._clock.now))
                 continue
             visitor = str(click.session)
             item = str(click.item)
             try:
                 time = self._clock.stamp(click.time, visitor)
-                if self._held and (time is not None or not self._stays_held(visitor)):
+                if self.held and (time is not None or not self._stays_held(visitor)):
                     self._release()
                 self._require_room(batch, visitor, item)
             except Refusal as refusal:
                 outcomes.append(refusal.with_traceback(None))  # which would hold this frame in a cycle
                 continue
             if time is None:
-                outcomes.append(self._hold(visitor, click, claimed_time(click.time)))
+                outcomes.append(self._hold(click))
                 break
             outcomes.append(self._record(click, time))
         return self._builder.build(), outcomes
+
+    def admit_again(self, taken: Sequence[Click]) -> Events:
+        """The batch that these events made when they were first taken, whatever the limits are now."""
+        self._count_recent_clicks()
+        self.admitted = []
+        self.taken = []
+        for click in taken:
+            self._record(click, click.stamp)
+        return self._builder.build()
+
+    def state(self) -> State:
+        return {"marks": list(self._marks), "repeats": self.repeats.state() if self.repeats else None}
+
+    def restore(self, state: State) -> None:
+        self._marks = deque(map(tuple, state["marks"]))
+        if self.repeats:
+            self.repeats.restore(state["repeats"])
 
     def _require_room(self, batch: _Batch, visitor: str, item: str) -> None:
         limits = self._limits
@@ -100,29 +122,34 @@ class Intake:
             batch.newcomers.add(visitor)
 
     def _record(self, click: Click, time: int) -> Outcome:
+        click.time = time
+        self.taken.append(click)
+        if not click.is_click:
+            self._builder.add(click, time)
+            return None
         if self.repeats and (last := self.repeats.repeated(str(click.session), str(click.item), time)):
             return last
         self._builder.add(click, time)
         self.admitted.append(click)
         return self._builder.n_clicks - 1
 
-    def _hold(self, visitor: str, click: Click, time: int) -> Unrecorded:
-        self._held_visitor = visitor
-        self._held.append((click, time))
-        return Unrecorded(visitor, [str(held.item) for held, _ in self._held], time)
+    def _hold(self, click: Click) -> Unrecorded:
+        click.time = claimed_time(click.time)
+        self.held.append(click)
+        return Unrecorded(str(click.session), [str(held.item) for held in self.held], click.time)
 
     def _stays_held(self, visitor: str) -> bool:
         """Whether the held clicks are still in doubt after this visitor's click, which is in doubt too."""
-        _, first_time = self._held[0]
-        return visitor == self._held_visitor and first_time > self._clock.now and len(self._held) < RECENT_CLICKS
+        first = self.held[0]
+        return visitor == str(first.session) and first.stamp > self._clock.now and len(self.held) < RECENT_CLICKS
 
     def _release(self) -> None:
         """They keep their times if the clock has followed them, and otherwise take the clock's."""
         time = self._engine.time  # they are first in the batch, as the last one ended with them
-        for click, claimed in self._held:
-            time = max(time, min(claimed, self._clock.now))
-            self._record(click, time)
-        self._held.clear()
+        for click in self.held:
+            time = max(time, min(click.stamp, self._clock.now))
+            self._record(replace(click), time)  # a copy, since a snapshot that is being written may hold the click
+        self.held = []
 
     def _count_recent_clicks(self) -> int:
         marks, now, next_seq = self._marks, self._engine.time, self._engine.next_seq

@@ -3,40 +3,58 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
+from nextclick.simulator.endless.rules import endless_plan, endless_rules
+from nextclick.simulator.endless.totals import EndlessTotals
 from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.models.fitting import Resources, start_engine
 from nextclick.simulator.models.named import NamedModel, name_models
+from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.replaying.items import choose_item_table
 from nextclick.simulator.replaying.options import Options, rules_of
-from nextclick.streams.http.clocks import EventClock, WallClock
+from nextclick.simulator.stored import State
+from nextclick.streams.http.clocks import Clock, EventClock, WallClock
 from nextclick.streams.http.limits import Limits
 from nextclick.streams.http.service import Service
 
 ClockName = Literal["wall", "event"]
 
 
-def load_service(
-    bundles: Sequence[Path], options: Options, clock: ClockName, limits: Limits, resources: Resources
-) -> Service:
-    """The bundle with the latest cut gives the history, and the defaults for `options`."""
-    named_models = name_models(bundles)
-    latest = max(
-        (named_model.bundle.history for named_model in named_models if named_model.bundle),
-        key=lambda history: history.cut,
-    )
-    item_table = choose_item_table(options.get("items"), latest, latest.log.item_ids)
-    history = replace(
-        latest, log=replace(latest.log, item_table=item_table), rules=_served_rules(latest.rules, options, named_models)
-    )
-    engine = start_engine(history, named_models, resources).engine
-    cut, gap = history.cut, history.rules.gap or 0
-    timekeeper = WallClock(cut, gap) if clock == "wall" else EventClock(cut, history.rules, limits.jump)
-    return Service(engine, Vocabulary.of(history.log, engine.item_ids), timekeeper, limits)
+class ServerSetup(NamedTuple):
+    history: History
+    models: list[NamedModel]
+    clock: ClockName
+    limits: Limits
+
+    @classmethod
+    def of(cls, bundles: Sequence[Path], options: Options, clock: ClockName, limits: Limits) -> "ServerSetup":
+        """The bundle with the latest cut gives the history, and the defaults for `options`."""
+        models = name_models(bundles)
+        latest = max((model.bundle.history for model in models if model.bundle), key=lambda history: history.cut)
+        item_table = choose_item_table(options.get("items"), latest, latest.log.item_ids)
+        log = replace(latest.log, item_table=item_table)
+        history = History(log, latest.cut, _served_rules(latest.rules, options, models))
+        return cls(replace(history, rules=endless_rules(history, models)), models, clock, limits)
+
+    def start(self, resources: Resources, state: State | None = None) -> Service:
+        """At the cut, or from a `Service.state` of the same setup."""
+        history = self.history
+        engine = start_engine(history, self.models, resources, state["engine"] if state else None).engine
+        totals = EndlessTotals(endless_plan(history), list(engine.models), Vocabulary.of(history.log, engine.item_ids))
+        service = Service(engine, totals, self._new_clock(), self.limits)
+        if state:
+            service.restore(state)
+        return service
+
+    def _new_clock(self) -> Clock:
+        rules = self.history.rules
+        if self.clock == "wall":
+            return WallClock(self.history.cut, rules.gap or 0)
+        return EventClock(self.history.cut, rules, self.limits.jump)
 
 
 def _served_rules(stored: Rules, options: Options, named_models: Sequence[NamedModel]) -> Rules:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from http import HTTPStatus
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, cast, get_args
 
 from msgspec import Meta, Struct
 
@@ -31,6 +31,11 @@ class Click(EventRow, forbid_unknown_fields=True):
     model: ModelName = None
     k: Length = None
     exclude: Excluded = ()
+
+    @property
+    def stamp(self) -> int:
+        """Its time, once the intake has settled it."""
+        return cast(int, self.time)
 
 
 class Prefix(Struct, forbid_unknown_fields=True):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextclick.simulator.scoring.graded_engine import GradedEngine
+from nextclick.simulator.stored import State
 
 
 @dataclass(slots=True)
@@ -41,6 +42,18 @@ class RepeatFilter:
         for click, served in zip(self._unanswered, lists, strict=True):
             click.lists = served.copy()  # a view would keep the whole batch
         self._unanswered.clear()
+
+    def state(self) -> State:
+        """The lists as bytes, since a snapshot stores each array apart."""
+        return {
+            session: (last.item, last.time, None if last.lists is None else last.lists.tobytes())
+            for session, last in self._last_clicks.items()
+        }
+
+    def restore(self, state: State) -> None:
+        for session, (item, time, lists) in state.items():
+            served = None if lists is None else np.frombuffer(lists, np.int32).reshape(len(self._engine.models), -1)
+            self._last_clicks[session] = LastClick(item, time, served)
 
     def _from_history(self, visitor: str, time: int) -> LastClick | None:
         items = self._engine.open_items(visitor, time)

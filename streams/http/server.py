@@ -26,11 +26,12 @@ def run_server(
     stop: Event,
     on_ready: Callable[[], None],
     item_file: ItemFileWatcher | None = None,
+    tend: Callable[[], None] = lambda: None,
 ) -> None:
-    """Serves until `stop` is set or a model fails, whose error is then raised."""
+    """Serves until `stop` is set or the service fails, whose error is then raised. `tend` runs at each heartbeat."""
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # its connections inherit this
     with ready_for_traffic():
-        asyncio.run(_serve(service, listener, access, stop, on_ready, item_file))
+        asyncio.run(_serve(service, listener, access, stop, on_ready, item_file, tend))
 
 
 async def _serve(
@@ -39,7 +40,8 @@ async def _serve(
     access: Access,
     stop: Event,
     on_ready: Callable[[], None],
-    item_file: ItemFileWatcher | None = None,
+    item_file: ItemFileWatcher | None,
+    tend: Callable[[], None],
 ) -> None:
     batcher = Batcher(service)
     endpoints = Endpoints(service, batcher, access)
@@ -51,6 +53,7 @@ async def _serve(
         on_ready()
         while not stop.is_set() and batcher.failure is None:
             service.keep_time()
+            tend()
             now = monotonic()
             for connection in connections:
                 connection.expire(now)

@@ -1,7 +1,7 @@
 """The engine as the server uses it: batches of clicks and prefixes in, lists of the user's own ids out."""
 
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
 from itertools import groupby
 from time import monotonic
@@ -9,38 +9,54 @@ from time import monotonic
 import numpy as np
 
 from nextclick.recommenders.interface import NO_ITEM, Sessions
+from nextclick.simulator.endless.totals import EndlessTotals
 from nextclick.simulator.engine.list_rules import Wishes
+from nextclick.simulator.events.batch import Events
 from nextclick.simulator.events.item_table import ItemTable
-from nextclick.simulator.events.vocabulary import Vocabulary
+from nextclick.simulator.protocol.sessions import FOREVER
+from nextclick.simulator.reading.state_folder import FORMAT_VERSION
 from nextclick.simulator.scoring.graded_engine import GradedEngine
-from nextclick.simulator.scoring.scoreboard import Scoreboard
+from nextclick.simulator.scoring.steps import Step
+from nextclick.simulator.stored import State
 from nextclick.streams.http.clocks import Clock
 from nextclick.streams.http.intake import Intake, Outcome, Unrecorded
+from nextclick.streams.http.journal import ServerEntry
 from nextclick.streams.http.limits import Limits
 from nextclick.streams.http.messages import Click, ItemList, Prefix, Refusal
 from nextclick.streams.http.repeats import LastClick
+from nextclick.streams.monitoring.endless import EndlessBoard
 
 Answer = ItemList | Refusal
+_NO_LATENCIES = np.zeros(0)
 _UNSERVED = (Refusal, type(None))
 
 
 class Service:
-    def __init__(self, engine: GradedEngine, vocabulary: Vocabulary, clock: Clock, limits: Limits) -> None:
+    def __init__(self, engine: GradedEngine, totals: EndlessTotals, clock: Clock, limits: Limits) -> None:
         assert engine.rules.gap is not None, "a server's sessions must end"
         self.models = list(engine.models)
         self.rules = engine.rules
         self.clock = clock
         self.limits = limits
-        self.scoreboard = Scoreboard(self.models, engine.rules.k, vocabulary, engine.progress)
+        self.totals = totals
+        self.scoreboard = totals.scoreboard
+        self.board = EndlessBoard(f"Serving {', '.join(self.models)}", totals)
+        self.journal: Callable[[ServerEntry], None] | None = None
+        """Given each step before its requests are answered."""
         self._engine = engine
-        self._intake = Intake(engine, clock, limits, engine.rules.gap)
+        self._intake = Intake(engine, clock, limits, engine.rules.gap, len(totals.vocabulary.history_clicks))
         self._columns = {None: 0} | {name: column for column, name in enumerate(self.models)}
         self.item_ids = engine.item_ids
         self.item_table: ItemTable | None = None
         self.item_problem: str | None = None
         """Why the latest replacement of the item table was refused."""
         self.use_items(engine.catalogue.table)
-        self.keep_time()
+        self._journalled_tick = self._tick()
+
+    @property
+    def real_time(self) -> int:
+        """The engine's time, without what the wall clock has skipped."""
+        return self._engine.time + self.clock.behind
 
     def use_items(self, table: ItemTable | None) -> None:
         """Every list from now on obeys this table."""
@@ -65,20 +81,79 @@ class Service:
 
     def keep_time(self) -> None:
         """Lets sessions expire and models learn while no click comes, or none is admitted."""
-        self.scoreboard.observe(self._engine.idle_until(self.clock.now), np.zeros(0))
+        self._idle_until(self.clock.now)
+        if self.journal and self._tick() != self._journalled_tick:  # a restart must teach the models at the same points
+            self._write(self.journal, self.entry())
+
+    def entry(self) -> ServerEntry:
+        """For a step that took nothing. It has what `resume` needs."""
+        clock = self.clock
+        held = self._intake.held.copy()
+        return ServerEntry(
+            format_version=FORMAT_VERSION, time=self._engine.time, behind=clock.behind, held=held, trust=clock.trust
+        )
+
+    def state(self) -> State:
+        return {"engine": self._engine.state(), "totals": self.totals.state(), "intake": self._intake.state()}
+
+    def restore(self, state: State) -> None:
+        """All but the engine, which is started from its part."""
+        self.totals.restore(state["totals"])
+        self._intake.restore(state["intake"])
+
+    def redo(self, taken: Sequence[Click], until: int = -FOREVER, latencies: np.ndarray = _NO_LATENCIES) -> None:
+        """Takes the events of a journal's entry, and lets the engine's time run on as it did."""
+        if taken or len(latencies):
+            self.totals.observe(self._take(self._intake.admit_again(taken)), latencies)
+        if until > self._engine.time:
+            self._idle_until(until)
+
+    def resume(self, last: ServerEntry) -> None:
+        """Call it after the last `redo`."""
+        self._intake.held = last.held
+        self.clock.resume(last.time, last.behind, last.trust)
+        self.use_items(self.item_table)
+
+    def _idle_until(self, time: int) -> None:
+        self.totals.observe(self._engine.idle_until(time), _NO_LATENCIES)
+
+    def _tick(self) -> int:
+        return (self._engine.time - self.totals.plan.cut) // self.rules.tick
+
+    def _write(self, journal: Callable[[ServerEntry], None], entry: ServerEntry) -> None:
+        journal(entry)
+        self._journalled_tick = self._tick()
+
+    def _take(self, admitted: Events) -> Step:
+        intake = self._intake
+        step = self._engine.step(admitted, wishes=self._wishes_of(intake.admitted, intake.item_numbers))
+        if intake.repeats:
+            intake.repeats.remember(step.lists)
+        return step
 
     def _step(self, clicks: Sequence[Click], arrivals: Sequence[float]) -> list[Answer]:
         """Answers as many of the clicks as the intake puts in one batch."""
         admitted, outcomes = self._intake.admit(clicks)
-        step = self._engine.step(admitted, wishes=self._wishes_of(self._intake.admitted, self._intake.item_numbers))
-        if self._intake.repeats:
-            self._intake.repeats.remember(step.lists)
+        step = self._take(admitted)
         served = [
             arrival for arrival, outcome in zip(arrivals, outcomes, strict=False) if not isinstance(outcome, _UNSERVED)
         ]
-        self.scoreboard.observe(step, monotonic() - np.array(served))
+        latencies = monotonic() - np.array(served)
+        self.totals.observe(step, latencies)
+        self.board.observe(step, latencies)
         lists = step.lists.tolist()
-        return [self._answer(click, outcome, lists) for click, outcome in zip(clicks, outcomes, strict=False)]
+        answers = [self._answer(click, outcome, lists) for click, outcome in zip(clicks, outcomes, strict=False)]
+        if self.journal and (served or self._intake.taken):
+            entry = self.entry()
+            entry.rows = self._intake.taken
+            entry.latencies = latencies.astype("<f8", copy=False).tobytes()
+            entry.lists = [
+                (click.session, click.stamp, answer.items)
+                for click, answer in zip(clicks, answers, strict=False)
+                if click.is_click and isinstance(answer, ItemList)
+            ]
+            self._write(self.journal, entry)
+        return answers
 
     def _answer(self, click: Click, outcome: Outcome, lists: list[list[list[int]]]) -> Answer:
         if isinstance(outcome, int):
@@ -92,7 +167,7 @@ class Service:
             if outcome.lists is not None and not may_be_outdated:
                 return self._named(outcome.lists.tolist(), click)
             outcome = Unrecorded(str(click.session), [outcome.item], outcome.time)
-        self.keep_time()
+        self._idle_until(self.clock.now)
         recorded = [self._engine.item_ids[item] for item in self._engine.open_items(outcome.visitor, outcome.time)]
         prefix = Prefix([*recorded, *outcome.items], click.model, click.k, click.exclude)
         return self._recommend_at(outcome.time, [prefix])[0]

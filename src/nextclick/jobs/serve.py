@@ -1,6 +1,10 @@
 """The `serve` job."""
 
+import hashlib
+import json
+import os
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import msgspec
@@ -13,14 +17,20 @@ from nextclick.options.serve import ServeOptions
 from nextclick.simulator.events.item_table import ItemTableCard
 from nextclick.simulator.events.times import parse_duration
 from nextclick.simulator.interrupts import stop_requests
+from nextclick.simulator.models.labels import split_label
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.replaying.items import NO_TABLE
+from nextclick.simulator.wording import counted
 from nextclick.streams.access import Access
 from nextclick.streams.http.item_file import ItemFileWatcher
 from nextclick.streams.http.limits import Limits
-from nextclick.streams.http.loading import load_service
+from nextclick.streams.http.loading import ServerSetup
 from nextclick.streams.http.server import run_server
+from nextclick.streams.http.state import ServerState
 from nextclick.streams.listening import LOOPBACK, listen, url_of
+
+NO_STATE = "none"
+_TAKEN_OVER = "Took over the {} after the cut, as the bundles or the rules have changed. The totals start from those."
 
 
 class Serving(msgspec.Struct, frozen=True):
@@ -31,6 +41,8 @@ class Serving(msgspec.Struct, frozen=True):
     clock: str
     rules: Rules
     item_table: ItemTableCard | None
+    state: str | None
+    """Its state folder."""
 
 
 def serve_bundles(
@@ -41,17 +53,36 @@ def serve_bundles(
     limits = _limits_of(options)
     host = options["host"] or LOOPBACK
     access = Access(host, options["allow_host"], options["allow_origin"])
-    with listen(host, options["port"]) as listener:
+    with listen(host, options["port"]) as listener, ExitStack() as stack:
         item_file = None if options["items"] in (None, NO_TABLE) else ItemFileWatcher(options["items"], caller.announce)
-        service = load_service(bundles, only(Options, options), options["clock"], limits, caller.resources(options))
+        setup = ServerSetup.of(bundles, only(Options, options), options["clock"], limits)
+        resources = caller.resources(options)
+        state = None
+        if options["state"] != NO_STATE:
+            path = None if options["state"] is None else Path(options["state"]).expanduser()
+            state = stack.enter_context(ServerState(setup, resources, path, _default_state_name(bundles, options)))
+        service = state.service if state else setup.start(resources)
         table = service.item_table
-        for note in table.notes if table else ():
-            caller.announce(note)
-        serving = Serving(
-            url_of(listener), service.models, options["clock"], service.rules, table.card if table else None
-        )
+
+        def report_ready() -> None:
+            card = table.card if table else None
+            folder = str(state.path) if state else None
+            on_ready(Serving(url_of(listener), service.models, options["clock"], service.rules, card, folder))
+            if state and state.taken_over:
+                caller.announce(_TAKEN_OVER.format(counted(state.taken_over, "click")))
+            for note in table.notes if table else ():
+                caller.announce(note)
+
         with stop_requests() as stop:
-            run_server(service, listener, access, stop, lambda: on_ready(serving), item_file)
+            run_server(service, listener, access, stop, report_ready, item_file, state.tend if state else lambda: None)
+
+
+def _default_state_name(bundles: Sequence[Path], options: ServeOptions) -> str:
+    """The same for the same command. Servers with no port of their own are told apart by their rules too."""
+    paths = [os.path.abspath(split_label(str(bundle))[1]) for bundle in bundles]  # noqa: PTH100 - a link may be moved on
+    rules = {} if options["port"] else {name: value for name, value in only(Options, options).items() if value}
+    command = json.dumps([paths, options["host"], options["clock"], rules], sort_keys=True, default=str)
+    return f"{Path(paths[0]).name[:100]}-{options['port']}-{hashlib.sha256(command.encode()).hexdigest()[:6]}"
 
 
 def _limits_of(options: ServeOptions) -> Limits:

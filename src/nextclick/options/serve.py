@@ -25,6 +25,12 @@ class ServeOptions(
         Literal["wall", "event"],
         Option("wall stamps each click on arrival; event takes the time from the request.", default="wall"),
     ]
+    state: Annotated[
+        str | None,
+        Option(
+            "The folder that keeps the clicks through a restart; by default one in ./state. none keeps nothing.", "DIR"
+        ),
+    ]
     max_queue: Annotated[int | None, _limit("Requests waiting for the engine.", fallback=1024)]
     max_sessions: Annotated[int | None, _limit("Open sessions.", fallback=2_000_000)]
     max_recent_clicks: Annotated[int | None, _limit("Within one gap.", fallback=20_000_000)]

@@ -42,6 +42,7 @@ class OwnServer(Runner):
         self._bundle.save(folder / "bundle")
         arguments = [
             *(str(folder / "bundle"), "--port=0", "--json", "--clock=event", f"--max-jump={_FOREVER}"),
+            f"--state={folder / 'state'}",  # it pays for its journal, as a user's server does
             *(f"--threads={resources.threads}", f"--device={resources.device}"),
             *([f"--gap={_FOREVER}"] if self._bundle.history.rules.gap is None else []),
         ]

@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from nextclick.streams.access import Access
 from nextclick.streams.http.limits import Limits
-from nextclick.streams.http.loading import load_service
+from nextclick.streams.http.loading import ServerSetup
 from nextclick.streams.http.messages import Click, Refusal
 from nextclick.streams.http.server import run_server
 from nextclick.streams.listening import LOOPBACK, listen, url_of
@@ -20,7 +20,9 @@ PATIENCE = 60
 
 
 def service_of(*bundles, clock="event", limits=None, **options):
-    return load_service(bundles, options, clock, limits or Limits(), ONE_THREAD)
+    service = ServerSetup.of(bundles, options, clock, limits or Limits()).start(ONE_THREAD)
+    service.keep_time()
+    return service
 
 
 def answers_to(service, *clicks):

@@ -22,8 +22,8 @@ class Brittle(SimpleRecommender):
 
 
 @contextmanager
-def started(bundle, **options):
-    command = [*NEXTCLICK, "serve", bundle, "--port=0", "--json", "--threads=1"]
+def started(bundle, *arguments, **options):
+    command = [*NEXTCLICK, "serve", bundle, "--port=0", "--json", "--threads=1", *arguments]
     with Popen(command, stdout=PIPE, stderr=PIPE, text=True, **options) as process:
         try:
             printed = "".join(takewhile(lambda line: line != "}\n", process.stdout))
@@ -41,7 +41,7 @@ def wait_until_refused(connect):
 
 
 def test_sigterm_answers_a_request_that_has_begun_and_then_exits_cleanly(bundle):
-    with started(bundle) as (process, connect), connect() as busy, connect() as idle:
+    with started(bundle, "--state=none") as (process, connect), connect() as busy, connect() as idle:
         assert busy.getpeername()[0] == LOOPBACK
         busy.sendall(raw_click() + raw_click()[:-5])
         assert read_response(busy).status == 200
@@ -56,10 +56,29 @@ def test_sigterm_answers_a_request_that_has_begun_and_then_exits_cleanly(bundle)
 
 def test_a_model_that_fails_stops_the_server_and_is_named(split, tmp_path, pytestconfig):
     bundle = saved_bundle(tmp_path / "brittle", split, f"{__name__}:Brittle")
-    with started(bundle, cwd=pytestconfig.rootpath) as (process, connect), connect() as connection:
+    with (
+        started(bundle, f"--state={tmp_path}/state", cwd=pytestconfig.rootpath) as (process, connect),
+        connect() as connection,
+    ):
         connection.sendall(raw_click(item="poison"))
         assert (read_response(connection).status, process.wait(PATIENCE)) == (500, 2)
         assert "ZeroDivisionError" in process.stderr.read().splitlines()[-1]
+
+
+def test_the_same_command_finds_its_clicks_again_after_kill_9(bundle, tmp_path):
+    with started(bundle, cwd=tmp_path) as (process, connect), connect() as connection:
+        connection.sendall(raw_click())
+        assert read_response(connection).status == 200
+        (folder,) = tmp_path.glob("state/*")
+        assert f"state in {folder.relative_to(tmp_path)};" in process.stderr.readline()
+        refused = nextclick("serve", bundle, "--port=0", "--state", folder)
+        assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
+        assert "is in use" in refused.stderr
+    with started(bundle, cwd=tmp_path) as (_, connect), connect() as connection:
+        connection.sendall(raw_click(item="2"))
+        read_response(connection)
+        connection.sendall(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert f'nextclick_predictions_total{{model="{bundle}"}} 1.0' in read_response(connection).body.decode()
 
 
 def test_a_busy_port_is_reported_before_any_bundle_is_read(tmp_path):

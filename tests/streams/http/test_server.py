@@ -50,7 +50,7 @@ def test_health_names_the_models(server, bundle):
         ("POST", "/v1/click", b" " * 5_000_000, 413, "65,536"),
         ("POST", "/v1/click", [b" " * 1000] * 70, 413, "65,536"),
         ("GET", "/v1/click", None, 405, "POST"),
-        ("GET", "/", None, 404, "openapi.json"),
+        ("GET", "/v2", None, 404, "openapi.json"),
     ],
     ids=lambda value: str(value)[:20],
 )

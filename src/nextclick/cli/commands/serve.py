@@ -18,7 +18,8 @@ def serve(bundles: Bundles, options: ServeOptions, as_json: AddressAsJson = Fals
 
     def report_ready(serving: Serving) -> None:
         models = ", ".join(serving.models)
-        announce(f"Serving {models} at {serving.url}; {serving.clock} clock, {serving.rules.describe()}.")
+        state = f"state in {serving.state}" if serving.state else "no state"
+        announce(f"Serving {models} at {serving.url}; {state}; {serving.clock} clock, {serving.rules.describe()}.")
         if serving.item_table:
             announce(f"Item table: {serving.item_table.describe()}.")
         if as_json:
