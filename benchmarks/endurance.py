@@ -45,7 +45,7 @@ def changing_shop(clicks_a_day: int, items: int, new_items_a_day: int, days: int
     places = np.tile(week.items, len(weeks))  # in the catalogue, each of which is held by one item after another
     phases = np.random.default_rng(0).random(items)
     holders = ((times - OPENING) / DAY * new_items_a_day / items + phases[places]).astype(np.int64)
-    visitors = (week.visitors + weeks * len(week.session_ids)).ravel()
+    visitors = (week.sessions + weeks * len(week.session_ids)).ravel()
     log = Log.from_frame(pl.DataFrame({"session": visitors, "item": holders * items + places, "time": times}))
     rules = Rules.of(keep=KEPT_DAYS * DAY, tick=HOUR)
     return split_log(log, rules, Period(cut=OPENING + KEPT_DAYS * DAY))
