@@ -51,7 +51,7 @@ def _table(table: Table, caption: list[str], label: str) -> str:
     is_wide = len(table.headings) - table.label_columns > _MOST_FIGURES_ON_ONE_LINE
     lines = [
         r"\begin{table*}",
-        r"\centering\small",
+        r"\centering\small\setlength{\belowcaptionskip}{4pt}",
         rf"\caption[{{{short_caption}}}]{{{_escaped(sentences)}}}",
         rf"\label{{tab:{label}}}",
         rf"\nextclickfit{{\begin{{tabular}}{{{alignment}}}",
@@ -70,7 +70,8 @@ def _row(cells: list[Cell], is_wide: bool) -> list[str]:
     texts = [rf"\textbf{{{_escaped(cell.text)}}}" if cell.strong else _escaped(cell.text) for cell in cells]
     details = [_escaped(cell.inline_detail) for cell in cells]
     if is_wide and any(details):
-        return [_line(texts), _line([detail and rf"{{\scriptsize {detail}}}" for detail in details])]
+        small = [detail and rf"{{\scriptsize {detail}}}" for detail in details]
+        return [f"{_line(texts)}[-2pt]", f"{_line(small)}[3pt]"]  # so that a detail is nearest to its own figure
     return [_line([f"{text} {detail}".strip() for text, detail in zip(texts, details, strict=True)])]
 
 
