@@ -41,16 +41,16 @@ class Batcher:
         started = monotonic()
         batch = [self._queue.popleft() for _ in range(min(len(self._queue), self._batch_limit))]
         for kind in (Click, Prefix):
-            if alike := [waiting for waiting in batch if type(waiting.query) is kind]:
-                for waiting, answer in zip(alike, self._answers(alike), strict=True):
+            if of_one_kind := [waiting for waiting in batch if type(waiting.query) is kind]:
+                for waiting, answer in zip(of_one_kind, self._answers(of_one_kind), strict=True):
                     waiting.deliver(answer)
         if self._queue:
             affordable = len(batch) * _SECONDS_PER_BATCH / (monotonic() - started)
             self._batch_limit = max(_SMALLEST_LIMIT, int(affordable))
             self._loop.call_soon(self._answer_batch)
 
-    def _answers(self, alike: list[_Waiting]) -> list[Answer]:
-        queries, arrivals, _ = zip(*alike, strict=True)
+    def _answers(self, of_one_kind: list[_Waiting]) -> list[Answer]:
+        queries, arrivals, _ = zip(*of_one_kind, strict=True)
         if self.failure is None:
             try:
                 is_click = type(queries[0]) is Click
@@ -59,4 +59,4 @@ class Batcher:
                 self.failure = error
         return [
             Refusal(HTTPStatus.INTERNAL_SERVER_ERROR, "failure", "a model failed, or the journal cannot be written")
-        ] * len(alike)
+        ] * len(of_one_kind)

@@ -12,7 +12,7 @@ from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.streams.http.messages import Refusal
 
-_STRIDE = HOUR
+_STRIDE = HOUR  # the furthest that one click moves the event clock
 _DISORDER = MINUTE  # how far a click may lie before another, and still agree with it
 
 
@@ -57,7 +57,7 @@ class WallClock:
     def now(self) -> int:
         return self._origin + int(self._monotonic() * SECOND)
 
-    def stamp(self, claimed: int | datetime | None, visitor: str) -> int:
+    def stamp(self, claimed: int | datetime | None, session: str) -> int:
         return self.now
 
     def redate(self, table: ItemTable) -> ItemTable:
@@ -77,7 +77,8 @@ class EventClock:
     longest_pause = FOREVER
 
     def __init__(self, cut: int, rules: Rules, max_jump: int) -> None:
-        self.now = self._cut = cut
+        self.now = cut
+        self._cut = cut
         self._tick = rules.tick
         self._max_jump = max_jump
         self._stride = min(_STRIDE, rules.keep // 4) if rules.keep else _STRIDE  # most of what is kept must stay
@@ -95,14 +96,14 @@ class EventClock:
         self._latest_trusted = max(self._latest_trusted, trust.latest_trusted)
         self._doubted = trust.doubted
 
-    def stamp(self, claimed: int | datetime | None, visitor: str) -> int | None:
+    def stamp(self, claimed: int | datetime | None, session: str) -> int | None:
         """None for a time that is in doubt."""
         time = claimed_time(claimed)
         self._require_in_reach(time)
-        if self._doubted and self._bears_out(self._doubted, time, visitor):
+        if self._doubted and self._confirms(self._doubted, time, session):
             self._trust(self._doubted.time)
         if time - self.now > self._stride:
-            self._doubted = _Claim(time, visitor)
+            self._doubted = _Claim(time, session)
             self._finish_tick()
             return None
         self._doubted = None
@@ -121,9 +122,12 @@ class EventClock:
             problem = f"the click's time is {distance}; if that is right, serve with a longer --max-jump"
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "time", problem)
 
-    def _bears_out(self, doubted: _Claim, time: int, visitor: str) -> bool:
-        """A visitor's own later click is enough for a night. All its clicks may share a wrong date, so not for days."""
-        if visitor != doubted.session:
+    def _confirms(self, doubted: _Claim, time: int, session: str) -> bool:
+        """Whether this click shows the doubted time to be true.
+
+        A later click of the same session confirms a jump of at most a day, since all its clicks may share a wrong date.
+        """
+        if session != doubted.session:
             return time >= doubted.time - _DISORDER
         return time > doubted.time and doubted.time - self.now <= DAY
 

@@ -1,4 +1,4 @@
-"""One client's connection, which has one request in hand at a time.
+"""One client's connection, which handles one request at a time.
 
 A web framework would spend more on each request than a kNN model does, and nearly as much on refusing it.
 """
@@ -24,14 +24,18 @@ class Connection(asyncio.Protocol):
         self._endpoints = endpoints
         self._connections = connections
         self._reader = RequestReader(self._ask_for_body)
-        self._in_hand: Request | None = None
-        self._last_word: Refusal | None = None  # follows the answers that are owed, and ends the connection
-        self._is_ending = self._is_backed_up = self._has_heard_all = False
+        self._current_request: Request | None = None
+        self._final_refusal: Refusal | None = None  # follows the answers that are owed, and ends the connection
+        self._is_ending = False  # the final refusal has been sent
+        self._is_backed_up = False  # the client is not reading its answers
+        self._client_has_finished = False  # it has closed its side
         self._deadline = monotonic() + IDLE_SECONDS
 
     @property
     def is_busy(self) -> bool:
-        return not self._is_ending and bool(self._in_hand or self._reader.requests or self._reader.is_mid_request)
+        return not self._is_ending and bool(
+            self._current_request or self._reader.requests or self._reader.is_mid_request
+        )
 
     def close(self) -> None:
         self._transport.close()
@@ -50,14 +54,14 @@ class Connection(asyncio.Protocol):
         self._connections.discard(self)
 
     def data_received(self, data: bytes) -> None:
-        if self._is_ending or self._last_word:
+        if self._is_ending or self._final_refusal:
             return
         reader = self._reader
         was_mid_request = reader.is_mid_request
         try:
             reader.feed(data)
         except Refusal as refusal:
-            self._last_word = refusal
+            self._final_refusal = refusal
         if reader.is_mid_request and not was_mid_request:
             self._deadline = monotonic() + REQUEST_SECONDS
         self._proceed()
@@ -66,8 +70,8 @@ class Connection(asyncio.Protocol):
 
     def eof_received(self) -> bool:
         """Stays open for the answer that is owed."""
-        self._has_heard_all = True
-        return self._in_hand is not None
+        self._client_has_finished = True
+        return self._current_request is not None
 
     def pause_writing(self) -> None:
         self._is_backed_up = True
@@ -77,22 +81,25 @@ class Connection(asyncio.Protocol):
         self._proceed()
 
     def _proceed(self) -> None:
-        if self._in_hand or self._is_ending or self._is_backed_up or self._transport.is_closing():
+        if self._current_request or self._is_ending or self._is_backed_up or self._transport.is_closing():
             return
         if requests := self._reader.requests:
-            self._in_hand, self._deadline = requests.popleft(), math.inf
+            self._current_request = requests.popleft()
+            self._deadline = math.inf
             if not requests:
                 self._transport.resume_reading()
-            self._endpoints.handle(self._in_hand, self._reply)
-        elif self._last_word:
-            self._end(self._last_word)
+            self._endpoints.handle(self._current_request, self._reply)
+        elif self._final_refusal:
+            self._end(self._final_refusal)
 
     def _reply(self, reply: Reply) -> None:
-        request, self._in_hand = cast(Request, self._in_hand), None
+        request = cast(Request, self._current_request)
+        self._current_request = None
         if self._transport.is_closing():
             return
-        is_owed_more = self._reader.requests or self._last_word
-        keep_alive = request.keep_alive and not self._has_heard_all and (is_owed_more or not self._endpoints.draining)
+        is_owed_more = self._reader.requests or self._final_refusal
+        may_send_more = request.keep_alive and not self._client_has_finished
+        keep_alive = may_send_more and (is_owed_more or not self._endpoints.draining)
         head = _head(reply, bool(keep_alive))
         self._transport.write(head if request.method == b"HEAD" else head + reply.body)
         self._deadline = monotonic() + (REQUEST_SECONDS if self._reader.is_mid_request else IDLE_SECONDS)
@@ -103,14 +110,15 @@ class Connection(asyncio.Protocol):
 
     def _end(self, refusal: Refusal) -> None:
         """Closing on unread bytes would reset the connection and lose the reply, so they are read and dropped."""
-        self._is_ending, self._deadline = True, monotonic() + REQUEST_SECONDS
+        self._is_ending = True
+        self._deadline = monotonic() + REQUEST_SECONDS
         reply = self._endpoints.refuse(refusal)
         self._transport.write(_head(reply, keep_alive=False) + reply.body)
         with suppress(OSError):  # the client has gone
             self._transport.write_eof()
 
     def _ask_for_body(self) -> None:
-        if not (self._in_hand or self._reader.requests):
+        if not (self._current_request or self._reader.requests):
             self._transport.write(_STATUS_LINES[HTTPStatus.CONTINUE] + b"\r\n")
 
 

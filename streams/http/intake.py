@@ -21,14 +21,13 @@ from nextclick.streams.http.repeats import LastClick, RepeatFilter
 
 
 class Unrecorded(NamedTuple):
-    """Events of one visitor that the engine has not taken. The last one gets its list as a prefix does."""
+    """Clicks of one session that the engine has not taken. The last one gets its list as a prefix does."""
 
-    visitor: str
     items: list[str]
     time: int
 
 
-Outcome = int | LastClick | Unrecorded | Refusal | None
+Fate = int | LastClick | Unrecorded | Refusal | None
 """What became of a posted event.
 
 A number is its place among the batch's clicks, a `LastClick` is the click that it repeats, and None stands for a
@@ -36,10 +35,20 @@ cart or a purchase, which gets no list.
 """
 
 
+class Admission(NamedTuple):
+    """A batch that the engine must take next."""
+
+    events: Events
+    clicks: list[Click]  # the batch's clicks, as they were posted
+    taken: list[Click]  # with them, the carts, purchases and repeats; all at the times that they were given
+
+
 @dataclass(slots=True)
-class _Batch:
-    click_room: int
-    session_room: int
+class _Room:
+    """What the limits leave for one batch."""
+
+    clicks: int
+    sessions: int
     is_crowded: bool  # the session limit may be reached in this batch
     newcomers: set[str] = field(default_factory=set)
 
@@ -56,50 +65,44 @@ class Intake:
         self._limits = limits
         self._gap = gap
         self._most_items = min(n_history_items + limits.new_items, MAX_ITEMS - RECENT_CLICKS)  # room for the held
-        self._marks = deque([(engine.time, engine.next_seq)])  # about one a second, back to one gap ago
+        self._marks = deque([(engine.time, engine.next_seq)])  # about one a second, for the last gap
         self.held: list[Click] = []
         """Of one session, at the times that they claim."""
-        self.taken: list[Click] = []
-        """The events behind the latest batch, at the times that they were given. It left out any repeats."""
-        self.admitted: list[Click] = []
-        """The clicks of the latest batch, as they were posted."""
+        self._clicks: list[Click] = []
+        self._taken: list[Click] = []
 
-    def admit(self, posted: Sequence[Click]) -> tuple[Events, list[Outcome]]:
-        """The batch, which the engine must take next, and the outcomes. They stop at the first click that is held."""
+    def admit(self, posted: Sequence[Click]) -> tuple[Admission, list[Fate]]:
+        """It stops after the first click that is held, so there may be fewer fates than posted events."""
         click_room = self._limits.recent_clicks - self._count_recent_clicks()
         session_room = self._limits.sessions - self._engine.progress.open_sessions
-        batch = _Batch(click_room, session_room, is_crowded=session_room < len(posted))
-        outcomes: list[Outcome] = []
-        self.admitted = []
-        self.taken = []
+        room = _Room(click_room, session_room, is_crowded=session_room < len(posted))
+        fates: list[Fate] = []
         for click in posted:
             if not click.is_click:
-                outcomes.append(self._record(click, self._clock.now))
+                fates.append(self._record(click, self._clock.now))
                 continue
-            visitor = str(click.session)
+            session = str(click.session)
             item = str(click.item)
             try:
-                time = self._clock.stamp(click.time, visitor)
-                if self.held and (time is not None or not self._stays_held(visitor)):
+                time = self._clock.stamp(click.time, session)
+                if self.held and (time is not None or not self._stays_held(session)):
                     self._release()
-                self._require_room(batch, visitor, item)
+                self._require_room(room, session, item)
             except Refusal as refusal:
-                outcomes.append(refusal.with_traceback(None))  # which would hold this frame in a cycle
+                fates.append(refusal.with_traceback(None))  # which would hold this frame in a cycle
                 continue
             if time is None:
-                outcomes.append(self._hold(click))
+                fates.append(self._hold(click))
                 break
-            outcomes.append(self._record(click, time))
-        return self._builder.build(), outcomes
+            fates.append(self._record(click, time))
+        return self._finish_batch(), fates
 
-    def admit_again(self, taken: Sequence[Click]) -> Events:
+    def admit_again(self, taken: Sequence[Click]) -> Admission:
         """The batch that these events made when they were first taken, whatever the limits are now."""
         self._count_recent_clicks()
-        self.admitted = []
-        self.taken = []
         for click in taken:
             self._record(click, click.stamp)
-        return self._builder.build()
+        return self._finish_batch()
 
     def state(self) -> State:
         return {"marks": list(self._marks), "repeats": self.repeats.state() if self.repeats else None}
@@ -109,39 +112,45 @@ class Intake:
         if self.repeats:
             self.repeats.restore(state["repeats"])
 
-    def _require_room(self, batch: _Batch, visitor: str, item: str) -> None:
+    def _finish_batch(self) -> Admission:
+        admission = Admission(self._builder.build(), self._clicks, self._taken)
+        self._clicks = []
+        self._taken = []
+        return admission
+
+    def _require_room(self, room: _Room, session: str, item: str) -> None:
         limits = self._limits
-        if self._builder.n_clicks >= batch.click_room:
+        if self._builder.n_clicks >= room.clicks:
             raise _full("recent_clicks", f"{limits.recent_clicks:,} recent clicks are held")
         if item not in self.item_numbers and len(self.item_numbers) >= self._most_items:
             problem = f"the item is unknown, and the limit of {limits.new_items:,} new items is reached"
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "new_items", problem)
-        if batch.is_crowded and visitor not in batch.newcomers and not self._engine.is_open(visitor, self._clock.now):
-            if len(batch.newcomers) >= batch.session_room:
+        if room.is_crowded and session not in room.newcomers and not self._engine.is_open(session, self._clock.now):
+            if len(room.newcomers) >= room.sessions:
                 raise _full("sessions", f"{limits.sessions:,} sessions are open")
-            batch.newcomers.add(visitor)
+            room.newcomers.add(session)
 
-    def _record(self, click: Click, time: int) -> Outcome:
+    def _record(self, click: Click, time: int) -> Fate:
         click.time = time
-        self.taken.append(click)
+        self._taken.append(click)
         if not click.is_click:
             self._builder.add(click, time)
             return None
         if self.repeats and (last := self.repeats.repeated(str(click.session), str(click.item), time)):
             return last
         self._builder.add(click, time)
-        self.admitted.append(click)
+        self._clicks.append(click)
         return self._builder.n_clicks - 1
 
     def _hold(self, click: Click) -> Unrecorded:
         click.time = claimed_time(click.time)
         self.held.append(click)
-        return Unrecorded(str(click.session), [str(held.item) for held in self.held], click.time)
+        return Unrecorded([str(held.item) for held in self.held], click.time)
 
-    def _stays_held(self, visitor: str) -> bool:
-        """Whether the held clicks are still in doubt after this visitor's click, which is in doubt too."""
+    def _stays_held(self, session: str) -> bool:
+        """Whether the held clicks are still in doubt after this session's click, which is in doubt too."""
         first = self.held[0]
-        return visitor == str(first.session) and first.stamp > self._clock.now and len(self.held) < RECENT_CLICKS
+        return session == str(first.session) and first.stamp > self._clock.now and len(self.held) < RECENT_CLICKS
 
     def _release(self) -> None:
         """They keep their times if the clock has followed them, and otherwise take the clock's."""
@@ -152,7 +161,10 @@ class Intake:
         self.held = []
 
     def _count_recent_clicks(self) -> int:
-        marks, now, next_seq = self._marks, self._engine.time, self._engine.next_seq
+        """Those within the last gap, to a second."""
+        marks = self._marks
+        now = self._engine.time
+        next_seq = self._engine.next_seq
         if now - marks[-1][0] >= SECOND:
             marks.append((now, next_seq))
         while len(marks) > 1 and marks[0][0] < now - self._gap:

@@ -17,7 +17,7 @@ class LastClick:
 
 
 class RepeatFilter:
-    """Remembers each visitor's last click for one gap, so that a repeat gets the list that will be graded."""
+    """Remembers each session's last click for one gap, so that a repeat gets the list that will be graded."""
 
     def __init__(self, engine: GradedEngine, gap: int) -> None:
         self._engine = engine
@@ -25,16 +25,16 @@ class RepeatFilter:
         self._last_clicks: OrderedDict[str, LastClick] = OrderedDict()  # the oldest first
         self._unanswered: list[LastClick] = []
 
-    def repeated(self, visitor: str, item: str, time: int) -> LastClick | None:
+    def repeated(self, session: str, item: str, time: int) -> LastClick | None:
         """The click that this one repeats. If there is none, this one must go into the engine's next batch."""
         self._forget_before(time - self._gap)
-        last = self._last_clicks.pop(visitor, None) or self._from_history(visitor, time)
+        last = self._last_clicks.pop(session, None) or self._from_history(session, time)
         if last and last.item == item:
             last.time = time
-            self._last_clicks[visitor] = last
+            self._last_clicks[session] = last
             return last
-        self._last_clicks[visitor] = LastClick(item, time)
-        self._unanswered.append(self._last_clicks[visitor])
+        self._last_clicks[session] = LastClick(item, time)
+        self._unanswered.append(self._last_clicks[session])
         return None
 
     def remember(self, lists: np.ndarray) -> None:
@@ -55,8 +55,8 @@ class RepeatFilter:
             served = None if lists is None else np.frombuffer(lists, np.int32).reshape(len(self._engine.models), -1)
             self._last_clicks[session] = LastClick(item, time, served)
 
-    def _from_history(self, visitor: str, time: int) -> LastClick | None:
-        items = self._engine.open_items(visitor, time)
+    def _from_history(self, session: str, time: int) -> LastClick | None:
+        items = self._engine.open_items(session, time)
         return LastClick(self._engine.item_ids[items[-1]], time) if items else None
 
     def _forget_before(self, time: int) -> None:

@@ -1,17 +1,12 @@
 """The engine as the server uses it: batches of clicks and prefixes in, lists of the user's own ids out."""
 
-from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from http import HTTPStatus
-from itertools import groupby
 from time import monotonic
 
 import numpy as np
 
-from nextclick.recommenders.interface import NO_ITEM, Sessions
 from nextclick.simulator.endless.totals import EndlessTotals
-from nextclick.simulator.engine.list_rules import Wishes
-from nextclick.simulator.events.batch import Events
 from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.simulator.reading.state_folder import FORMAT_VERSION
@@ -19,11 +14,11 @@ from nextclick.simulator.scoring.graded_engine import GradedEngine
 from nextclick.simulator.scoring.steps import Step
 from nextclick.simulator.stored import State
 from nextclick.streams.http.clocks import Clock
-from nextclick.streams.http.intake import Intake, Outcome, Unrecorded
+from nextclick.streams.http.intake import Admission, Fate, Intake, Unrecorded
 from nextclick.streams.http.journal import ServerEntry
 from nextclick.streams.http.limits import Limits
+from nextclick.streams.http.lists import ListMaker
 from nextclick.streams.http.messages import Click, ItemList, Prefix, Refusal
-from nextclick.streams.http.repeats import LastClick
 from nextclick.streams.monitoring.endless import EndlessBoard
 
 Answer = ItemList | Refusal
@@ -32,6 +27,8 @@ _UNSERVED = (Refusal, type(None))
 
 
 class Service:
+    """Takes posted events through the intake, the engine, the totals and the journal, in that order."""
+
     def __init__(self, engine: GradedEngine, totals: EndlessTotals, clock: Clock, limits: Limits) -> None:
         assert engine.rules.gap is not None, "a server's sessions must end"
         self.models = list(engine.models)
@@ -45,7 +42,7 @@ class Service:
         """Given each step before its requests are answered."""
         self._engine = engine
         self._intake = Intake(engine, clock, limits, engine.rules.gap, len(totals.vocabulary.history_clicks))
-        self._columns = {None: 0} | {name: column for column, name in enumerate(self.models)}
+        self._lists = ListMaker(engine, self._intake.item_numbers)
         self.item_ids = engine.item_ids
         self.item_table: ItemTable | None = None
         self.item_problem: str | None = None
@@ -66,7 +63,7 @@ class Service:
 
     def check(self, query: Click | Prefix) -> None:
         """Raises the refusals that need not wait for the engine."""
-        if query.model not in self._columns:
+        if not self._lists.has_model(query.model):
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, "model", "no such model is served; /health names them")
 
     def click(self, clicks: Sequence[Click], arrivals: Sequence[float]) -> list[Answer]:
@@ -77,7 +74,7 @@ class Service:
         return answers
 
     def recommend(self, prefixes: Sequence[Prefix]) -> list[Answer]:
-        return self._recommend_at(self.clock.now, prefixes)
+        return [*self._lists.for_prefixes(prefixes, self.clock.now)]
 
     def keep_time(self) -> None:
         """Lets sessions expire and models learn while no click comes, or none is admitted."""
@@ -114,38 +111,19 @@ class Service:
         self.clock.resume(last.time, last.behind, last.trust)
         self.use_items(self.item_table)
 
-    def _idle_until(self, time: int) -> None:
-        self.totals.observe(self._engine.idle_until(time), _NO_LATENCIES)
-
-    def _tick(self) -> int:
-        return (self._engine.time - self.totals.plan.cut) // self.rules.tick
-
-    def _write(self, journal: Callable[[ServerEntry], None], entry: ServerEntry) -> None:
-        journal(entry)
-        self._journalled_tick = self._tick()
-
-    def _take(self, admitted: Events) -> Step:
-        intake = self._intake
-        step = self._engine.step(admitted, wishes=self._wishes_of(intake.admitted, intake.item_numbers))
-        if intake.repeats:
-            intake.repeats.remember(step.lists)
-        return step
-
     def _step(self, clicks: Sequence[Click], arrivals: Sequence[float]) -> list[Answer]:
         """Answers as many of the clicks as the intake puts in one batch."""
-        admitted, outcomes = self._intake.admit(clicks)
-        step = self._take(admitted)
-        served = [
-            arrival for arrival, outcome in zip(arrivals, outcomes, strict=False) if not isinstance(outcome, _UNSERVED)
-        ]
+        admission, fates = self._intake.admit(clicks)
+        step = self._take(admission)
+        served = [arrival for arrival, fate in zip(arrivals, fates, strict=False) if not isinstance(fate, _UNSERVED)]
         latencies = monotonic() - np.array(served)
         self.totals.observe(step, latencies)
         self.board.observe(step, latencies)
         lists = step.lists.tolist()
-        answers = [self._answer(click, outcome, lists) for click, outcome in zip(clicks, outcomes, strict=False)]
-        if self.journal and (served or self._intake.taken):
+        answers = [self._answer(click, fate, lists) for click, fate in zip(clicks, fates, strict=False)]
+        if self.journal and (served or admission.taken):
             entry = self.entry()
-            entry.rows = self._intake.taken
+            entry.rows = admission.taken
             entry.latencies = latencies.astype("<f8", copy=False).tobytes()
             entry.lists = [
                 (click.session, click.stamp, answer.items)
@@ -155,61 +133,39 @@ class Service:
             self._write(self.journal, entry)
         return answers
 
-    def _answer(self, click: Click, outcome: Outcome, lists: list[list[list[int]]]) -> Answer:
-        if isinstance(outcome, int):
-            return self._named(lists[outcome], click)
-        if outcome is None:
+    def _take(self, admission: Admission) -> Step:
+        step = self._engine.step(admission.events, wishes=self._lists.wishes_of(admission.clicks))
+        if self._intake.repeats:
+            self._intake.repeats.remember(step.lists)
+        return step
+
+    def _answer(self, click: Click, fate: Fate, lists: list[list[list[int]]]) -> Answer:
+        if isinstance(fate, int):
+            return self._lists.named(lists[fate], click)
+        if fate is None:
             return ItemList([])
-        if isinstance(outcome, Refusal):
-            return outcome
-        if isinstance(outcome, LastClick):
-            may_be_outdated = self.item_table or click.k or click.exclude
-            if outcome.lists is not None and not may_be_outdated:
-                return self._named(outcome.lists.tolist(), click)
-            outcome = Unrecorded(str(click.session), [outcome.item], outcome.time)
+        if isinstance(fate, Refusal):
+            return fate
+        if isinstance(fate, Unrecorded):
+            return self._answer_as_prefix(click, fate)
+        may_be_outdated = self.item_table or click.k or click.exclude
+        if fate.lists is None or may_be_outdated:
+            return self._answer_as_prefix(click, Unrecorded([fate.item], fate.time))
+        return self._lists.named(fate.lists.tolist(), click)
+
+    def _answer_as_prefix(self, click: Click, unrecorded: Unrecorded) -> ItemList:
         self._idle_until(self.clock.now)
-        recorded = [self._engine.item_ids[item] for item in self._engine.open_items(outcome.visitor, outcome.time)]
-        prefix = Prefix([*recorded, *outcome.items], click.model, click.k, click.exclude)
-        return self._recommend_at(outcome.time, [prefix])[0]
+        recorded = [self.item_ids[item] for item in self._engine.open_items(str(click.session), unrecorded.time)]
+        prefix = Prefix([*recorded, *unrecorded.items], click.model, click.k, click.exclude)
+        return self._lists.for_prefixes([prefix], unrecorded.time)[0]
 
-    def _recommend_at(self, time: int, prefixes: Sequence[Prefix]) -> list[Answer]:
-        """A prefix with items that nobody has clicked is asked alone, since they are numbered for it only."""
-        numbers = self._intake.item_numbers
-        ids = [self._ids_of(prefix) for prefix in prefixes]
-        unseen = [[item for item in dict.fromkeys(items) if item not in numbers] for items in ids]
-        known = [[numbers[item] for item in items] for items, new in zip(ids, unseen, strict=True) if not new]
-        wishes = self._wishes_of([prefix for prefix, new in zip(prefixes, unseen, strict=True) if not new], numbers)
-        lists = iter(self._engine.recommend(Sessions.of(known, time), wishes=wishes).tolist() if known else ())
-        return [
-            self._with_unseen(prefix, new, time) if new else self._named(next(lists), prefix)
-            for prefix, new in zip(prefixes, unseen, strict=True)
-        ]
+    def _idle_until(self, time: int) -> None:
+        self.totals.observe(self._engine.idle_until(time), _NO_LATENCIES)
 
-    def _ids_of(self, prefix: Prefix) -> list[str]:
-        ids = [str(item) for item in prefix.items]
-        return [item for item, _ in groupby(ids)] if self.rules.collapse_repeats else ids
+    def _tick(self) -> int:
+        """The number of the engine's tick, from the cut."""
+        return (self._engine.time - self.totals.plan.cut) // self.rules.tick
 
-    def _with_unseen(self, prefix: Prefix, unseen: list[str], time: int) -> ItemList:
-        ids = self._engine.item_ids
-        numbers = ChainMap({item: number for number, item in enumerate(unseen, len(ids))}, self._intake.item_numbers)
-        asked = Sessions.of([[numbers[item] for item in self._ids_of(prefix)]], time)
-        lists = self._engine.recommend(asked, unseen, self._wishes_of([prefix], numbers))[0].tolist()
-        served = self._chosen(lists, prefix)
-        return ItemList(
-            [ids[item] if item < len(ids) else unseen[item - len(ids)] for item in served if item != NO_ITEM]
-        )
-
-    def _wishes_of(self, queries: Sequence[Click | Prefix], numbers: Mapping[str, int]) -> Wishes | None:
-        """All lists of a batch are as long as the longest that is asked for. No list can hold an unknown item."""
-        if not any(query.k or query.exclude for query in queries):
-            return None
-        k = max(self.rules.k, *(query.k or 0 for query in queries))
-        excluded = [[numbers[item] for item in map(str, query.exclude) if item in numbers] for query in queries]
-        return Wishes.of(k, excluded)
-
-    def _chosen(self, lists: list[list[int]], query: Click | Prefix) -> list[int]:
-        return lists[self._columns[query.model]][: query.k or self.rules.k]
-
-    def _named(self, lists: list[list[int]], query: Click | Prefix) -> ItemList:
-        ids = self._engine.item_ids
-        return ItemList([ids[item] for item in self._chosen(lists, query) if item != NO_ITEM])
+    def _write(self, journal: Callable[[ServerEntry], None], entry: ServerEntry) -> None:
+        journal(entry)
+        self._journalled_tick = self._tick()
