@@ -68,7 +68,7 @@ class EndlessTotals:
             if step.grades.size:
                 count_ranks(step.grades.clicks, step.grades.ranks, self._rank_counts)
                 self._sessions.add(step.grades, step.progress.time)
-            self.n_changes += bool(len(step.asked) or step.outcomes.sessions)
+            self.n_changes += bool(len(step.asked) or len(step.outcomes.events))
 
     def figures(self) -> Figures:
         with self._lock:

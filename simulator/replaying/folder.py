@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from nextclick.simulator.events.vocabulary import Vocabulary
-from nextclick.simulator.runs.predictions import PREDICTIONS_FILE, PredictionWriter
+from nextclick.simulator.runs.predictions import PREDICTIONS_FILE, FurtherColumns, PredictionWriter
 from nextclick.simulator.runs.stored_run import StoredGrades, StoredRun
 from nextclick.simulator.runs.summary import SUMMARY_FILE, Summary
 from nextclick.simulator.scoring.steps import Grades
@@ -37,12 +37,12 @@ class RunFolderWriter:
             self._failure = failure
             self.discard()  # the space may be needed by others
 
-    def write(self, summary: Summary) -> Summary:
+    def write(self, summary: Summary, further: FurtherColumns) -> Summary:
         """Gives the summary as it is stored, with the digest of the predictions."""
         try:
             if self._failure:
                 raise self._failure
-            return self._write_files(summary)
+            return self._write_files(summary, further)
         except WriteError as failure:
             error = UnsavedRunError(failure.errno, failure.strerror, failure.filename)
             error.summary = summary
@@ -51,10 +51,10 @@ class RunFolderWriter:
     def discard(self) -> None:
         self._draft.discard()
 
-    def _write_files(self, summary: Summary) -> Summary:
+    def _write_files(self, summary: Summary, further: FurtherColumns) -> Summary:
         with self._draft as draft:
             with draft.file(PREDICTIONS_FILE) as path:
-                self._predictions.write(path)
+                self._predictions.write(path, further)
                 grades = StoredGrades.read(path, list(summary.models))
             summary = msgspec.structs.replace(summary, predictions_digest=grades.digest())
             with draft.file(REPORT_FILE) as path:

@@ -8,6 +8,7 @@ import numpy as np
 
 from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.protocol.plan import Plan
+from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.simulator.replaying.folder import RunFolderWriter
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.runs.terms import Terms
@@ -47,7 +48,8 @@ class Run:
         """Set while an engine in this process makes lists, so that another thread can tell when it hangs."""
         self._last_graded_time = plan.cut
         progress = Progress(plan.first_seq, plan.cut, len(vocabulary.history_clicks), 0)
-        self.scoreboard = Scoreboard(models, plan.rules.k, vocabulary, progress)
+        gap = plan.rules.gap or FOREVER
+        self.scoreboard = Scoreboard(models, plan.rules.k, vocabulary, progress, gap if plan.outcomes else None)
         self.evidence = Evidence(plan, models, vocabulary)
         self.observers: list[Observer] = []
         """Told of each step after the scoreboard, on the thread that feeds the run."""
@@ -57,7 +59,7 @@ class Run:
         self.batch_in_hand = None
         if step.grades.size:
             self._last_graded_time = max(self._last_graded_time, int(step.grades.clicks["time"][-1]))
-        self.scoreboard.observe(step, latencies)
+        self.evidence.add_outcomes(self.scoreboard.observe(step, latencies))
         self.evidence.add(step.grades)
         if self._writer:
             self._writer.add(step.grades)
@@ -79,7 +81,7 @@ class Run:
         summary = self.terms.conclude(summary)
         try:
             if self._writer:
-                summary = self._writer.write(summary)
+                summary = self._writer.write(summary, self.evidence.columns)
         finally:
             self.summary = summary
         return summary

@@ -12,8 +12,8 @@ from nextclick.simulator.scoring.metrics import heading
 from nextclick.simulator.scoring.outcomes import ModelOutcomes, OutcomeFigures
 from nextclick.simulator.scoring.scoreboard import Standings
 from nextclick.simulator.scoring.verdict import Verdict
-from nextclick.simulator.wording import counted
 
+_PAIRED_NOTE = "Differences are paired. Bold ones are unlikely to be chance."
 _OUTCOME_WORDS = {"cart": "Carted", "purchase": "Bought", "revenue": "Revenue"}
 _OUTCOME_COLUMNS = (("cart", "hr"), ("cart", "mrr"), ("purchase", "hr"), ("purchase", "mrr"), ("revenue", "hr"))
 
@@ -32,17 +32,17 @@ def outcome_tables(models: Mapping[str, ModelOutcomes | None], k: int, verdict: 
         for name, its in measured.items()
     ]
     tables = [Table("Carts and purchases", headings, rows, _outcome_note(first))]
-    if verdict is not None and len(measured) > 1:
+    if verdict is not None and any(each.differences for its in measured.values() for each in its.values()):
         rows = [
             [
                 labels[name],
-                *(_paired_cell(its[outcome].differences, its[outcome].lift, metric) for outcome, metric in columns),
+                *(_difference_cell(its[outcome].differences[metric]) for outcome, metric in columns),
             ]
             for name, its in measured.items()
             if name != verdict.reference
         ]
         title = f"Carts and purchases: difference from {verdict.reference}"
-        tables.append(Table(title, headings, rows, _paired_note(verdict)))
+        tables.append(Table(title, headings, rows, _PAIRED_NOTE))
     return tables
 
 
@@ -67,32 +67,23 @@ def _breakdown_table(groups: list[Group], k: int, verdict: Verdict) -> Table:
             Cell(group.name),
             Cell(f"{group.lists:,}"),
             estimate_cell(group.accuracy[reference][metric]),
-            *(_paired_cell(group.differences[name], group.lift.get(name, {}), metric) for name in others),
+            *(_difference_cell(group.differences[name][metric]) for name in others),
         ]
         for group in groups
     ]
     column = groups[0].breakdown.removeprefix(BY)
     title = f"{heading(metric, k)} by {column}" + (f": {reference}, and the differences from it" if others else "")
-    return Table(title, [column, "Lists", reference, *others], rows, _paired_note(verdict) if others else "")
+    return Table(title, [column, "Lists", reference, *others], rows, _PAIRED_NOTE if others else "")
 
 
-def _paired_cell(differences: dict[str, Estimate], lift: dict[str, Estimate], metric: str) -> Cell:
-    cell = estimate_cell(differences[metric], "+.4f", strong=differences[metric].sign != 0)
-    return Cell(f"{cell.text} ({lift[metric].value:+.0%})", cell.detail, cell.strong) if metric in lift else cell
-
-
-def _paired_note(verdict: Verdict) -> str:
-    return "A difference in bold is outside its 95% interval." + (" Lifts are in brackets." if verdict.baseline else "")
+def _difference_cell(difference: Estimate) -> Cell:
+    return estimate_cell(difference, "+.4f", strong=difference.sign != 0)
 
 
 def _outcome_note(figures: dict[str, OutcomeFigures]) -> str:
-    endings = {"cart": "put in the cart", "purchase": "bought"}
-    counts = " and ".join(
-        f"{counted(figures[outcome].predictions, 'list')} whose target was then {ending}"
-        for outcome, ending in endings.items()
-        if outcome in figures
+    counts = {outcome: f"{figures[outcome].predictions if outcome in figures else 0:,}" for outcome in _OUTCOME_WORDS}
+    note = (
+        "These are the lists whose target was new to its session, and was then "
+        f"put in the cart ({counts['cart']}) or bought ({counts['purchase']})."
     )
-    note = f"Over {counts}, having been new to its session."
-    if "revenue" in figures:
-        note += f" Revenue weighs by price the {counted(figures['revenue'].predictions, 'purchase')} with a price."
-    return note
+    return f"{note} Revenue weighs the purchases with a price ({counts['revenue']})." if "revenue" in figures else note

@@ -12,6 +12,7 @@ from nextclick.simulator.reports.leaderboard import (
     reload_notes,
     verdict_callout,
 )
+from nextclick.simulator.reports.outcome_tables import breakdown_tables, outcome_tables
 from nextclick.simulator.reports.pages.blocks import Axis, Block, Cell, Chart, Facts, Page, Section, Series, Table
 from nextclick.simulator.reports.run_labels import with_runs_named
 from nextclick.simulator.runs.comparison import Comparison, Report
@@ -30,6 +31,10 @@ _LIMITS = (
     "day to day, and a neural model's seed. The clicks were made under whatever recommender was live at the time."
 )
 _MOST_MODELS_ACROSS = 5
+_PAIRED = (
+    "Days are in UTC, and a visitor is new in their first session of the log. Among many groups, one difference in "
+    "twenty will look clear by chance."
+)
 _COSTS = "Up and to the left is better. Compare costs at full speed: a paced replay pays more for each list."
 _TOPICS: dict[str, tuple[str, str]] = {
     "recent": ("Lately", "The hour and the day end at the run's event clock."),
@@ -104,7 +109,9 @@ def decision_blocks(comparison: Comparison, anonymous: bool = False) -> list[Blo
         *lift_tables(models, k, verdict),
         leaderboard(models, k, verdict.metric),
     ]
-    return [*blocks, differences_table(models, k, verdict)] if len(models) > 1 else blocks
+    if len(models) > 1:
+        blocks.append(differences_table(models, k, verdict))
+    return [*blocks, *outcome_tables({name: model.outcomes for name, model in models.items()}, k, verdict)]
 
 
 def repeat_facts(title: str, summary: Summary) -> Facts:
@@ -135,6 +142,8 @@ def _named_sections(comparison: Comparison, report: Report) -> list[Section]:
 
 def _sections(comparison: Comparison) -> Iterator[Section]:
     yield Section("", decision_blocks(comparison, anonymous=True))
+    if tables := breakdown_tables(comparison.groups, comparison.k, comparison.verdict):
+        yield Section("Where the result holds", tables, _PAIRED)
     if comparison.groups:
         yield Section("Accuracy against cost", _cost_charts(comparison), _COSTS)
     for breakdown, (title, text) in _TOPICS.items():

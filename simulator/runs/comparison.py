@@ -16,12 +16,13 @@ from nextclick.simulator.runs.stored_run import StoredRun
 from nextclick.simulator.runs.summary import ModelSummary, Summary, interval_ends
 from nextclick.simulator.runs.terms import Terms, require_among
 from nextclick.simulator.scoring.breakdowns import Group, break_down
+from nextclick.simulator.scoring.findings import Findings
 from nextclick.simulator.scoring.intervals import Estimate, Sample, accuracy_of
-from nextclick.simulator.scoring.lift import lifts_by_model
 from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, EVERY_METRIC, Metric, figure_key, require_metric
+from nextclick.simulator.scoring.outcomes import OUTCOME_METRICS
 from nextclick.simulator.scoring.ranks import ranks_within
 from nextclick.simulator.scoring.requirements import ModelCheck
-from nextclick.simulator.scoring.verdict import Circumstances, Verdict, judge
+from nextclick.simulator.scoring.verdict import Circumstances, Verdict
 
 FORMAT_VERSION = 1
 
@@ -86,18 +87,28 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         return frame_of(rows)
 
     def breakdowns(self) -> pl.DataFrame:
-        """A row per model and group of lists."""
-        return frame_of(
-            [
-                {"comparison": number, "model": name, "breakdown": group.breakdown, "group": group.name}
-                | {"lists": group.lists}
-                | {column: value for metric in ACCURACY for column, value in its[metric].columns(metric).items()}
-                | comparison.run_columns(name)
-                for number, comparison in enumerate(self.comparisons, 1)
-                for group in comparison.groups
-                for name, its in group.accuracy.items()
-            ]
-        )
+        """A row per model and group of lists. The lists with an outcome are the groups of the breakdown `outcome`."""
+        rows = []
+        for number, comparison in enumerate(self.comparisons, 1):
+            for group in comparison.groups:
+                for name, accuracy in group.accuracy.items():
+                    figures = _columns(accuracy, group.differences.get(name, {}), group.lift.get(name, {}))
+                    rows.append(
+                        _group_key(number, name, group.breakdown, group.name, group.lists)
+                        | figures
+                        | comparison.run_columns(name)
+                    )
+            for name, model in comparison.models.items():
+                for outcome, its in model.outcomes.measured().items() if model.outcomes else ():
+                    figures = _columns(
+                        {each: its.estimate(each) for each in OUTCOME_METRICS}, its.differences, its.lift
+                    )
+                    rows.append(
+                        _group_key(number, name, "outcome", outcome, its.predictions)
+                        | figures
+                        | comparison.run_columns(name)
+                    )
+        return frame_of(rows)
 
     def table(self) -> pl.DataFrame:
         """The results, as the group `all`, above the breakdowns."""
@@ -105,6 +116,20 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         whole = pl.lit("all")
         overall = self.results().select(*keys, whole.alias("breakdown"), whole.alias("group"), pl.exclude(keys))
         return pl.concat([overall, self.breakdowns()], how="diagonal")
+
+
+def _group_key(comparison: int, model: str, breakdown: str, group: str, lists: int) -> dict[str, object]:
+    return {"comparison": comparison, "model": model, "breakdown": breakdown, "group": group, "lists": lists}
+
+
+def _columns(
+    accuracy: dict[str, Estimate], differences: dict[str, Estimate], lift: dict[str, Estimate]
+) -> dict[str, float | None]:
+    columns: dict[str, float | None] = {}
+    for suffix, estimates in (("", accuracy), ("_difference", differences), ("_lift", lift)):
+        for metric, estimate in estimates.items():
+            columns |= estimate.columns(metric + suffix)
+    return columns
 
 
 def frame_of(rows: Sequence[dict]) -> pl.DataFrame:
@@ -208,19 +233,15 @@ def _compare(runs: list[StoredRun], metric: Metric, terms: Terms, cutoffs: Seque
         session_id_of=lambda session: targets["session"][int(np.searchsorted(sample.sessions, session))],
         baseline=baseline,
     )
-    verdict, differences = judge(sample, ranks, first.k, metric, circumstances)
-    lifts = lifts_by_model(sample, ranks, baseline, first.k)
-    models = {
-        label: msgspec.structs.replace(its, differences=differences[label], lift=lifts[label])
-        for label, its in models.items()
-    }
+    findings = Findings.of(targets, sample, ranks, first.k, metric, circumstances)
+    models = {label: its.with_findings(label, findings) for label, its in models.items()}
     return Comparison(
         k=first.k,
         lists=len(targets),
         sessions=sample.n_sessions,
-        verdict=with_decision(verdict, models, first.k, circumstances.partial),
+        verdict=with_decision(findings.verdict, models, first.k, circumstances.partial),
         models=models,
-        groups=break_down(targets, ranks, first.k, first.tail_clicks),
+        groups=[*findings.groups, *break_down(targets, ranks, first.k, first.tail_clicks)],
         runs={run.name: run.summary for run in runs},
         run_of={label: run for (run, _), label in labels.items()},
         cutoffs={label: _at_cutoffs(sample, ranks[label], cutoffs) for label in models if cutoffs},
@@ -237,7 +258,13 @@ def _shared_targets(runs: list[StoredRun]) -> pl.DataFrame:
     """In order of session and then of `seq`. The sessions are those of the longest gap, which hold the others'."""
     grades = max(runs, key=lambda run: run.summary.rules.gap or np.inf).grades
     rows = grades.rows_of(_shared_seqs(runs))
-    return grades.targets[rows[np.argsort(grades.targets["session_start"].to_numpy()[rows], kind="stable")]]
+    targets = grades.targets[rows[np.argsort(grades.targets["session_start"].to_numpy()[rows], kind="stable")]]
+    for other in (run.grades for run in runs if run.grades is not grades):  # they may have other breakdowns, or prices
+        its_rows = other.rows_of(targets["seq"].to_numpy())
+        for column in other.further:
+            values = column.gather(its_rows)
+            targets = targets.with_columns(targets[column.name].fill_null(values) if column.name in targets else values)
+    return targets
 
 
 def _regraded(model: ModelSummary, sample: Sample, ranks: np.ndarray, k: int) -> ModelSummary:

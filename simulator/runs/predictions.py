@@ -1,6 +1,6 @@
 """`predictions.parquet`: a row per graded list, in order of model and `seq`, written in bounded memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,9 @@ SCHEMA = pl.Schema(
         "target_clicks": pl.Int64(),  # before the cut
     }
 )
+
+FurtherColumns = Callable[[np.ndarray], list[pl.Series]]
+"""Given the `seq` of some graded clicks, the columns that only some runs have: outcomes and groups."""
 
 # A cell is one place in one list. Memory goes by cells, so long lists and many models make for fewer rows.
 _CELLS_PER_PART = 1 << 20  # of one model, which are named and written together
@@ -55,9 +58,10 @@ class PredictionWriter:
         if self._n_held >= self._most_held or len(self._held) >= _BATCHES_HELD:
             self._spill()
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, further: FurtherColumns) -> None:
         self._spill()
-        register_io_source(lambda *_: self._tables(), schema=SCHEMA).sink_parquet(
+        schema = pl.Schema(SCHEMA | {column.name: column.dtype for column in further(np.zeros(0, np.int64))})
+        register_io_source(lambda *_: self._tables(further), schema=schema).sink_parquet(
             path, compression="lz4", statistics=False, row_group_size=self._seqs_per_part
         )
 
@@ -81,7 +85,7 @@ class PredictionWriter:
         self._held = []
         self._n_held = 0
 
-    def _tables(self) -> Iterator[pl.DataFrame]:
+    def _tables(self, further: FurtherColumns) -> Iterator[pl.DataFrame]:
         ids = pl.Series(self._vocabulary.ids, dtype=pl.String)
         history_clicks = np.append(self._vocabulary.history_clicks, 0)
         for model, name in enumerate(self._models):
@@ -90,7 +94,7 @@ class PredictionWriter:
                     pl.exclude("^(items|rank)[0-9]+$"), items=f"items{model}", rank=f"rank{model}"
                 )
                 table = rows.sort("seq").collect()
-                yield table.with_columns(
+                named = table.with_columns(
                     model=pl.lit(name),
                     session="visitor",
                     session_start="session",
@@ -98,7 +102,8 @@ class PredictionWriter:
                     target=ids.gather(table["target"]),
                     target_clicks=history_clicks.take(table["target"].to_numpy(), mode="clip"),
                     items=_named_lists(table["items"].to_numpy(), ids),
-                ).select(SCHEMA.names())
+                )
+                yield named.select(SCHEMA.names()).hstack(further(table["seq"].to_numpy()))
 
 
 def _named_lists(lists: np.ndarray, ids: pl.Series) -> pl.Series:

@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
+from nextclick.simulator.protocol.groups import is_group_column
 from nextclick.simulator.runs.predictions import PREDICTIONS_FILE, SCHEMA
 from nextclick.simulator.runs.summary import SUMMARY_FILE, Summary
+from nextclick.simulator.scoring.outcomes import OUTCOME_COLUMNS
 from nextclick.simulator.scoring.ranks import rank_gains
 from nextclick.simulator.stored import READ_ERRORS, cause_of
 
-# Stored digests are of these columns, in this order.
+# Stored digests are of these columns, in this order, and then of any further ones.
 _TARGET_COLUMNS = ("seq", "session", "session_start", "position", "time", "target", "repeat", "target_clicks")
 
 
@@ -29,7 +31,8 @@ class StoredGrades(NamedTuple):
     def read(cls, path: Path, models: Sequence[str]) -> "StoredGrades":
         """The file's rows may be in any order. Raises ValueError unless each model has one for each click."""
         table = pl.scan_parquet(path, glob=False)
-        targets = _collected(table.filter(pl.col("model") == models[0]), _TARGET_COLUMNS).sort("seq")
+        further = [pl.col(name).cast(dtype) for name, dtype in _further_columns(table).items()]
+        targets = _collected(table.filter(pl.col("model") == models[0]), _TARGET_COLUMNS, *further).sort("seq")
         rows = _collected(table, ("seq", "rank"), pl.col("model").cast(pl.Enum(models)).to_physical())
         ranks = {}
         for number, name in enumerate(models):
@@ -43,6 +46,11 @@ class StoredGrades(NamedTuple):
     def seqs(self) -> np.ndarray:
         return self.targets["seq"].to_numpy()
 
+    @property
+    def further(self) -> pl.DataFrame:
+        """The columns that only some runs have: outcomes and groups."""
+        return self.targets.drop(_TARGET_COLUMNS)
+
     def rows_of(self, seqs: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.seqs, seqs)
 
@@ -52,7 +60,7 @@ class StoredGrades(NamedTuple):
             if column.dtype == pl.String:
                 digest.update(column.str.join("\0").item().encode())
             else:
-                digest.update(column.to_physical().to_numpy().tobytes())
+                digest.update(column.to_physical().fill_null(strategy="zero").to_numpy().tobytes())
         for ranks in self.ranks.values():
             digest.update(ranks.tobytes())
         return digest.hexdigest()
@@ -78,10 +86,16 @@ class StoredRun(NamedTuple):
         return cls(name, summary, grades)
 
 
+def _further_columns(table: pl.LazyFrame) -> dict[str, pl.DataType]:
+    names = table.collect_schema().names()
+    groups = {name: pl.String() for name in names if is_group_column(name)}
+    return {**OUTCOME_COLUMNS, **groups} if "purchased" in names else groups
+
+
 def _collected(table: pl.LazyFrame, names: Sequence[str], *others: pl.Expr) -> pl.DataFrame:
     """Another program may have saved the file again, with wider types."""
     rows = table.select(*(pl.col(name).cast(SCHEMA[name]) for name in names), *others).collect(engine="streaming")
-    if any(column.has_nulls() for column in rows):
+    if any(column.has_nulls() for column in rows if column.name != "price"):
         raise ValueError("it has empty cells")
     return rows
 

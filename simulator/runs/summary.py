@@ -9,27 +9,21 @@ from nextclick.simulator.events.times import format_time
 from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.protocol.plan import Plan, versions
 from nextclick.simulator.protocol.rules import Protocol, Rules
+from nextclick.simulator.scoring.breakdowns import Group
 from nextclick.simulator.scoring.evidence import Evidence
-from nextclick.simulator.scoring.intervals import Estimate, accuracy_of
-from nextclick.simulator.scoring.lift import lifts_by_model
+from nextclick.simulator.scoring.findings import Findings
+from nextclick.simulator.scoring.intervals import Estimate, accuracy_of, interval_ends
 from nextclick.simulator.scoring.metrics import DECIDING
+from nextclick.simulator.scoring.outcomes import ModelOutcomes
 from nextclick.simulator.scoring.requirements import ModelCheck
 from nextclick.simulator.scoring.scoreboard import Score, Standings
-from nextclick.simulator.scoring.verdict import Circumstances, Verdict, judge
+from nextclick.simulator.scoring.verdict import Circumstances, Verdict
 from nextclick.simulator.stored import read_versioned
 
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"
 
 Origin = Literal["model", "service", "logged"]
-
-
-def interval_ends(estimates: dict[str, Estimate]) -> dict[str, tuple[float, float]]:
-    """Of those shares that have an interval."""
-    shares = {metric: estimate.as_share() for metric, estimate in estimates.items()}
-    return {
-        metric: (its.low, its.high) for metric, its in shares.items() if its.low is not None and its.high is not None
-    }
 
 
 class ModelSummary(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,6 +42,8 @@ class ModelSummary(msgspec.Struct, frozen=True, kw_only=True):
     """By metric, this model less the baseline, or else less the best, paired. Empty for that one."""
     lift: dict[str, Estimate] = {}
     """By metric, the difference from the baseline as a share of the baseline's figure."""
+    outcomes: ModelOutcomes | None = None
+    """None unless the test period has carts or purchases."""
     origin: Origin = "model"
     """Where its lists came from."""
     longest_list: int | None = None
@@ -67,6 +63,16 @@ class ModelSummary(msgspec.Struct, frozen=True, kw_only=True):
             popularity=score.popularity,
             fit_seconds=fit_seconds,
             replay_seconds=score.seconds,
+            outcomes=ModelOutcomes.of(score.outcomes or {}),
+        )
+
+    def with_findings(self, name: str, findings: Findings) -> "ModelSummary":
+        """With what the findings say of the model of this name."""
+        return msgspec.structs.replace(
+            self,
+            differences=findings.differences[name],
+            lift=findings.lifts[name],
+            outcomes=findings.outcomes.get(name),
         )
 
     @property
@@ -85,6 +91,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """The run ended before its last click."""
     models: dict[str, ModelSummary]
     verdict: Verdict
+    breakdowns: list[Group] = []
+    """By day, by new and returning visitor if the log allows, and by each column of `--by`."""
     rules: Rules
     cut: str
     end: str
@@ -125,18 +133,15 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
         is_partial = standings.progress.next_seq < plan.first_seq + plan.clicks
         graded = evidence.graded_lists()
         circumstances = Circumstances(is_partial, graded.repeats, evidence.session_id_of, baseline)
-        verdict, differences = judge(graded.sample, graded.ranks, plan.rules.k, DECIDING, circumstances)
-        lifts = lifts_by_model(graded.sample, graded.ranks, baseline, plan.rules.k)
+        findings = Findings.of(graded.targets, graded.sample, graded.ranks, plan.rules.k, DECIDING, circumstances)
         models = {}
         for index, (name, score) in enumerate(standings.scores.items()):
             estimates = accuracy_of(graded.sample, graded.ranks[name], plan.rules.k)
             estimates["coverage"] = evidence.coverage(index, graded, standings.progress.n_items)
             estimates["popularity"] = evidence.popularity(index, graded)
             models[name] = msgspec.structs.replace(
-                ModelSummary.of(score, fit_seconds.get(name, 0.0)),
+                ModelSummary.of(score, fit_seconds.get(name, 0.0)).with_findings(name, findings),
                 intervals=interval_ends(estimates),
-                differences=differences[name],
-                lift=lifts[name],
                 learned=learns[name] and not plan.rules.frozen if name in learns else None,
             )
         return cls(
@@ -144,7 +149,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
             protocol=plan.rules.protocol,
             partial=circumstances.partial,
             models=models,
-            verdict=verdict,
+            verdict=findings.verdict,
+            breakdowns=findings.groups,
             rules=plan.rules,
             cut=format_time(plan.cut),
             end=format_time(standings.progress.time),

@@ -36,8 +36,10 @@ class ModelOutcomes(msgspec.Struct, frozen=True, kw_only=True):
     """The purchases that have a price, weighted by it. None if none has."""
 
     @classmethod
-    def of(cls, totals: Mapping[str, OutcomeTotals]) -> "ModelOutcomes":
-        """From a scoreboard's totals, which give no intervals."""
+    def of(cls, totals: Mapping[str, OutcomeTotals]) -> "ModelOutcomes | None":
+        """From a scoreboard's totals, which give no intervals. None until it has counted an outcome."""
+        if not any(its.predictions for its in totals.values()):
+            return None
         return _model_outcomes(
             {
                 name: OutcomeFigures(predictions=its.predictions, hr=its.mean("hr"), mrr=its.mean("mrr"))

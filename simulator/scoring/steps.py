@@ -30,7 +30,7 @@ class TracedOutcomes(NamedTuple):
     """Carts and purchases of items that their open session had clicked."""
 
     events: np.ndarray  # OUTCOME[n]
-    sessions: list[str]  # the user's session ids
+    sessions: list[str]  # the user's session ids, by which a worker picks its own; a monitor has none
 
 
 NO_OUTCOMES = TracedOutcomes(np.zeros(0, OUTCOME), [])

@@ -11,13 +11,19 @@ from nextclick.cli.terminal import announce, print_json, show_lines, stdout, tab
 from nextclick.errors import EXIT_INTERRUPTED, EXIT_REQUIREMENT_NOT_MET
 from nextclick.simulator.events.times import SECOND
 from nextclick.simulator.interrupts import stop_requests
+from nextclick.simulator.protocol.groups import BY_DAY
 from nextclick.simulator.replaying.folder import REPORT_FILE
 from nextclick.simulator.reports.baseline_tables import lift_tables, measured, requirement_tables
 from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, reload_notes, verdict_callout
+from nextclick.simulator.reports.outcome_tables import breakdown_tables, outcome_tables
 from nextclick.simulator.reports.pages.blocks import Block, Callout, Cell, Table
 from nextclick.simulator.reports.report_page import scope
 from nextclick.simulator.runs.summary import Summary
+from nextclick.simulator.scoring.breakdowns import Group
 from nextclick.simulator.scoring.requirements import ModelCheck
+from nextclick.simulator.scoring.verdict import Verdict
+
+_MOST_DAYS = 7
 
 
 def show_results(summary: Summary, folder: Path, as_json: bool) -> None:
@@ -42,6 +48,9 @@ def show_summary(summary: Summary, as_json: bool) -> None:
         *reload_notes(summary),
         f"{summary.unseen_target_share:.1%} of the targets are items that the history does not have.",
     )
+    outcomes = {name: model.outcomes for name, model in summary.models.items()}
+    show_blocks(outcome_tables(outcomes, summary.k, verdict))
+    show_breakdowns(summary.breakdowns, summary.k, verdict)
     if not verdict.baseline and (len(summary.models) > 1 or verdict.reasons):
         show_blocks([verdict_callout(verdict)])
         if len(summary.models) > 1 and any(model.origin != "model" for model in summary.models.values()):
@@ -54,6 +63,13 @@ def announce_unmet(checks: Iterable[ModelCheck]) -> None:
     for check in checks:
         if not check.met:
             announce(f"{check.model} does not meet {check.requirement}: {measured(check)}")
+
+
+def show_breakdowns(groups: list[Group], k: int, verdict: Verdict) -> None:
+    """The days of a long run would push the rest off the screen, so they are left to the report."""
+    n_days = sum(group.breakdown == BY_DAY for group in groups)
+    shown = [group for group in groups if group.breakdown != BY_DAY or n_days <= _MOST_DAYS]
+    show_blocks(breakdown_tables(shown, k, verdict))
 
 
 def show_blocks(blocks: Iterable[Block]) -> None:

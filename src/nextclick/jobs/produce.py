@@ -34,12 +34,14 @@ def produce_clicks(source: Source, options: ProduceOptions, caller: Caller = SIL
 
 def _produce_frames(source: Source, run: str, speed: float, options: ProduceOptions, caller: Caller) -> Produced:
     topics = RunTopics(connect(options), run)
-    split = load_split(source, only(Options, options))
+    split = load_split(source, only(Options, options), by=options["by"])
     sent = produce_run(topics, split, speed, options["replication_factor"], caller.command, caller.progress)
     return Produced(topics.clicks.name, sent)
 
 
 def _produce_json(source: Source, topic: str, speed: float, options: ProduceOptions, caller: Caller) -> Produced:
+    if options["by"]:
+        raise InputError("--format json makes no run to break down: leave out --by")
     laps = options["laps"]
     if laps is not None and laps < 1:
         raise InputError(f"--laps is at least 1, not {laps}")

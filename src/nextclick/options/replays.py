@@ -6,7 +6,15 @@ from typing import Annotated, TypedDict
 
 from nextclick.options.declaration import Option
 from nextclick.options.experiments import TermsOptions
-from nextclick.options.log import Duration, GapOption, Options, ReadingOptions, TestDaysOption, TrainingOptions
+from nextclick.options.log import (
+    BreakdownOption,
+    Duration,
+    GapOption,
+    Options,
+    ReadingOptions,
+    TestDaysOption,
+    TrainingOptions,
+)
 from nextclick.options.running import (
     DASHBOARD_PORT,
     SPEED,
@@ -48,6 +56,7 @@ class ReplayOptions(
     ListeningOptions,
     HardwareOptions,
     Options,
+    BreakdownOption,
     ServiceOptions,
     DeploymentOptions,
     total=False,

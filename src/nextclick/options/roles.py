@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated, Literal
 
 from nextclick.options.declaration import Option
-from nextclick.options.log import Options
+from nextclick.options.log import BreakdownOption, Options
 from nextclick.options.running import (
     DASHBOARD_PORT,
     SPEED,
@@ -20,7 +20,7 @@ from nextclick.options.running import (
 _for_json = partial(Option, panel="With --format json")
 
 
-class ProduceOptions(ConnectionOptions, Options, total=False):
+class ProduceOptions(ConnectionOptions, Options, BreakdownOption, total=False):
     run: RunName
     replication_factor: ReplicationFactor
     speed: Annotated[str | float, SPEED]

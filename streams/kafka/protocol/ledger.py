@@ -1,5 +1,6 @@
 """An engine's steps on their way from the workers to whoever reads them, each click counted once."""
 
+import math
 from itertools import compress
 from time import time
 from typing import NamedTuple
@@ -9,8 +10,8 @@ import numpy as np
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import NO_ITEM
 from nextclick.simulator.engine.window import Window
-from nextclick.simulator.events.batch import Events
-from nextclick.simulator.scoring.steps import GRADE, Grades, Step
+from nextclick.simulator.events.batch import CART, PURCHASE, Events
+from nextclick.simulator.scoring.steps import GRADE, OUTCOME, Grades, Step, TracedOutcomes
 from nextclick.streams.journal.envelope import packed
 from nextclick.streams.kafka.protocol.records import RunHeader, ShardResult
 from nextclick.streams.kafka.protocol.shards import Marks, Shard
@@ -24,13 +25,15 @@ class NewResults(NamedTuple):
 
 
 def result_bytes_per_click(n_models: int, k: int) -> int:
-    """At most, and without its ids."""
-    return 8 + 4 + GRADE.itemsize + n_models * (2 * 4 * k + 2)
+    """At most, and without its ids. A cart or a purchase takes less."""
+    return 8 + 4 + 4 + GRADE.itemsize + n_models * (2 * 4 * k + 2)
 
 
 def result_of(shard: Shard, clicks: Events, due: np.ndarray, step: Step) -> ShardResult:
     rows = step.asked - clicks.first_seq
     now = time()
+    ungraded = step.grades.ungraded[np.isin(step.grades.ungraded["seq"], step.asked)]
+    outcomes = step.outcomes.events[shard.owns(step.outcomes.sessions)]
     return ShardResult(
         shard=shard.index,
         shards=shard.count,
@@ -46,6 +49,9 @@ def result_of(shard: Shard, clicks: Events, due: np.ndarray, step: Step) -> Shar
         graded_lists=packed(step.grades.lists, "<i4"),
         ranks=packed(step.grades.ranks, "<i2"),
         seconds=step.seconds.tolist(),
+        ungraded=packed(ungraded, GRADE),
+        groups=None if step.grades.groups is None else packed(step.grades.groups, "<i4"),
+        outcomes=packed(outcomes, OUTCOME),
     )
 
 
@@ -53,7 +59,7 @@ class Ledger:
     """Results overlap after a retry, a restart, a second copy of a shard or a change of their number.
 
     A click's list and the grade that it gave are in one result, so one flag per click, from the slowest shard's
-    mark on, tells what is new.
+    mark on, tells what is new. Carts and purchases are passed on as they come, since the scoreboard counts each once.
     """
 
     def __init__(self, header: RunHeader, n_models: int, item_ids: list[str]) -> None:
@@ -86,14 +92,20 @@ class Ledger:
         rows = np.searchsorted(seqs, grades["seq"])
         is_new_grade = is_new[rows]
         ranks = np.frombuffer(result.ranks, "<i2").reshape(-1, self._shape[0])[is_new_grade]
+        ungraded = np.frombuffer(result.ungraded or b"", GRADE)
+        outcomes = np.frombuffer(bytearray(result.outcomes or b""), OUTCOME)  # kernels take writable arrays
+        _within(outcomes["kind"], CART, PURCHASE)
         new_grades = Grades(
             grades[is_new_grade],
             [result.sessions[row] for row in rows[is_new_grade].tolist()],
             self._lists(result.graded_lists)[is_new_grade],
             _within(ranks, 0, self._shape[1]),
+            ungraded[is_new[np.searchsorted(seqs, ungraded["seq"])]],
+            self._groups(result)[is_new_grade] if self._header.plan.groups else None,
         )
         seconds = np.array(result.seconds) * (is_new.mean() if len(seqs) else 1)
-        step = Step(seqs[is_new], self._lists(result.lists)[is_new], new_grades, self.marks.floor, seconds)
+        lists = self._lists(result.lists)[is_new]
+        step = Step(seqs[is_new], lists, new_grades, self.marks.floor, seconds, TracedOutcomes(outcomes, []))
         latencies = np.frombuffer(result.latencies, "<f4")[is_new].astype(float)
         return NewResults(step, list(compress(result.sessions, is_new.tolist())), latencies)
 
@@ -110,6 +122,10 @@ class Ledger:
             raise ValueError("its mark passes a click that no shard has answered")
         counted.drop_before(floor)
         return is_new
+
+    def _groups(self, result: ShardResult) -> np.ndarray:
+        n_codes = math.prod(map(len, self._header.plan.groups.values()))
+        return _within(np.frombuffer(result.groups or b"", "<i4"), 0, n_codes - 1)
 
     def _lists(self, lists: memoryview) -> np.ndarray:
         return _within(np.frombuffer(lists, "<i4").reshape(-1, *self._shape), NO_ITEM, len(self._item_ids) - 1)

@@ -35,6 +35,8 @@ class RunHeader(Record, tag="header", frozen=True, kw_only=True):
         identity = [plan.log_digest, plan.first_seq, plan.cut, rules]
         if plan.item_table:
             identity.append(plan.item_table.digest)
+        if plan.outcomes or plan.groups:
+            identity.append([plan.outcomes, plan.groups])
         return hashlib.sha256(msgspec.json.encode(identity)).digest()[:8]
 
     @property
@@ -102,6 +104,9 @@ class ShardResult(FromWorker, tag="result", frozen=True, kw_only=True):
     graded_lists: memoryview  # int32[g, models, k]
     ranks: memoryview  # int16[g, models]
     seconds: list[float]  # by model
+    ungraded: memoryview | None = None  # GRADE[u]: the shard's clicks that went on with a session and graded no list
+    groups: memoryview | None = None  # int32[g]
+    outcomes: memoryview | None = None  # OUTCOME[o]: of the shard's sessions
 
 
 class SourceCounts(msgspec.Struct):

@@ -9,7 +9,7 @@ from nextclick.errors import InputError
 from nextclick.simulator.models.fitting import Resources, start_engine
 from nextclick.simulator.models.named import NamedModel, load_bundle, name_models
 from nextclick.simulator.scoring.graded_engine import GradedEngine
-from nextclick.streams.journal.batch import FRAME_BYTES
+from nextclick.streams.journal.batch import FRAME_BYTES, JournalBatch
 from nextclick.streams.journal.catch_up import catch_up
 from nextclick.streams.journal.envelope import MAX_RECORD_BYTES, seal
 from nextclick.streams.journal.feed import EventFeed
@@ -72,6 +72,8 @@ class Worker:
         last_spoke = time()
         while not feed.has_ended:
             if batch := feed.take(most, seconds=1):
+                if plan.outcomes and batch.end.seq == self._header.end_seq:
+                    batch = _with_the_rest(batch, feed, most)
                 clicks = batch.events.clicks
                 step = engine.step(batch.events, shard.owns(clicks.sessions))
                 writer.write(seal(result_of(shard, clicks, batch.due, step), self._run_id))
@@ -86,3 +88,12 @@ class Worker:
     def _say_hello(self, writer: TopicWriter) -> None:
         hello = Hello(shard=self._shard.index, shards=self._shard.count, sent=time(), models=self._cards)
         writer.write(seal(hello, self._run_id))
+
+
+def _with_the_rest(last: JournalBatch, feed: EventFeed, most: int) -> JournalBatch:
+    """A monitor stops at the run's last click, so the carts and purchases after it must be in the same result."""
+    batches = [last]
+    while not feed.has_ended:
+        if batch := feed.take(most, seconds=1):
+            batches.append(batch)
+    return JournalBatch.concatenate(batches)
