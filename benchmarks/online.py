@@ -4,18 +4,17 @@ python -m benchmarks.online gain DATA globo -m gru4rec -m sasrec --bundles FOLDE
 python -m benchmarks.online stall DATA globo -m gru4rec --bundles FOLDER
 
 DATA holds the folders globo, yoochoose-1-64 and diginetica-slice. A model is fitted once and kept in FOLDER. Times
-are the CPU time of one thread. `stall` gives the test clicks to the engine one by one, 500 to each second of its clock.
-To save time, only a tenth of them ask for a list.
+are the CPU time of one thread. `stall` gives the test clicks to the engine at 500 to each second of its clock.
 """
 
 import argparse
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from time import process_time, thread_time
 
 import numpy as np
 
-from nextclick.simulator.events.times import MINUTE
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.fitting import Resources, fit_bundle, start_engine
 from nextclick.simulator.models.named import NamedModel
@@ -26,7 +25,7 @@ from nextclick.simulator.scoring.ranks import rank_gains
 
 ONE_THREAD = Resources(1, "cpu")
 RATE = 500
-STALL_MINUTES = 3
+STALL_TICKS = 5
 
 
 def split_of(data: Path, name: str) -> Split:
@@ -61,20 +60,21 @@ def gain(split: Split, fixed: NamedModel, learning: NamedModel) -> None:
 
 
 def stall(split: Split, fixed: NamedModel, learning: NamedModel) -> None:
-    count = min(split.size, STALL_MINUTES * 60 * RATE + 1)
+    per_tick = RATE * split.rules.tick // 1000
+    count = min(split.size, STALL_TICKS * per_tick + 1)
     times = split.cut + np.arange(count) * 1000 // RATE
-    starts_tick = np.diff((times - split.cut) // MINUTE, prepend=0) > 0
     for title, model in (("online=false", fixed), ("learning", learning)):
         engine = start_engine(split.history, [model], ONE_THREAD).engine
-        milliseconds = np.empty(count)
-        for number in range(count):
-            seq = split.first_seq + number
-            click = split.events(seq, seq + 1)._replace(times=times[number : number + 1])
-            started = thread_time()
-            engine.step(click, ask=np.array([starts_tick[number] or number % 10 == 0]))
-            milliseconds[number] = 1000 * (thread_time() - started)
-        at_ticks = ", ".join(f"{each:.1f}" for each in milliseconds[starts_tick])
-        print(f"{model.name}, {title}: {at_ticks} ms at the ticks, else at most {milliseconds[~starts_tick].max():.1f}")
+        stalls = []
+        for first in range(0, count, per_tick):
+            # A tick's first click makes the models learn. The others come together, to save time.
+            for start, end in pairwise([first, first + 1, min(first + per_tick, count)]):
+                clicks = split.events(split.first_seq + start, split.first_seq + end)._replace(times=times[start:end])
+                started = thread_time()
+                engine.step(clicks)
+                if first and start == first:
+                    stalls.append(f"{1000 * (thread_time() - started):.1f}")
+        print(f"{model.name}, {title}: a tick's first click took {', '.join(stalls)} ms", flush=True)
 
 
 def main() -> None:

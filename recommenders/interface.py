@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -137,6 +137,8 @@ class Context:
     """The category that the item table gives an item id at a click's time, if any. It knows no row that is dated after
     the latest boundary, whatever time it is asked about.
     """
+    exclude: Literal["none", "last", "seen"] = "none"
+    """Which of a session's own items the engine takes out of its lists. A model need not learn to rank those."""
 
 
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

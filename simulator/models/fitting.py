@@ -94,7 +94,8 @@ def context_for(history: History, catalogue: Catalogue, resources: Resources, st
     def rehearse(model: Recommender, since: int) -> Rehearsal:
         return _rehearse(history, model, since, Context(resources.threads, resources.device, progress=report))
 
-    return Context(resources.threads, resources.device, catalogue.item_ids, report, rehearse, catalogue.category_of)
+    context = Context(resources.threads, resources.device, catalogue.item_ids, report, rehearse, catalogue.category_of)
+    return replace(context, exclude=history.rules.exclude)
 
 
 def _with_weights(named: NamedModel, weights: Weights) -> NamedModel:

@@ -10,12 +10,11 @@ import numpy as np
 import torch
 
 from nextclick.recommenders.interface import NO_SEQ, Sessions, Update
-from nextclick.recommenders.neural.config import OnlineConfig
 from nextclick.recommenders.neural.hardware import one_torch_thread
-from nextclick.recommenders.neural.networks import ITEM_TABLES, Encoder
-from nextclick.recommenders.neural.online.recent import CONTEXT, KEPT, ClickPlaces
+from nextclick.recommenders.neural.networks import ITEM_TABLES
+from nextclick.recommenders.neural.online.recent import KEPT, ClickPlaces
 from nextclick.recommenders.neural.online.state import OnlineState
-from nextclick.recommenders.neural.online.step import take_step
+from nextclick.recommenders.neural.online.step import StepSetup, take_step
 from nextclick.recommenders.neural.online.trends import SPANS, trends_of
 
 MINUTE = 60_000
@@ -28,12 +27,9 @@ INITIAL_RANGE = 0.05
 
 
 class OnlineLearner:
-    def __init__(self, state: OnlineState, config: OnlineConfig, encoder: Encoder, window: int) -> None:
-        """`window` is the most clicks that the encoder can read."""
+    def __init__(self, state: OnlineState, setup: StepSetup) -> None:
         self.state = state
-        self._config = config
-        self._encoder = encoder
-        self._window = min(window, CONTEXT)
+        self._setup = setup
 
     def learn(self, update: Update) -> np.ndarray:
         """Returns the rows of `items` that changed, of which some may repeat."""
@@ -50,10 +46,10 @@ class OnlineLearner:
         """
         state = self.state
         state.reserve(state.n_items + 1)
-        history = Update(Sessions.of([[0, 0]] * MIN_NEW), NO_SEQ, 0, n_items=1)
+        history = Update(Sessions.of([[0, 1, 2]] * MIN_NEW), NO_SEQ, 0, n_items=3)
         weights = {name: array[:1] if name in ITEM_TABLES else array for name, array in state.matrices.items()}
         copy = OnlineState.start(weights | {"known": np.ones(1, np.bool_)}, history, inertia=0)
-        OnlineLearner(copy, self._config, self._encoder, self._window).learn(history)
+        OnlineLearner(copy, self._setup).learn(history)
 
     def _learn(self, clicks: ClickPlaces, update: Update, progress: Callable[[float], None]) -> np.ndarray:
         """An update of more than a minute is learned a minute at a time."""
@@ -71,12 +67,12 @@ class OnlineLearner:
 
     def _learn_minute(self, rows: np.ndarray, time: int) -> list[np.ndarray]:
         state = self.state
-        rng = np.random.default_rng([self._config.seed, state.steps, state.waiting])
+        rng = np.random.default_rng([self._setup.config.seed, state.steps, state.waiting])
         changed = [self._take_in_items(rows, rng)]
         state.recent = np.concatenate([state.recent, rows])[-KEPT:]
         state.waiting += len(rows)
         if state.waiting >= MIN_NEW or time - state.stepped_at >= MAX_WAIT:
-            changed.append(take_step(state, self._config, self._encoder, self._window, rng))
+            changed.append(take_step(state, self._setup, rng))
             changed.append(self._refresh_boosts())
             state.steps += 1
             state.stepped_at = time

@@ -11,10 +11,12 @@ from torch import Tensor
 from nextclick.recommenders.interface import RECENT_CLICKS, Context, Sessions, Update, Weights
 from nextclick.recommenders.neural.base import NeuralRecommender
 from nextclick.recommenders.neural.config import OnlineConfig
-from nextclick.recommenders.neural.hardware import side_by_side
+from nextclick.recommenders.neural.hardware import one_torch_thread, side_by_side
 from nextclick.recommenders.neural.networks import Tensors, input_table
 from nextclick.recommenders.neural.online.learner import OnlineLearner
+from nextclick.recommenders.neural.online.recent import CONTEXT
 from nextclick.recommenders.neural.online.state import OnlineState
+from nextclick.recommenders.neural.online.step import StepSetup
 from nextclick.recommenders.neural.sequences import batches_of_clicks, known_clicks
 
 ConfigT = TypeVar("ConfigT", bound=OnlineConfig)
@@ -54,7 +56,9 @@ class OnlineRecommender(NeuralRecommender[ConfigT]):
             state = OnlineState.from_weights(weights)
         else:
             state = OnlineState.start(weights, history, self.config.online_inertia)
-        self._learner = OnlineLearner(state, self.config, self._forward, self._window)
+        window = min(self._window, CONTEXT)
+        barred = {"none": 0, "last": 1, "seen": window}[context.exclude]
+        self._learner = OnlineLearner(state, StepSetup(self.config, self._forward, window, barred))
         self._learner.catch_up(history, partial(context.progress, "learning the clicks since it was trained"))
         self._learner.warm_up()
         self._use(state.for_lists, context)
@@ -70,6 +74,18 @@ class OnlineRecommender(NeuralRecommender[ConfigT]):
 
     def weights(self) -> Weights:
         return super().weights() if self._learner is None else self._learner.state.to_weights()
+
+    def vectors(self, queries: Sessions) -> np.ndarray:
+        """Once it has trained live, a session that has only items which it has yet to learn is not left without a list.
+
+        It is read as one click on a blank vector, which is nearly what every new item starts with.
+        """
+        vectors = super().vectors(queries)
+        if self._learner and self._learner.state.steps and (is_blank := ~vectors.any(axis=1)).any():
+            blank = torch.zeros(1, input_table(self._tensors).shape[1])
+            with one_torch_thread(), torch.inference_mode():
+                vectors[is_blank] = self._forward(self._tensors, blank, np.ones(1, np.int64)).numpy()
+        return vectors
 
     def _load(self, weights: Weights) -> None:
         self._tensors = {name: torch.from_numpy(array) for name, array in weights.items()}

@@ -14,10 +14,11 @@ from nextclick.recommenders.ragged import grown
 _PREFIX = "online."
 _SQUARES = _PREFIX + "squares."
 
-LAST_DAY_CLICKS = 100
-"""No more than so many of an item's clicks in the history's last day add to its inertia, since what is all the rage
-today will soon change.
-"""
+NEW_ITEM_SHARE = 0.75
+"""An item is new if this share of its clicks are among the history's latest."""
+
+STEADY_TURNOVER = 0.1
+"""A catalogue is steady if no more than this share of the history's latest clicks are on items that are new."""
 
 
 @dataclass
@@ -116,9 +117,13 @@ class OnlineState:
 
 
 def _settled_clicks(history: Update, n_items: int) -> np.ndarray:
-    every = click_counts(history.sessions, n_items)[:n_items]
-    last_day = click_counts(history.sessions.ending_from(history.boundary - DAY), n_items)[:n_items]
-    return every - last_day + last_day.clip(max=LAST_DAY_CLICKS)
+    """Each item's clicks, discounted if the catalogue turns over quickly, as on a news site, where they go stale."""
+    sessions = history.sessions
+    latest = sessions.take(slice(sessions.size * 9 // 10, None)).ending_from(history.boundary - DAY)
+    every = click_counts(sessions, n_items)[:n_items]
+    lately = click_counts(latest, n_items)[:n_items]
+    turnover = lately[lately >= NEW_ITEM_SHARE * every].sum() / max(1, lately.sum())
+    return every * (STEADY_TURNOVER / max(turnover, STEADY_TURNOVER)) ** 2
 
 
 _ARRAYS = ("trend_weights", "boosts", "recent")

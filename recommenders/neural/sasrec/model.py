@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from nextclick.recommenders.interface import Update
-from nextclick.recommenders.neural.config import DropRate, Layers, LearningRate, MaxLength
+from nextclick.recommenders.neural.config import DropRate, Layers, LearningRate, MaxLength, SampleSize
 from nextclick.recommenders.neural.networks import Dropout, Tensors, no_dropout
 from nextclick.recommenders.neural.online.model import OnlineRecommender
 from nextclick.recommenders.neural.sequences import places_within
@@ -19,8 +19,10 @@ from nextclick.recommenders.neural.transformer.rows import PackedRows
 class SASRecConfig(TransformerConfig, frozen=True):
     layers: Layers = 1
     max_length: MaxLength = 16
-    dropout: DropRate = 0.2
+    dropout: DropRate = 0.4
     dropout_p_embed: DropRate = 0.2
+    n_sample: SampleSize = 4096
+    learning_rate: LearningRate = 0.02
     item_learning_rate: LearningRate = 0.03
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from nextclick.recommenders.interface import RECENT_CLICKS, Context, Sessions, Update
+from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Context, Sessions, Update
 from nextclick.recommenders.neural.online import step
 from nextclick.recommenders.neural.online.learner import MINUTE
 from nextclick.recommenders.neural.online.recent import KEPT
@@ -30,9 +30,9 @@ def fitted_weights(name):
     return fitted(spec_of(name), HISTORY).weights()
 
 
-def restored(name, weights=None, history=None, settings=""):
+def restored(name, weights=None, history=None, settings="", **context):
     model = ModelSpec.parse(spec_of(name) + settings).build()
-    model.restore(history or history_of(HISTORY), weights or fitted_weights(name), Context())
+    model.restore(history or history_of(HISTORY), weights or fitted_weights(name), Context(**context))
     return model
 
 
@@ -126,6 +126,38 @@ def test_a_flood_costs_one_bounded_step_and_leaves_a_bounded_state(monkeypatch):
     assert len(sizes) == 1
     assert step.MAX_NEW < sizes[0] <= step.MAX_NEW + step.MAX_EARLIER
     assert len(model.weights()["online.recent"]) == KEPT
+
+
+@pytest.mark.parametrize(("exclude", "targets"), [("none", [3, 9, 3, 20]), ("last", [9, 3, 20]), ("seen", [9, 20])])
+def test_it_does_not_train_on_targets_that_lists_may_not_show(exclude, targets, monkeypatch):
+    model = restored("gru4rec", exclude=exclude)
+    seen = []
+    draw = step.Candidates.draw
+    monkeypatch.setattr(step, "MAX_EARLIER", 0)
+    monkeypatch.setattr(step.Candidates, "draw", lambda *given: seen.extend(given[1].tolist()) or draw(*given))
+    Stream([[[3, 3, 9, 3, 20]] * 10]).teach(model)
+    assert seen == targets * 10
+
+
+def test_items_that_a_list_may_not_show_are_not_its_negatives():
+    examples = step.StepExamples(None, None, None, inputs=np.array([5, 7, 9, 8, 5]), lengths=np.array([3, 2]))
+    scores = np.zeros((2, 3))
+    examples.bar(scores, items=np.array([5, 7, 9]), count=2)
+    assert np.isinf(scores).tolist() == [[False, True, True], [True, False, False]]
+
+
+@each_model
+def test_once_it_has_trained_a_session_of_unlearned_items_gets_a_list(name):
+    model = restored(name)
+    assert firsts(model, [99]) == [NO_ITEM]
+    assert firsts(mixed(1).teach(model), [99]) != [NO_ITEM]
+
+
+def test_clicks_slow_an_items_vector_only_where_the_catalogue_is_steady():
+    def squares_of_item_0(item_lists):
+        return fitted(spec_of("gru4rec"), item_lists).weights()["online.squares.items"][0]
+
+    assert squares_of_item_0(HISTORY) > 50 * squares_of_item_0([*HISTORY, *[[NEW, NEWER]] * 25])
 
 
 def test_a_minute_of_lone_clicks_takes_in_their_items():
