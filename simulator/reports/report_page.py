@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from nextclick.simulator.events.times import parse_time
 from nextclick.simulator.reports.baseline_tables import lift_tables, requirement_tables
+from nextclick.simulator.reports.cutoff_table import cutoff_tables
 from nextclick.simulator.reports.leaderboard import (
     differences_table,
     estimate_cell,
@@ -108,6 +109,7 @@ def decision_blocks(comparison: Comparison, anonymous: bool = False) -> list[Blo
         *requirement_tables(comparison.requirements),
         *lift_tables(models, k, verdict),
         leaderboard(models, k, verdict.metric),
+        *cutoff_tables(comparison),
     ]
     if len(models) > 1:
         blocks.append(differences_table(models, k, verdict))

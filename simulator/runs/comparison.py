@@ -16,11 +16,11 @@ from nextclick.simulator.runs.stored_run import StoredRun
 from nextclick.simulator.runs.summary import ModelSummary, Summary, interval_ends
 from nextclick.simulator.runs.terms import Terms, require_among
 from nextclick.simulator.scoring.breakdowns import Group, break_down
+from nextclick.simulator.scoring.cutoffs import accuracy_at
 from nextclick.simulator.scoring.findings import Findings
 from nextclick.simulator.scoring.intervals import Estimate, Sample, accuracy_of
-from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, EVERY_METRIC, Metric, figure_key, require_metric
+from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, EVERY_METRIC, Metric, require_metric
 from nextclick.simulator.scoring.outcomes import OUTCOME_METRICS
-from nextclick.simulator.scoring.ranks import ranks_within
 from nextclick.simulator.scoring.requirements import ModelCheck
 from nextclick.simulator.scoring.verdict import Circumstances, Verdict
 
@@ -164,8 +164,6 @@ def report_of(
     """Without a `baseline`, each set of runs keeps that of its first run that has one."""
     sets: list[list[StoredRun]] = []
     for run in runs:
-        if max(cutoffs, default=0) > run.summary.k:
-            raise InputError(f"--at {max(cutoffs)} is past the end of the lists: {run.name} has k = {run.summary.k}")
         if paired := next((others for others in sets if _can_pair([*others, run])), None):
             paired.append(run)
         else:
@@ -244,14 +242,9 @@ def _compare(runs: list[StoredRun], metric: Metric, terms: Terms, cutoffs: Seque
         groups=[*findings.groups, *break_down(targets, ranks, first.k, first.tail_clicks)],
         runs={run.name: run.summary for run in runs},
         run_of={label: run for (run, _), label in labels.items()},
-        cutoffs={label: _at_cutoffs(sample, ranks[label], cutoffs) for label in models if cutoffs},
+        cutoffs=accuracy_at(cutoffs, sample, ranks, first.k),
         requirements=terms.checks(models),
     )
-
-
-def _at_cutoffs(sample: Sample, ranks: np.ndarray, cutoffs: Sequence[int]) -> dict[str, Estimate]:
-    by_cutoff = {cutoff: accuracy_of(sample, ranks_within(ranks, cutoff), cutoff) for cutoff in cutoffs}
-    return {figure_key(metric, cutoff): by_cutoff[cutoff][metric] for metric in ACCURACY for cutoff in cutoffs}
 
 
 def _shared_targets(runs: list[StoredRun]) -> pl.DataFrame:

@@ -98,7 +98,8 @@ def end_run(summary: Summary, linger: int | None) -> None:
 
 def _rich_table(block: Table) -> rich.table.Table:
     table = table_of(*block.headings)
-    table.show_edge, table.collapse_padding = False, True
+    table.show_edge = False
+    table.collapse_padding = True
     for column in table.columns[: block.label_columns]:
         column.justify = "left"
     for row in block.cells:

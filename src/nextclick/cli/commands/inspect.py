@@ -59,11 +59,13 @@ def _contents(log: "Inspection") -> dict[str, str]:
 
 def _chart(clicks_per_day: dict[str, int]) -> dict[str, str]:
     """A bar for each day, or for the mean of several days when the log is long."""
-    days, counts = list(clicks_per_day), list(clicks_per_day.values())
+    days = list(clicks_per_day)
+    counts = list(clicks_per_day.values())
     step = ceil(len(days) / CHART_ROWS)
     groups = {days[first]: counts[first : first + step] for first in range(0, len(days), step)}
     means = {day: sum(group) / len(group) for day, group in groups.items()}
-    top, block = max(means.values()), "#" if stdout.options.ascii_only else "\N{LOWER SEVEN EIGHTHS BLOCK}"
+    top = max(means.values())
+    block = "#" if stdout.options.ascii_only else "\N{LOWER SEVEN EIGHTHS BLOCK}"
     width = len(f"{top:,.0f}")
     bars = {day: f"{mean:>{width},.0f} {block * round(CHART_WIDTH * mean / top)}" for day, mean in means.items()}
     return {"Day (UTC)": "Clicks" if step == 1 else f"Clicks per day, as a mean over {step} days", **bars}
