@@ -59,20 +59,20 @@ class Catalogue:
         self.table = table
         self._categories: dict[str, tuple[list[int], list[str]]] | None = None
         self._row_of, bounds, flips = _flips_by_item(table)
+        self.bars_items = bool(self._row_of)
+        """Whether any item is ever unavailable."""
         self._n_looked_up = 0
         self.availability = Availability(np.zeros(0, np.int32), bounds, flips)
         self.look_up_new_items()
 
-    @property
-    def bars_items(self) -> bool:
-        """Whether any item is ever unavailable."""
-        return bool(self._row_of)
-
     def look_up_new_items(self) -> None:
         """Call it whenever `item_ids` has grown or shrunk."""
+        if not self.bars_items:
+            return
         first = self._n_looked_up
-        end = self._n_looked_up = len(self.item_ids)
-        if self._row_of and end > first:
+        end = len(self.item_ids)
+        self._n_looked_up = end
+        if end > first:
             rows = grown(self.availability.rows, end)
             rows[first:end] = list(map(self._row_of.get, self.item_ids[first:], repeat(_ALWAYS_AVAILABLE)))
             self.availability = self.availability._replace(rows=rows)

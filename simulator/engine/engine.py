@@ -97,7 +97,7 @@ class Engine:
 
         # 2. Tick by tick, models learn what lies before the boundary and only then answer. This keeps the future out.
         asked = np.arange(clicks.size) if ask is None else np.flatnonzero(ask)
-        queries = added.prefixes.take(asked)
+        queries = added.prefixes if ask is None else added.prefixes.take(asked)
         lists = self._empty_lists(len(asked), wishes)
         for boundary, rows in self._ticks(clicks.times, asked):
             self._advance(boundary)

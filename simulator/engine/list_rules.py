@@ -67,9 +67,10 @@ class ListRules:
     def write(
         self, rank: Rank, queries: Sessions, wishes: Wishes, lists: np.ndarray, only: Selection = ALL_ROWS
     ) -> None:
-        """Writes one model's lists into int32[queries, wishes.k], or into only some of its rows."""
+        """Writes one model's lists into int32[queries, wishes.k], or into only the rows in that array."""
         depth = self._first_depth(queries, only, wishes)
-        short = self._compose(rank(only, depth), np.arange(len(lists))[only], queries, wishes, lists)
+        rows = np.arange(len(lists)) if isinstance(only, slice) else only
+        short = self._compose(rank(only, depth), rows, queries, wishes, lists)
         while len(short):
             depth *= _DEEPER
             at_once = max(1, _PLACES_PER_CALL // depth)
@@ -92,7 +93,7 @@ class ListRules:
         catalogue = self._catalogue
         self._barred = grown(self._barred, len(catalogue.item_ids))
         rules = (self._excluded_clicks, wishes.excluded, *catalogue.availability)
-        short = np.empty_like(rows)
+        short = np.empty(len(rows), np.int64)
         depth = ranked.shape[1]
         while True:
             fill = self._counts.most_clicked(depth) if self._counts else _NO_FILL
@@ -114,10 +115,11 @@ def _extend(
     served: np.ndarray, length: int, offered: np.ndarray, barred: np.ndarray, availability: tuple, time: int
 ) -> int:
     """Appends the offered items that are available and not barred, bars them, and returns the list's new length."""
+    all_are_available = len(availability[0]) == 0
     for item in offered:
         if length == len(served) or item == NO_ITEM:
             break
-        if not barred[item] and is_available(*availability, item, time):
+        if not barred[item] and (all_are_available or is_available(*availability, item, time)):
             served[length] = item
             barred[item] = True
             length += 1
@@ -169,7 +171,8 @@ def _write_lists(
             barred[click["item"]] = False
         if len(excluded_items):
             _mark(barred, excluded_items[query], False)
-        _mark(barred, served, False)
+        for item in served[:length]:
+            barred[item] = False
 
         if length < len(served) and model_has_more:
             short[n_short] = query
