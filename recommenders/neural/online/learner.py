@@ -59,18 +59,19 @@ class OnlineLearner:
         changed = [np.zeros(0, np.int32)]
         with one_torch_thread(), torch.inference_mode(False), torch.enable_grad():
             for first, end in pairwise([*firsts, len(minutes)]):
-                rows = clicks.rows(slice(max(first, end - KEPT), end))
-                changed += self._learn_minute(rows, int(clicks.clicks["time"][clicks.places[end - 1]]))
+                changed += self._learn_minute(clicks.take(slice(first, end)))
                 progress(end / len(minutes))
         state.learned_until = update.boundary
         return np.concatenate(changed)
 
-    def _learn_minute(self, rows: np.ndarray, time: int) -> list[np.ndarray]:
+    def _learn_minute(self, clicks: ClickPlaces) -> list[np.ndarray]:
         state = self.state
         rng = np.random.default_rng([self._setup.config.seed, state.steps, state.waiting])
-        changed = [self._take_in_items(rows, rng)]
-        state.recent = np.concatenate([state.recent, rows])[-KEPT:]
-        state.waiting += len(rows)
+        items = clicks.items
+        time = int(clicks.times[-1])
+        changed = [self._take_in_items(items, rng)]
+        state.recent = np.concatenate([state.recent, clicks.latest_rows()])[-KEPT:]
+        state.waiting += len(items)
         if state.waiting >= MIN_NEW or time - state.stepped_at >= MAX_WAIT:
             changed.append(take_step(state, self._setup, rng))
             changed.append(self._refresh_boosts())
@@ -79,10 +80,9 @@ class OnlineLearner:
             state.waiting = 0
         return changed
 
-    def _take_in_items(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _take_in_items(self, clicked: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Gives a vector to each item that had none, and returns them."""
         state = self.state
-        clicked = rows[:, -1]
         state.make_room(clicked.max() + 1)
         new = np.unique(clicked[~state.known[clicked]])
         if not len(new):

@@ -39,13 +39,20 @@ class ClickPlaces(NamedTuple):
     def times(self) -> np.ndarray:
         return self.clicks["time"][self.places]
 
-    def rows(self, part: slice) -> np.ndarray:
-        return _with_context(self.clicks, self.places[part], self.starts[part])
+    @property
+    def items(self) -> np.ndarray:
+        return self.clicks["item"][self.places]
+
+    def take(self, part: slice) -> "ClickPlaces":
+        return ClickPlaces(self.clicks, self.places[part], self.starts[part])
+
+    def latest_rows(self) -> np.ndarray:
+        return _with_context(self.clicks, self.places[-KEPT:], self.starts[-KEPT:])
 
 
 def latest_rows(sessions: Sessions) -> np.ndarray:
     first = sessions.last_clicks["seq"].max(initial=0) - KEPT
-    return ClickPlaces.since(sessions, "seq", first).rows(slice(-KEPT, None))
+    return ClickPlaces.since(sessions, "seq", first).latest_rows()
 
 
 class Candidates(NamedTuple):

@@ -34,7 +34,7 @@ def _show(reproduction: "Reproduction", live: bool) -> None:
     show_lines(f"{reproduction.study} on {reproduction.dataset}, graded on {graded}")
     stdout.print(_counts(reproduction), _figures(reproduction, live))
     if live:
-        show_lines("Live: the same days with no click filtered out, and counting and kNN models learning as they go.")
+        show_lines("Live: the same days with no click filtered out, and the models that can learn doing so as they go.")
         show_lines("As in the papers, lists may hold the item just clicked (--exclude none).")
     show_lines(*reproduction.notes)
 

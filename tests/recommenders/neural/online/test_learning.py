@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Context, Sessions, Update
+from nextclick.recommenders.interface import NO_ITEM, NO_SESSIONS, RECENT_CLICKS, Context, Sessions, Update
 from nextclick.recommenders.neural.online import step
 from nextclick.recommenders.neural.online.learner import MINUTE
 from nextclick.recommenders.neural.online.recent import KEPT
@@ -160,9 +160,16 @@ def test_clicks_slow_an_items_vector_only_where_the_catalogue_is_steady():
     assert squares_of_item_0(HISTORY) > 50 * squares_of_item_0([*HISTORY, *[[NEW, NEWER]] * 25])
 
 
-def test_a_minute_of_lone_clicks_takes_in_their_items():
-    model = Stream([[[NEW]] * (2 * KEPT)]).teach(restored("gru4rec"))
-    assert NEW in model.recommend(Sessions.of([[3]]), 40).items
+def test_every_item_of_a_flood_is_taken_in():
+    model = Stream([[[NEWER]] + [[NEW]] * (2 * KEPT)]).teach(restored("gru4rec"))
+    assert {NEW, NEWER} < set(model.recommend(Sessions.of([[3]]), 40).items[0])
+
+
+def test_a_tick_without_clicks_changes_no_list():
+    model = mixed(1).teach(restored("gru4rec"))
+    before = model.recommend(QUERIES, 10)
+    model.learn(Update(NO_SESSIONS, 10_000, 60 * MINUTE, NEWER + 1))
+    np.testing.assert_equal(model.recommend(QUERIES, 10), before)
 
 
 def test_a_long_sessions_state_is_rebuilt_from_the_same_click_whichever_list_is_asked_first():
