@@ -6,9 +6,9 @@ import pytest
 import typer.main
 
 import nextclick
-from nextclick.cli.program import app
+from nextclick.cli.program import build_app
 
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(build_app()).commands
 ONLY_IN_A_TERMINAL = {"as_json", "linger"}
 
 

@@ -5,10 +5,10 @@ import sys
 import pytest
 import typer.main
 
-from nextclick.cli.program import app
+from nextclick.cli.program import build_app
 from nextclick.errors import InputError
 
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(build_app()).commands
 
 
 @pytest.mark.parametrize("name", COMMANDS)

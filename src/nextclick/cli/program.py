@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any
 
 import typer
@@ -24,6 +24,8 @@ from nextclick.cli.commands.tune import tune
 from nextclick.cli.commands.worker import worker
 from nextclick.cli.options import with_flags
 from nextclick.errors import InputError
+
+_HELP = "Replay a click log as live traffic, and measure session-based recommenders as production would meet them."
 
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Replay": (demo, inspect, replay, train),
@@ -55,17 +57,6 @@ class _Command(TyperCommand):
             raise
 
 
-app = typer.Typer(
-    help="Replay a click log as live traffic, and measure session-based recommenders as production would meet them.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for panel, commands in COMMANDS.items():
-    for command in commands:
-        app.command(cls=_Command, rich_help_panel=panel)(with_flags(command))
-
-
 def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -74,17 +65,33 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     pass
 
 
+def build_app(typed: Collection[str] | None = None) -> typer.Typer:
+    """With `typed`, the words of a command line, any other command is only listed: making its flags takes time."""
+    app = typer.Typer(
+        help=_HELP,
+        callback=_options,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for panel, commands in COMMANDS.items():
+        for command in commands:
+            register = app.command(command.__name__, cls=_Command, help=command.__doc__, rich_help_panel=panel)
+            register(with_flags(command) if typed is None or command.__name__ in typed else lambda: None)
+    return app
+
+
 def run_command() -> int | None:
     """Runs the one that the command line names, and gives its exit code."""
+    words = sys.argv[1:] or ["--help"]
     try:
-        return app(sys.argv[1:] or ["--help"], prog_name="nextclick", standalone_mode=False)
+        return build_app(words)(words, prog_name="nextclick", standalone_mode=False)
     except typer.Abort as abort:
         # Typer takes any EOFError for Ctrl-D at a prompt. No command prompts, so it is a fault like any other.
         raise abort.__cause__ or abort from None

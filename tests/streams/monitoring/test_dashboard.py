@@ -6,7 +6,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from nextclick.cli.program import app
+from nextclick.cli.program import build_app
 from nextclick.simulator.models.fitting import Resources, start_engine
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.protocol.pacing import batches
@@ -151,7 +151,7 @@ def test_the_demo_stays_up_only_on_a_terminal(monkeypatch, run_and_steps, on_ter
     monkeypatch.setattr("nextclick.jobs.demo.replayed_demo", lambda options, caller: nullcontext(run.finish()))
     monkeypatch.setattr("nextclick.cli.results.stop_requests", lambda: nullcontext(SimpleNamespace(wait=waits.append)))
     monkeypatch.setattr("sys.stdout.isatty", lambda: on_terminal)
-    app(["demo"], standalone_mode=False)
+    build_app()(["demo"], standalone_mode=False)
     assert waits == [None if on_terminal else 5]
 
 
