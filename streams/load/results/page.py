@@ -1,15 +1,18 @@
 """A load test as a page. A chart that would be flat, or mere noise, is left out."""
 
 from collections.abc import Sequence
+from statistics import median
 from typing import Literal
 
 from nextclick.simulator.reports.pages.blocks import Axis, Callout, Chart, Facts, Page, Section, Series, Table
+from nextclick.simulator.scoring.metrics import heading
 from nextclick.streams.load.results import wording
 from nextclick.streams.load.results.measures import Measures
 from nextclick.streams.load.results.trial import StressResult
 
 _ROUNDING = 2  # at a steady rate, two windows differ by at most so many requests
-_SHARE = Axis(format=".3f", from_zero=True)
+_FEWEST_GRADED = 100  # a hit rate over fewer lists is mostly noise
+_RATE = Axis("offered requests a second", format=",.0f", from_zero=True)
 
 
 def stress_page(result: StressResult) -> Page:
@@ -28,14 +31,12 @@ def _rate_charts(result: StressResult) -> tuple[list[Chart], str]:
     """And what their points are."""
     if result.trials:
         trials = sorted(result.trials, key=lambda trial: trial.offered_rate)
-        axis = Axis("offered requests a second", "log", ",.0f")
-        charts = _Charts(result, trials, [trial.offered_rate for trial in trials], axis)
+        charts = _Charts(result, trials, [trial.offered_rate for trial in trials], _RATE)
         return [charts.latency(), charts.throughput(), *charts.losses()], "Each point is a trial of the search."
     if _is_steady(result.windows):
         return [], ""
     # The rate may rise and fall, so lines between these points would cross each other.
-    axis = Axis("offered requests a second", format=",.0f", from_zero=True)
-    charts = _Charts(result, result.windows, [window.offered_rate for window in result.windows], axis, "points")
+    charts = _Charts(result, result.windows, [window.offered_rate for window in result.windows], _RATE, "points")
     return [charts.latency()], "Each point is a twentieth of the run."
 
 
@@ -83,14 +84,18 @@ class _Charts:
         return self._chart("Throughput", y, throughput="Lists received", offered_rate="Requests offered")
 
     def losses(self) -> list[Chart]:
-        """None if every list came in time, since the load has then cost no accuracy."""
+        """No chart if every list came in time, since the load has then cost no accuracy."""
         if all(point.in_time == 1 for point in self._points):
             return []
-        requests = Axis(format=".1%", from_zero=True)
-        return [
-            self._chart("Share of the requests", requests, in_time="Got a list in time", errors="Got no list"),
-            self._chart(f"HR@{self._result.k}", _SHARE, hr="In time", hr_of_answered="Of the lists that came"),
-        ]
+        percent = Axis(format=".1%", from_zero=True)
+        charts = [self._chart("Share of the requests", percent, in_time="Got a list in time", errors="Got no list")]
+        if median(point.graded for point in self._points) >= _FEWEST_GRADED:
+            charts += [self._accuracy("hr"), self._accuracy("mrr")]
+        return charts
+
+    def _accuracy(self, metric: str) -> Chart:
+        labels = {metric: "In time", f"{metric}_of_answered": "Of the lists that came"}
+        return self._chart(heading(metric, self._result.k), Axis(format=".3f", from_zero=True), **labels)
 
     def _chart(self, title: str, y: Axis, **labels: str) -> Chart:
         """`labels` names a series for each field of `Measures`."""

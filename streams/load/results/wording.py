@@ -110,7 +110,7 @@ def breakdown(result: StressResult) -> tuple[list[str], list[list[str]]]:
     headings = ["Offered/s", "Lists/s", "Errors", "p50 ms", "p99 ms", "HR", "MRR"]
     if result.trials:
         trials = sorted(result.trials, key=lambda trial: trial.offered_rate)
-        return ["LoadTrial", *headings], [[_verdict_of(trial), *_cells(trial)] for trial in trials]
+        return ["Trial", *headings], [[_verdict_of(trial), *_cells(trial)] for trial in trials]
     return ["From", *headings], [[f"{window.start:,.4g} s", *_cells(window)] for window in result.windows]
 
 

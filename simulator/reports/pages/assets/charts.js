@@ -11,6 +11,7 @@ const HATCHINGS = ["", "/", "."];
 const STYLES_PER_DASH = 8; // the colour-blind can tell only so many of the colours apart
 const AXIS_TYPES = { linear: "linear", log: "log", time: "date", category: "category" };
 const MOST_MARKERS = 12;
+const DARK_THEME = matchMedia("(prefers-color-scheme: dark)");
 const shownCharts = new Map();
 const hiddenSeries = new Set();
 
@@ -78,7 +79,7 @@ function plotlyTrace(chart, series, index) {
   const point = { color, symbol: SYMBOLS[shape], size: isLine ? 7 : 12, maxdisplayed: isCrowded ? 6 : 0 };
   if (series.chosen != null) {
     const pick = (chosen, other) => series.x.map((_, at) => (at === series.chosen ? chosen : other));
-    Object.assign(point, { size: pick(15, point.size), line: { color: colour("text"), width: pick(2, 0) } });
+    Object.assign(point, { size: pick(15, point.size), line: { color: colour("text"), width: pick(1.5, 0) } });
     Object.assign(point, { opacity: 1, maxdisplayed: 0 });
   }
   return {
@@ -154,15 +155,19 @@ function updateLegend(legend, series) {
   series.forEach(({ name }, index) => (legend.children[index].ariaPressed = !hiddenSeries.has(name)));
 }
 
-/** Plotly draws at the width of the screen. With a view box, the drawing shrinks to fit the paper. */
-function makeScalable() {
+/** Paper is white whatever the screen's theme. And with a view box, a drawing made for the screen shrinks to fit. */
+function prepareForPaper() {
+  document.documentElement.classList.add("printing");
+  if (DARK_THEME.matches) redrawCharts();
   for (const svg of document.querySelectorAll(".plot .main-svg")) {
     svg.setAttribute("viewBox", `0 0 ${svg.getAttribute("width")} ${svg.getAttribute("height")}`);
   }
 }
 
-function undoScalable() {
+function returnToScreen() {
+  document.documentElement.classList.remove("printing");
   for (const svg of document.querySelectorAll(".plot .main-svg")) svg.removeAttribute("viewBox");
+  if (DARK_THEME.matches) redrawCharts();
 }
 
 function redrawCharts() {
@@ -189,9 +194,9 @@ function drawChart(figure, chart) {
   return Plotly.react(plot, traces, plotlyLayout(chart), { displayModeBar: false, responsive: true });
 }
 
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redrawCharts);
-addEventListener("beforeprint", makeScalable);
-addEventListener("afterprint", undoScalable);
+DARK_THEME.addEventListener("change", redrawCharts);
+addEventListener("beforeprint", prepareForPaper);
+addEventListener("afterprint", returnToScreen);
 for (const { firstChild: text } of document.querySelectorAll("th, td:not(.figure), .callout p, dd")) {
   if (text instanceof Text) text.replaceWith(...breakable(text.data));
 }

@@ -50,7 +50,7 @@ def test_a_search_names_the_requirement_that_broke_with_its_figure_and_the_error
     ("load", "charts"),
     [
         ({"rate": 210}, {"Over time": ["Latency"]}),
-        ({"rate": 400}, {"Over time": ["Latency", "Throughput", "Share of the requests", "HR@20"]}),
+        ({"rate": 400}, {"Over time": ["Latency", "Throughput", "Share of the requests"]}),
         (
             {"rate": 50, "ramp_to": 300},
             {"Against the offered rate": ["Latency"], "Over time": ["Latency", "Throughput"]},
@@ -59,3 +59,8 @@ def test_a_search_names_the_requirement_that_broke_with_its_figure_and_the_error
 )
 def test_only_charts_that_show_something_are_drawn(stress, load, charts):
     assert charts_of(stress(**load)) == charts
+
+
+def test_accuracy_is_charted_once_lists_are_lost_and_enough_are_graded(stress, monkeypatch):
+    monkeypatch.setattr("nextclick.streams.load.results.page._FEWEST_GRADED", 5)
+    assert charts_of(stress(rate=400))["Over time"][-2:] == ["HR@20", "MRR@20"]
