@@ -22,6 +22,9 @@ from nextclick.streams.monitoring.dashboard.visits import RecentVisits
 from nextclick.streams.monitoring.metrics import ScoreboardCollector
 from nextclick.streams.monitoring.probes import FRESH_SECONDS, Fault, Incidents, Probe
 
+QUIET_SECONDS = 60
+"""After so long without a click, the page says that there is no traffic."""
+
 
 class Board(Collector):
     """An observer of a run, and the source of its page and metrics. One thread may feed it while another reads."""
@@ -64,8 +67,9 @@ class Board(Collector):
 
     def check(self) -> list[Fault]:
         """The faults of the moment. Call it every second or so, or one that passes unseen leaves no note."""
-        if not self.is_catching_up and not self._is_over():
-            self._incidents.update([fault for probe in self.probes for fault in probe.faults()])
+        if not self._is_over():
+            faults = [fault for probe in self.probes for fault in probe.faults()]
+            self._incidents.update([fault for fault in faults if fault.holds_in_catch_up or not self.is_catching_up])
         return self._incidents.faults
 
     def lag(self) -> float:
@@ -94,15 +98,17 @@ class Board(Collector):
         return monotonic() - self._last_click_at
 
     def _heading(self, status: Status) -> View:
-        """The view without its figures. A failure, a catch-up or a fault overrides `status`."""
+        """The view without its figures. A failure, a fault, a catch-up or a lack of traffic overrides `status`."""
         alarms = [fault.sentence for fault in self.check()]
         if self._failure:
             status = "failed"
             alarms.insert(0, f"The cause: {self._failure}")
-        elif self.is_catching_up and not self._is_over():
-            status = "catching-up"
-        elif alarms and not self._is_over():
-            status = "faulty"
+        elif not self._is_over():
+            status = self._status_while_on(status, alarms)
+        if status == "quiet":
+            has_had_clicks = self._scoreboard.standings().answered > 0
+            since = f"for {format_seconds(self._idle_seconds())}" if has_had_clicks else "yet"
+            alarms = [f"No click has come {since}."]
         return View(
             run_id=self._run_id,
             status=status,
@@ -112,6 +118,13 @@ class Board(Collector):
             notes=list(self._incidents.notes),
             metric=heading(DECIDING, self._rules.k),
         )
+
+    def _status_while_on(self, usual: Status, alarms: list[str]) -> Status:
+        if alarms:
+            return "faulty"
+        if self.is_catching_up:
+            return "catching-up"
+        return "quiet" if usual != "preparing" and self._idle_seconds() > QUIET_SECONDS else usual
 
     def _speed_tiles(self, pace: Pace | None) -> dict[str, Cell]:
         median, p99 = (pace.median_latency, pace.p99_latency) if pace else (None, None)

@@ -21,15 +21,15 @@ from nextclick.streams.monitoring.dashboard.view import (
     View,
     accuracy_chart,
     clock_tile,
-    format_seconds,
     pace_charts,
     sessions_tile,
 )
 
-QUIET_SECONDS = 60
-"""After so long without a click, the page says that there is no traffic."""
-
 _WINDOWS = {"last hour": HOUR, "last day": DAY}
+_CAUTION = (
+    "The hour and the day end at the event clock. A small lead may be chance: "
+    "for intervals and a verdict, run nextclick report on the state folder."
+)
 _FEWEST_LISTS = 20  # a point made of fewer is noise
 _MINUTES_BETWEEN_POINTS = 10  # in the day's chart
 
@@ -61,13 +61,7 @@ class EndlessBoard(Board):
     def view(self) -> View:
         standings = self._scoreboard.standings()
         answered = standings.answered
-        idle = self._idle_seconds()
-        has_traffic = answered > 0 and idle < QUIET_SECONDS
-        top = self._heading("stopped" if self._is_stopped else "live" if has_traffic else "quiet")
-        if top.status == "quiet":
-            silence = f"No click has come for {format_seconds(idle)}." if answered else "No click has come yet."
-            top = msgspec.structs.replace(top, alarms=[silence])
-
+        top = self._heading("stopped" if self._is_stopped else "live" if answered else "quiet")
         day = self.recent.day()
         periods = self._pace.periods(monotonic(), self.lag())
         ends = [round((time() - periods[-1].elapsed + period.elapsed) * SECOND) for period in periods]
@@ -106,10 +100,7 @@ class EndlessBoard(Board):
             for model in order
         ]
         counts = ", ".join(f"{graded:,} in the {window}" for window, graded in lists.items())
-        note = f"Lists graded: {counts}. The hour and the day end at the event clock. A small lead may be chance."
-        return Table(
-            "Leaderboard", ["Model", *columns], rows, f"{note} nextclick report gives intervals and a verdict."
-        )
+        return Table("Leaderboard", ["Model", *columns], rows, f"Lists graded: {counts}. {_CAUTION}")
 
     def _accuracy_charts(self, day: Minutes, metric: str) -> list[Chart]:
         def chart(title: str, window: int, points: slice) -> Chart:

@@ -23,6 +23,7 @@ class Fault(NamedTuple):
 
     subject: str  # stays the same while the fault lasts, such as a shard's name
     sentence: str
+    holds_in_catch_up: bool = False  # most are judged by the latest news, which a catch-up has not read yet
 
 
 class Probe(Collector):

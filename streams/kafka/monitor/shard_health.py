@@ -54,9 +54,8 @@ class ShardHealth(Probe):
     def faults(self) -> list[Fault]:
         """Without the broker every shard is silent, so none is blamed."""
         if (silence := self._backlog.broker_silence()) > _BROKER_SILENCE_SECONDS:
-            return [
-                Fault("broker", f"Kafka at {self._backlog.servers} has not answered for {format_seconds(silence)}.")
-            ]
+            sentence = f"Kafka at {self._backlog.servers} has not answered for {format_seconds(silence)}."
+            return [Fault("broker", sentence, holds_in_catch_up=True)]
         causes = "its worker is dead, paused or starting, or a model hangs"
         return [
             Fault(str(shard), f"Nothing from {shard} for {format_seconds(self._silence_of(shard))}: {causes}.")
