@@ -128,11 +128,12 @@ def check_cost(arguments: argparse.Namespace, folder: Path) -> bool:
     costs = []
     with ExitStack() as stack:
         servers = [stack.enter_context(our_server(folder, [*_OPTIONS, f"--state={to}"])) for to in ("none", "state")]
-        for connections, size in ((CONNECTIONS, 8000), (1, 2000)):
+        for connections, size in ((CONNECTIONS, 4000), (1, 1000)):
             seconds = [0.0, 0.0]
-            for _ in range(arguments.rounds):
+            for turn in range(arguments.rounds):
                 clicks = list(islice(waiting, size))
-                for index, server in enumerate(servers):
+                for index in (turn % 2, 1 - turn % 2):
+                    server = servers[index]
                     before = server.cpu_seconds()
                     send(server, iter(clicks), connections)
                     seconds[index] += server.cpu_seconds() - before
@@ -178,7 +179,7 @@ def main() -> int:
     parser.add_argument("-m", "--model", default="stan")
     parser.add_argument("--clicks", type=int, default=10_000, help="a day")
     parser.add_argument("--kills", type=int, default=20)
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=30)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         return 0 if checks[arguments.check](arguments, Path(scratch)) else 1

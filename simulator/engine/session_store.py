@@ -15,6 +15,7 @@ from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.simulator.stored import State
 
 NO_CLICK = -1
+_ARCHIVED_TOGETHER = 64  # clicks; moving a few takes as long, and a server's batches are often of one
 _TIMELINE_ENTRY = np.dtype(
     [
         ("time", np.int64),
@@ -203,7 +204,7 @@ class SessionStore:
     def _archive_finished(self) -> None:
         """Moves the sessions that are both closed and learned to the archive."""
         passed = min(self._first_open, self.first_unlearned) - self._timeline.first
-        if passed > 0:
+        if passed >= _ARCHIVED_TOGETHER:
             self._archive.append(self._free_before(self._timeline.records["time"].item(passed - 1) + 1))
 
     def _free_before(self, time: int) -> Sessions:

@@ -5,18 +5,20 @@ HTTP requests and the records of a user's topic are rows. To carry a new column 
 
 from collections.abc import Iterable, Sequence
 from itertools import repeat
+from math import isnan
 from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
 
-from nextclick.simulator.events.batch import KINDS, NO_VISITOR, Events
+from nextclick.simulator.events.batch import KINDS, NO_VISITOR, VIEW, Events
 
 MAX_ID_LENGTH = 256
 
 Text = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
 Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Id = Annotated[Text | Number, Meta(description="Opaque text. A whole number stands for its digits.")]
+Price = Annotated[float, Meta(ge=0, le=1e12)]
 Kind = Literal["view", "cart", "purchase"]
 
 
@@ -28,6 +30,7 @@ class EventRow(Struct, omit_defaults=True, gc=False):
     time: int
     kind: Annotated[Kind, Meta(description="Only a view is a click, and gets a list.")] = "view"
     visitor: Annotated[Id | None, Meta(description="Who it was, across sessions.")] = None
+    price: Annotated[Price | None, Meta(description="Of a purchase's item, where no item table gives it.")] = None
 
     @property
     def is_click(self) -> bool:
@@ -78,7 +81,7 @@ class BatchBuilder:
         )
         if self.n_clicks < len(rows):
             kinds = np.array([KINDS.index(row.kind) for row in rows], np.uint8)
-            events = events._replace(kinds=kinds, scored=np.array([row.is_click for row in rows]))
+            events = events._replace(kinds=kinds, scored=kinds == VIEW, prices=_prices_of(rows))
         self._first_seq += self.n_clicks
         self._start_batch()
         return events
@@ -97,7 +100,13 @@ def rows_of(events: Events, item_ids: Sequence[str]) -> list[EventRow]:
     items = [item_ids[number] for number in events.items.tolist()]
     kinds = repeat("view") if events.kinds is None else [KINDS[kind] for kind in events.kinds.tolist()]
     visitors = repeat(None) if events.visitors is None else [visitor or None for visitor in events.visitors]
-    return list(map(EventRow, events.sessions, items, events.times.tolist(), kinds, visitors))
+    prices = repeat(None) if events.prices is None else [None if isnan(its) else its for its in events.prices.tolist()]
+    return list(map(EventRow, events.sessions, items, events.times.tolist(), kinds, visitors, prices))
+
+
+def _prices_of(rows: Sequence[EventRow]) -> np.ndarray | None:
+    prices = [None if row.is_click else row.price for row in rows]
+    return None if prices.count(None) == len(prices) else np.array(prices, np.float64)
 
 
 def _visitors_of(rows: Sequence[EventRow]) -> list[str] | None:

@@ -14,6 +14,16 @@ from nextclick.simulator.reading.segments import JournalFolder
 
 FORMAT_VERSION = 1
 _ROWS_PER_PART = 1 << 16
+_EVENT_COLUMNS = pl.Schema(
+    {
+        "session": pl.String,
+        "item": pl.String,
+        "time": pl.Int64,
+        "event": pl.String,
+        "visitor": pl.String,
+        "price": pl.Float64,
+    }
+)
 
 Row = TypeVar("Row", bound=EventRow)
 
@@ -59,16 +69,14 @@ def read_entries(state_folder: Path, entry_type: type[Entry], start: int | None 
 
 def read_events(state_folder: Path) -> pl.DataFrame:
     """In the order taken, at their real times. A column that has nothing to say is left out."""
-    schema = {"session": pl.String, "item": pl.String, "time": pl.Int64, "event": pl.String, "visitor": pl.String}
     rows = (
-        (str(row.session), str(row.item), time, row.kind, None if row.visitor is None else str(row.visitor))
+        (str(row.session), str(row.item), time, row.kind, None if row.visitor is None else str(row.visitor), row.price)
         for row, time in timed_rows(state_folder)
     )
-    events = _table(rows, pl.Schema(schema))
+    events = _table(rows, _EVENT_COLUMNS)
     if events.is_empty():
         raise InputError("it is a state folder with no clicks: only serve keeps them, once it has been sent some")
-    if events["visitor"].is_null().all():
-        events = events.drop("visitor")
+    events = events.drop(column.name for column in events if column.is_null().all())
     if (events["event"] == "view").all():
         events = events.drop("event")
     return events.with_columns(pl.col("time").cast(pl.Datetime("ms", "UTC")))

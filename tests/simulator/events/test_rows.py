@@ -13,7 +13,7 @@ def batch_of(builder, *rows):
 
 
 def test_rows_come_back_from_their_batch():
-    rows = [EventRow("s", "new", 1, visitor="v"), EventRow("s", "new", 2, "cart"), EventRow("t", "old", 3)]
+    rows = [EventRow("s", "new", 1, visitor="v"), EventRow("s", "new", 2, "cart", price=4.5), EventRow("t", "old", 3)]
     events = batch_of(BatchBuilder(["old"], 5), *rows)
     assert (events.first_seq, events.new_item_ids, events.scored.tolist()) == (5, ["new"], [True, False, True])
     assert rows_of(events, ["old", "new"]) == rows

@@ -3,11 +3,13 @@ import os
 import time
 
 import numpy as np
+import polars as pl
 import pytest
 
 import nextclick
 from nextclick.errors import InputError
 from nextclick.jobs.report import report_runs
+from nextclick.simulator.events.batch import CART, PURCHASE
 from nextclick.simulator.events.synthetic import synthetic_shop
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND
 from nextclick.simulator.protocol.rules import Rules
@@ -46,10 +48,11 @@ def troublesome_traffic(split):
         events.append((session, item, when))
         extras = [
             (session, item, when, "cart"),
+            (session, item, when, "purchase", None, 9.5),
             (session, item, when + 1),
             ("late", item, when - 5 * MINUTE),
             ("wrong date", f"new {at}", when + 3 * DAY),
-            (session, item, when, "view", "visitor", None, 30, ("1", "2")),
+            (session, item, when, "view", "visitor", None, None, 30, ("1", "2")),
         ]
         events += [extra for extra in extras if random.random() < 0.1]
     return events
@@ -67,7 +70,7 @@ def test_restarts_change_no_list_and_no_counter(split, bundle, tmp_path, options
         assert in_batches(state.service, events[start:end], 7) == in_batches(steady, events[start:end], 7)
         assert counters(state.service) == counters(steady)
         crash(state) if turn % 3 else state.__exit__(None)
-    assert steady.scoreboard.standings().scores[str(bundle)].outcomes["cart"].predictions > 0
+    assert steady.scoreboard.standings().scores[str(bundle)].outcomes["revenue"].predictions > 0
 
 
 def test_a_state_folder_is_a_log_a_file_of_lists_and_a_run_to_report(split, bundle, tmp_path):
@@ -81,6 +84,15 @@ def test_a_state_folder_is_a_log_a_file_of_lists_and_a_run_to_report(split, bund
     assert replayed["served"].hr == pytest.approx(replayed["stan"].hr, abs=0.005)
     (comparison,) = report_runs([tmp_path / "state"], {}).figures.comparisons
     assert comparison.models[str(bundle)].hr == state.service.scoreboard.standings().scores[str(bundle)].mean("hr")
+
+
+def test_the_log_of_a_state_folder_has_its_visitors_carts_and_purchases(split, bundle, tmp_path):
+    events = [("s", "1", "view", "ann"), ("s", "1", "cart", "ann"), ("s", "1", "purchase", "ann", 9.5), ("t", "2")]
+    with state_of(tmp_path, bundle) as state:
+        answers_to(state.service, *((*event[:2], split.cut + at, *event[2:]) for at, event in enumerate(events)))
+    log = read_log(tmp_path)
+    assert (log.item_ids.to_list(), log.details["visitor"].to_list()) == (["1", "2"], ["ann", None])
+    assert log.outcomes.select("kind", pl.col("price").fill_nan(None)).rows() == [(CART, None), (PURCHASE, 9.5)]
 
 
 def test_a_newer_bundle_takes_over_the_clicks_after_its_cut(split, bundle, tmp_path):
