@@ -6,7 +6,6 @@ from datetime import datetime
 from http import HTTPStatus
 from typing import NamedTuple
 
-from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration, format_time, parse_time
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.sessions import FOREVER
@@ -41,7 +40,6 @@ class WallClock:
 
     def __init__(self, cut: int, gap: int, monotonic: Callable[[], float] = time.monotonic) -> None:
         self.longest_pause = gap + 1
-        self._cut = cut
         self._monotonic = monotonic
         self.resume(cut, 0, None)
 
@@ -49,9 +47,8 @@ class WallClock:
         """Goes on from a time at which the clock lay so far behind real time."""
         real_time = round(time.time() * SECOND)
         resumed_at = stopped_at + min(max(real_time - behind - stopped_at, 0), self.longest_pause)
-        self._skipped = real_time - resumed_at
         self._origin = resumed_at - int(self._monotonic() * SECOND)
-        self.behind = max(0, self._skipped)
+        self.behind = max(0, real_time - resumed_at)
 
     @property
     def now(self) -> int:
@@ -59,10 +56,6 @@ class WallClock:
 
     def stamp(self, claimed: int | datetime | None, session: str) -> int:
         return self.now
-
-    def redate(self, table: ItemTable) -> ItemTable:
-        """The table on this clock, so that each row holds from its time in the real world."""
-        return table.brought_forward(self._skipped, since=self._cut)
 
 
 class EventClock:
@@ -109,9 +102,6 @@ class EventClock:
         self._doubted = None
         self._trust(time)
         return self.now
-
-    def redate(self, table: ItemTable) -> ItemTable:
-        return table
 
     def _require_in_reach(self, time: int) -> None:
         latest = self._doubted.time if self._doubted else self.now

@@ -5,11 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nextclick.errors import InputError
+from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.reading.items.reader import read_item_table
 from nextclick.simulator.reading.tables.files import find_files
+from nextclick.simulator.stored import WriteError
 from nextclick.streams.http.service import Service
 
 POLL_SECONDS = 0.5
+KEPT_PREVIOUS = "The previous item table stays in force: {}"
 
 Version = list[tuple[int, ...]]
 
@@ -45,13 +48,18 @@ class ItemFileWatcher:
             return
         try:
             # On a thread, so that requests are answered meanwhile.
-            table = await asyncio.to_thread(read_item_table, self._path, list(service.item_ids))
-        except InputError as error:
-            service.item_problem = str(error)
-            self._announce(f"Kept the previous item table, and refused {error}")
-        else:
+            table = await asyncio.to_thread(self._read, list(service.item_ids))
             if version_of(self._path) != version:
                 return
-            service.use_items(table)
+            service.replace_items(table)
+        except (InputError, WriteError) as error:
+            service.item_problem = str(error)
+            self._announce(KEPT_PREVIOUS.format(error))
+        else:
             self._announce(f"Replaced the item table with {table.card.describe()}.")
         self._taken = version
+
+    def _read(self, item_ids: list[str]) -> ItemTable:
+        table = read_item_table(self._path, item_ids)
+        _ = table.card  # its digest takes a while too
+        return table

@@ -54,6 +54,8 @@ async def _serve(
         while not stop.is_set() and batcher.failure is None:
             service.keep_time()
             tend()
+            if watching and watching.done():
+                watching.result()  # it ends only by an error, and the table would go stale unnoticed
             now = monotonic()
             for connection in connections:
                 connection.expire(now)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from time import monotonic
 
+import msgspec
 import numpy as np
 
 from nextclick.simulator.endless.totals import EndlessTotals
@@ -40,6 +41,7 @@ class Service:
         self.board = EndlessBoard(f"Serving {', '.join(self.models)}", totals)
         self.journal: Callable[[ServerEntry], None] | None = None
         """Given each step before its requests are answered."""
+        self.keep_items: Callable[[ItemTable | None], None] = lambda table: None
         self._engine = engine
         self._intake = Intake(engine, clock, limits, engine.rules.gap, len(totals.vocabulary.history_clicks))
         self._lists = ListMaker(engine, self._intake.item_numbers)
@@ -55,11 +57,19 @@ class Service:
         """The engine's time, without what the wall clock has skipped."""
         return self._engine.time + self.clock.behind
 
-    def use_items(self, table: ItemTable | None) -> None:
-        """Every list from now on obeys this table."""
+    def use_items(self, table: ItemTable | None, behind: int | None = None) -> None:
+        """Every list from now on obeys this table. Its times are real ones, which the clock lies so far `behind`."""
+        plan = self.totals.plan
+        behind = self.clock.behind if behind is None else behind
+        self._engine.catalogue.use(table and table.brought_forward(behind, since=plan.cut))
         self.item_table = table
+        self.totals.plan = msgspec.structs.replace(plan, item_table=table.card if table else None)
+
+    def replace_items(self, table: ItemTable | None) -> None:
+        """`use_items`, after keeping the table for a restart. If that fails, nothing changes."""
+        self.keep_items(table)
+        self.use_items(table)
         self.item_problem = None
-        self._engine.catalogue.use(table and self.clock.redate(table))
 
     def check(self, query: Click | Prefix) -> None:
         """Raises the refusals that need not wait for the engine."""

@@ -13,11 +13,14 @@ import numpy as np
 from nextclick.simulator.endless.folder import StateFolder, claim_default_folder
 from nextclick.simulator.endless.rules import kept_for
 from nextclick.simulator.endless.snapshots import Snapshots
+from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.models.fitting import Resources
 from nextclick.simulator.models.named import NamedModel
 from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.simulator.reading.state_folder import read_entries
 from nextclick.simulator.stored import State
+from nextclick.streams.http.item_archive import ItemTableArchive
 from nextclick.streams.http.journal import ServerEntry, ServerJournal
 from nextclick.streams.http.loading import ServerSetup
 from nextclick.streams.http.takeover import is_of_same_log, save_sample, take_over
@@ -56,10 +59,12 @@ class ServerState:
             opened.callback(self._journal.close)
             self._snapshots = Snapshots(self.path)
             opened.callback(self._snapshots.close)
+            self._item_tables = ItemTableArchive(self.path)
             self._start(setup, resources)
             save_sample(self.path, history)
             self._opened = opened.pop_all()
         self.service.journal = self._journal.write
+        self.service.keep_items = self._keep_items
         self.service.keep_time()
         self._folder.publish(self.service.totals, now=True)
         self._seconds_before: float | None = None
@@ -81,6 +86,7 @@ class ServerState:
         now = self.service.real_time
         self._journal.sync_in_background()
         self._journal.trim(now, self._snapshots.saved_mark)
+        self._item_tables.trim(self._snapshots.saved_mark)
         self._folder.publish(self.service.totals)
         if self._snapshots.is_due(thread_time() - self._seconds_before, now):
             self._take_snapshot()
@@ -89,11 +95,14 @@ class ServerState:
         snapshot = self._snapshots.load()
         if snapshot:
             self._journal.part_ends = list(map(tuple, snapshot["part_ends"]))
-        if snapshot and msgspec.convert(snapshot["origin"], _Origin) == self._origin:
+        is_restart = snapshot is not None and msgspec.convert(snapshot["origin"], _Origin) == self._origin
+        setup = setup.falling_back_on(self._item_tables.at(FOREVER), is_restart)
+        if snapshot and is_restart:
             self._go_on_from(snapshot, setup, resources)
             return
         del snapshot
         self.service = setup.start(resources)
+        self._keep_items(self.service.item_table)
         self.taken_over = take_over(self.service, self.path, self._journal.end, resources.progress)
         self._take_snapshot()
         self._snapshots.wait()
@@ -103,14 +112,24 @@ class ServerState:
         start = snapshot["mark"]
         end = self._journal.end
         last = msgspec.convert(snapshot["last_entry"], ServerEntry)
+        behind = None
         for offset, last in enumerate(read_entries(self.path, ServerEntry, start), start):
+            if last.behind != behind or offset in self._item_tables.offsets:
+                behind = last.behind
+                self.service.use_items(self._item_tables.at(offset), behind)
             self.service.redo(last.rows, last.time, np.frombuffer(last.latencies, "<f8"))
             resources.progress("Catching up", (offset + 1 - start) / (end - start))
+        self.service.item_table = setup.history.log.item_table
+        self._keep_items(self.service.item_table)
         self.service.resume(last)
         if start != end:  # so that the next restart does not do these steps again
             self._take_snapshot()
         if start > end:  # a power cut took entries that the snapshot covers, and new ones will get their offsets
             self._snapshots.wait()
+
+    def _keep_items(self, table: ItemTable | None) -> None:
+        if table or self._item_tables.offsets:
+            self._item_tables.add(self._journal.end, table)
 
     def _take_snapshot(self) -> None:
         journal = self._journal

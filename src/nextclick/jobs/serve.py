@@ -22,7 +22,7 @@ from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.replaying.items import NO_TABLE
 from nextclick.simulator.wording import counted
 from nextclick.streams.access import Access
-from nextclick.streams.http.item_file import ItemFileWatcher
+from nextclick.streams.http.item_file import KEPT_PREVIOUS, ItemFileWatcher
 from nextclick.streams.http.limits import Limits
 from nextclick.streams.http.loading import ServerSetup
 from nextclick.streams.http.server import run_server
@@ -72,6 +72,8 @@ def serve_bundles(
                 caller.announce(_TAKEN_OVER.format(counted(state.taken_over, "click")))
             for note in table.notes if table else ():
                 caller.announce(note)
+            if service.item_problem:
+                caller.announce(KEPT_PREVIOUS.format(service.item_problem))
 
         with stop_requests() as stop:
             run_server(service, listener, access, stop, report_ready, item_file, state.tend if state else lambda: None)

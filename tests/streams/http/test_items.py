@@ -9,6 +9,7 @@ from queue import SimpleQueue
 import polars as pl
 import pytest
 
+from nextclick.errors import InputError
 from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.times import HOUR
 from nextclick.streams.http import item_file
@@ -16,6 +17,7 @@ from nextclick.streams.http.item_file import ItemFileWatcher
 from nextclick.streams.http.messages import Click, Prefix
 from tests.replays import served_ids, split_at
 from tests.streams.http.serving import PATIENCE, in_batches, replayed_clicks, service_of, serving
+from tests.streams.http.test_state import counters, crash, state_of
 from tests.streams.support import saved_bundle
 from tests.support import START
 
@@ -64,7 +66,7 @@ def test_held_and_repeated_clicks_obey_their_requests_and_the_latest_table(popul
     service = service_of(popular, collapse_repeats=True)
     clicks = [Click("s", "d", NOW), Click("s", "d", NOW, k=3), Click("t", "d", NOW + 5 * HOUR, exclude=("a",))]
     assert listed(service.click(clicks, [0] * 3)) == ["ab", "abc", "bc"]
-    service.use_items(ItemTable.of(pl.DataFrame({"item": ["b"], "available": [False]})))
+    service.replace_items(ItemTable.of(pl.DataFrame({"item": ["b"], "available": [False]})))
     assert listed(service.click([Click("s", "d", NOW)], [0])) == ["ac"]
 
 
@@ -79,6 +81,51 @@ def test_on_the_wall_clock_a_row_holds_from_its_real_time_however_old_the_bundle
     now = round(time.time() * 1000)
     rows = pl.DataFrame({"item": ["a", "b"], "time": [now - 1000, now + HOUR], "available": False})
     assert listed(service_of(popular, clock="wall", items=rows).recommend([Prefix(["d"])])) == ["bc"]
+
+
+def barring(*items):
+    return ItemTable.of(pl.DataFrame({"item": items, "available": False}))
+
+
+@pytest.mark.parametrize("clock", ["event", "wall"])
+@pytest.mark.parametrize("stop", [crash, lambda state: state.__exit__(None)], ids=["crash", "stop"])
+def test_a_restart_keeps_the_table_and_the_counters_of_each_earlier_one(popular, tmp_path, clock, stop):
+    def visit(service, session):
+        return listed(service.click([Click(session, item, NOW) for item in "dab"], [0] * 3))[0]
+
+    since_just_now = ItemTable.of(
+        barring("b").rows.with_columns(time=START if clock == "event" else (time.time() - 1) * 1000)
+    )
+    state = state_of(tmp_path, popular, clock, items=barring("a"))
+    assert visit(state.service, "s") == "bc"
+    state.service.replace_items(since_just_now)
+    assert visit(state.service, "t") == "ac"
+    state.service.replace_items(barring("a", "b"))
+    before = counters(state.service)
+    assert before[1].unavailable_targets == 2
+    stop(state)
+
+    for options, expected in [({}, "cd"), ({"items": barring("c")}, "ab"), ({"items": "none"}, "ab"), ({}, "ab")]:
+        state = state_of(tmp_path, popular, clock, **options)
+        scores, progress, *_ = counters(state.service)
+        assert (scores, progress.unavailable_targets) == (before[0], 2)
+        assert listed(state.service.recommend([Prefix(["d"])])) == [expected]
+        stop(state)
+    with state_of(tmp_path, popular, clock) as state:
+        assert state.service.item_table is None
+        state.tend()
+        assert len(list(tmp_path.glob("items-*"))) == 1
+
+
+def test_a_bad_file_stops_a_start_but_not_a_restart(popular, tmp_path):
+    file = tmp_path / "items.csv"
+    file.write_text("item,available\nx,no\n")
+    with pytest.raises(InputError, match="names none of the log's items"):
+        state_of(tmp_path / "state", popular, items=file)
+    crash(state_of(tmp_path / "state", popular, items=barring("a")))
+    with state_of(tmp_path / "state", popular, items=file) as state:
+        assert listed(state.service.recommend([Prefix(["d"])])) == ["bc"]
+        assert "names none of the log's items" in state.service.item_problem
 
 
 def test_a_file_is_not_taken_while_it_is_being_written(popular, tmp_path):
