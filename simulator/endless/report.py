@@ -75,6 +75,8 @@ def _summary_of(figures: Figures, lists: CountedLists, metric: Metric, baseline:
         replayed_clicks=figures.clicks,
         planned_clicks=figures.clicks,
         reloads=figures.reloads,
+        item_table=plan.item_table,
+        unavailable_targets=figures.unavailable_targets,
         sessions=figures.sessions,
         tail_clicks=figures.tail_clicks,
         unseen_target_share=figures.unseen_targets / int(lists.sample.counts.sum()),

@@ -39,4 +39,14 @@ def endless_plan(history: History) -> Plan:
     """It plans no clicks, as their number is unknown."""
     cut = history.cut
     log = history.log
-    return Plan(rules=history.rules, cut=cut, start=cut, end=cut, first_seq=len(log), clicks=0, log_digest=log.digest)
+    card = log.item_table.card if log.item_table else None
+    return Plan(
+        rules=history.rules,
+        cut=cut,
+        start=cut,
+        end=cut,
+        first_seq=len(log),
+        clicks=0,
+        log_digest=log.digest,
+        item_table=card,
+    )

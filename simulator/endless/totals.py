@@ -37,6 +37,7 @@ class Figures(msgspec.Struct, frozen=True, kw_only=True):
     clicks: int
     sessions: int
     reloads: int
+    unavailable_targets: int
     unseen_targets: int
     tail_clicks: int
     versions: dict[str, str]
@@ -86,6 +87,7 @@ class EndlessTotals:
                 clicks=standings.answered,
                 sessions=self._sessions.total,
                 reloads=standings.progress.reloads,
+                unavailable_targets=standings.progress.unavailable_targets,
                 unseen_targets=standings.unseen_targets,
                 tail_clicks=self._tail_clicks,
                 versions=self._versions,

@@ -62,9 +62,20 @@ def partial_notes(summary: Summary) -> list[str]:
     return [stopped] if summary.partial else []
 
 
-def reload_notes(summary: Summary) -> list[str]:
+def grading_notes(summary: Summary) -> list[str]:
+    """What was not graded, and what no list was allowed to hold."""
     ungraded = f"Not graded: {counted(summary.reloads, 'reload')} (a click on the item just clicked)."
-    return [ungraded] if summary.reloads else []
+    notes = [ungraded] if summary.reloads else []
+    if table := summary.item_table:
+        notes.append(f"Item table: {table.describe()}.")
+    if table and table.unavailable_items:
+        count = summary.unavailable_targets
+        share = f" ({count / summary.graded:.1%})" if summary.graded and not summary.unlogged_clicks else ""
+        consequence = ", and count as misses" if count else ""
+        if count and any(model.origin != "model" for model in summary.models.values()):
+            consequence += ", except in lists from outside, which are graded as they came"
+        notes.append(f"{counted(count, 'target')}{share} had been unavailable for the list before{consequence}.")
+    return notes
 
 
 def _ranked(models: Mapping[str, ModelSummary], metric: Metric) -> list[tuple[Cell, ModelSummary]]:

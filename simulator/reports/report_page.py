@@ -8,9 +8,9 @@ from nextclick.simulator.reports.cutoff_table import cutoff_tables
 from nextclick.simulator.reports.leaderboard import (
     differences_table,
     estimate_cell,
+    grading_notes,
     leaderboard,
     partial_notes,
-    reload_notes,
     verdict_callout,
 )
 from nextclick.simulator.reports.outcome_tables import breakdown_tables, outcome_tables
@@ -84,7 +84,7 @@ def _notes(report: Report) -> list[str]:
     for name, run in runs.items():
         some_stand_still = not run.rules.frozen and any(model.learned is False for model in run.models.values())
         rules = [f"{run.describe_rules()}."] if differ_in_rules or some_stand_still else []
-        for note in (*partial_notes(run), *rules, *reload_notes(run), *run.notes):
+        for note in (*partial_notes(run), *rules, *grading_notes(run), *run.notes):
             subjects.setdefault(note, []).append(name)
     notes = [note if len(names) == len(runs) else f"{', '.join(names)}: {note}" for note, names in subjects.items()]
     return [*(note for comparison in report.comparisons for note in _pairing_notes(comparison)), *notes]
@@ -123,6 +123,7 @@ def repeat_facts(title: str, summary: Summary) -> Facts:
         "History": f"{counted(summary.history_clicks, 'click')} before {summary.cut}",
         "Replayed": f"{counted(summary.replayed_clicks, 'click')}, up to {summary.end}",
         "Data hash (SHA-256)": summary.log_digest,
+        "Item table hash (SHA-256)": summary.item_table.digest if summary.item_table else "",
         "Versions": ", ".join(f"{package} {version}" for package, version in summary.versions.items()),
     }
     return Facts(title, {name: fact for name, fact in facts.items() if fact})

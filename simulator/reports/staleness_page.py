@@ -1,7 +1,7 @@
 """A staleness experiment as a page."""
 
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
-from nextclick.simulator.reports.leaderboard import estimate_cell, reload_notes
+from nextclick.simulator.reports.leaderboard import estimate_cell, grading_notes
 from nextclick.simulator.reports.pages.blocks import Axis, Callout, Cell, Chart, Page, Section, Series, Table
 from nextclick.simulator.reports.report_page import estimate_series, repeat_facts, scope
 from nextclick.simulator.runs.staleness import AgeResult, Retraining, Staleness
@@ -20,7 +20,7 @@ def staleness_page(staleness: Staleness) -> Page:
         Section("", [advice(staleness, anonymous=True), *charts, interval_table(staleness), age_table(staleness)]),
         Section("Repeating this", [repeat_facts("The live replay", run)]),
     ]
-    return Page("Staleness report", scope(run), sections, [*reload_notes(run), *run.notes])
+    return Page("Staleness report", scope(run), sections, [*grading_notes(run), *run.notes])
 
 
 def advice(staleness: Staleness, anonymous: bool = False) -> Callout:

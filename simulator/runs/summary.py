@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from nextclick.simulator.events.item_table import ItemTableCard
 from nextclick.simulator.events.times import format_time
 from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.protocol.plan import Plan, versions
@@ -103,6 +104,9 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     planned_clicks: int
     reloads: int = 0
     """Clicks on the item just clicked, which graded no list. With `--exclude none` they are graded, and this is 0."""
+    item_table: ItemTableCard | None = None
+    unavailable_targets: int = 0
+    """Clicks on an item that the item table kept out of the list before. They are graded, and are misses."""
     unlogged_clicks: int = 0
     """Clicks of the test period that are graded for no model, because a `logged` one had no list for them."""
     sessions: int
@@ -158,6 +162,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
             replayed_clicks=standings.answered,
             planned_clicks=plan.clicks,
             reloads=standings.progress.reloads,
+            item_table=plan.item_table,
+            unavailable_targets=standings.progress.unavailable_targets,
             sessions=graded.sample.n_sessions,
             tail_clicks=vocabulary.tail_clicks,
             unseen_target_share=standings.unseen_targets / max(1, len(graded.seqs)),

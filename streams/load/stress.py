@@ -80,7 +80,10 @@ def _measure(
     split.require_test_clicks()
     pool = SessionPool.of(split)
     resources.progress("Reading the log", 1)
-    for note in split.log.notes:
+    notes = split.log.notes
+    if split.log.item_table:
+        notes += (f"Item table: {split.log.item_table.card.describe()}.",)
+    for note in notes:
         announce(note)
     if service:
         service.probe(plan_workload(split, pool, shape, deadline))
@@ -108,7 +111,7 @@ def _measure(
         timeout_ms=timeout * 1000,
         max_rate=search.max_rate,
         trials=search.trials,
-        notes=split.log.notes,
+        notes=notes,
         tick_ms=None if service or split.rules.frozen else split.rules.tick,
         learned=learned,
         log=Path(source).name if isinstance(source, str | Path) else "",
@@ -140,7 +143,7 @@ def _refuse_idle_options(target: Target, load: Load, options: Options) -> None:
         raise InputError("--connections does not go with --kafka, which opens no HTTP connection")
     if target.url is None:
         return
-    for name in ("tick", "frozen", "keep", "fill"):
+    for name in ("tick", "frozen", "keep", "fill", "items"):
         if options.get(name) is not None:
             raise InputError(f"--{name} needs -m: a service at --url follows its own rules")
     if options.get("exclude") == "seen":

@@ -48,6 +48,8 @@ class ScoreboardCollector(Collector):
         yield from _outcome_counters(standings)
         progress = standings.progress
         yield CounterMetricFamily("nextclick_reloads", "Ungraded clicks on the item just clicked.", progress.reloads)
+        meaning = "Clicks on an item that the item table kept out of the list before."
+        yield CounterMetricFamily("nextclick_unavailable_targets", meaning, progress.unavailable_targets)
         yield GaugeMetricFamily("nextclick_open_sessions", "Sessions that have not expired.", progress.open_sessions)
         yield GaugeMetricFamily("nextclick_event_time_seconds", "The log's own clock.", progress.time / SECOND)
         yield _latency_histogram(standings)

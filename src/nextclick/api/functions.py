@@ -33,7 +33,7 @@ from nextclick.simulator.experiments.reproduce import Reproduction
 from nextclick.simulator.models.named import Model, Models
 from nextclick.simulator.reading.reader import Source
 from nextclick.simulator.reports.experiment_page import conclusion
-from nextclick.simulator.reports.leaderboard import partial_notes, reload_notes
+from nextclick.simulator.reports.leaderboard import grading_notes, partial_notes
 from nextclick.simulator.reports.staleness_page import advice
 from nextclick.simulator.runs.comparison import Report
 from nextclick.simulator.runs.experiment import Experiment
@@ -81,7 +81,7 @@ def replay(log: Source, models: Model | Models, **options: Unpack[ReplayOptions]
         summary.verdict.headline,
         *summary.verdict.reasons,
         f"Rules: {summary.describe_rules()}.",
-        *reload_notes(summary),
+        *grading_notes(summary),
         *summary.notes,
     )
     return ReplayResult(pl.DataFrame(rows), summary, notes, Path(folder), temporary)

@@ -14,7 +14,7 @@ from nextclick.simulator.interrupts import stop_requests
 from nextclick.simulator.protocol.groups import BY_DAY
 from nextclick.simulator.replaying.folder import REPORT_FILE
 from nextclick.simulator.reports.baseline_tables import lift_tables, measured, requirement_tables
-from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, reload_notes, verdict_callout
+from nextclick.simulator.reports.leaderboard import grading_notes, leaderboard, partial_notes, verdict_callout
 from nextclick.simulator.reports.outcome_tables import breakdown_tables, outcome_tables
 from nextclick.simulator.reports.pages.blocks import Block, Callout, Cell, Table
 from nextclick.simulator.reports.report_page import scope
@@ -45,7 +45,7 @@ def show_summary(summary: Summary, as_json: bool) -> None:
         *partial_notes(summary),
         scope(summary),
         f"Rules: {summary.describe_rules()}.",
-        *reload_notes(summary),
+        *grading_notes(summary),
         f"{summary.unseen_target_share:.1%} of the targets are items that the history does not have.",
     )
     outcomes = {name: model.outcomes for name, model in summary.models.items()}

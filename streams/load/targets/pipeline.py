@@ -72,6 +72,7 @@ class Pipeline(Runner):
             np.concatenate([past.times, workload.times]),
             pl.concat([past.session_ids, pl.Series(map(workload.session_id, sessions.tolist()), dtype=pl.String)]),
             pl.Series(workload.item_ids).gather(item_numbers),
+            item_table=past.item_table,
         )
         return Split(log, len(past), history.cut, history.rules), item_numbers
 
