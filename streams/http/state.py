@@ -60,7 +60,7 @@ class ServerState:
             self._snapshots = Snapshots(self.path)
             opened.callback(self._snapshots.close)
             self._item_tables = ItemTableArchive(self.path)
-            self._start(setup, resources)
+            self._start(setup, resources.within(f"State in {self.path}"))
             save_sample(self.path, history)
             self._opened = opened.pop_all()
         self.service.journal = self._journal.write
