@@ -21,6 +21,7 @@ from nextclick.simulator.reading.kinds import is_among, kind_of
 from nextclick.simulator.reading.labels import MAX_ID_BYTES, NULL_MARKERS
 from nextclick.simulator.reading.layouts import VIEW_EVENTS
 from nextclick.simulator.reading.options import ReadOptions
+from nextclick.simulator.reading.outcomes import prices_in
 from nextclick.simulator.reading.tables.json_lines import MAX_DEPTH, KeyPath
 from nextclick.simulator.reading.tables.table import FIRST_ROWS
 from nextclick.simulator.reading.timestamps import EARLIEST, UNITS, read_times
@@ -84,24 +85,24 @@ class JsonRecordReader:
         self._notice_new_fields(records)
         columns = {role: _column(records, path) for role, path in self.layout.paths.items()}
         if "basket" in columns:
-            columns["item"] = [basket or item for item, basket in zip(columns["item"], columns["basket"], strict=True)]
-            del columns["basket"]
+            _unpack_baskets(columns)
         owners, columns = _one_row_per_event(columns)
 
         readings: list[list[EventRow] | None] = [None] * len(records)
-        for owner, session, item, time, kind, visitor in zip(
+        for owner, session, item, time, kind, visitor, price in zip(
             owners,
             _ids(columns["session"]),
             _ids(columns["item"]),
             self._times(columns["time"], columns.get("date")),
             self._kinds(columns["event"]) if "event" in columns else repeat("view"),
             _ids(columns["visitor"]) if "visitor" in columns else repeat(None),
+            prices_in(_texts(columns["price"])).fill_nan(None).to_list() if "price" in columns else repeat(None),
             strict=False,
         ):
             if kind is None:
                 readings[owner] = readings[owner] or []
             elif session and item and time is not None:
-                row = EventRow(session, item, time, kind, visitor)
+                row = EventRow(session, item, time, kind, visitor, None if kind == "view" else price)
                 if rows := readings[owner]:
                     rows.append(row)
                 else:
@@ -237,6 +238,17 @@ def _field(value: Any, key: str) -> Any:
     if isinstance(value, list):
         return [element.get(key) if isinstance(element, dict) else None for element in value]
     return value.get(key) if isinstance(value, dict) else None
+
+
+def _unpack_baskets(columns: dict[str, list[Any]]) -> None:
+    """An order's list of products takes the place of its item, and their prices that of its price."""
+    baskets = columns.pop("basket")
+    listed_prices = columns.pop("basket_price", [None] * len(baskets))
+    prices = columns.setdefault("price", [None] * len(baskets))
+    for record, basket in enumerate(baskets):
+        if basket:
+            columns["item"][record] = basket
+            prices[record] = listed_prices[record]
 
 
 def _one_row_per_event(columns: dict[str, list[Any]]) -> tuple[Sequence[int], dict[str, list[Any]]]:

@@ -26,7 +26,7 @@ def read_outcomes(
             "item": items.texts.gather(items.numbers[rows]),
             "time": times[rows],
             "kind": kinds[rows],
-            "price": _prices(frame["price"].gather(rows)) if "price" in frame else np.full(len(rows), np.nan),
+            "price": prices_in(frame["price"].gather(rows)) if "price" in frame else np.full(len(rows), np.nan),
         }
     )
     if "basket" in frame:
@@ -39,7 +39,7 @@ def _with_baskets(outcomes: pl.DataFrame, baskets: pl.DataFrame) -> pl.DataFrame
     """An order that lists its products becomes a row for each of them."""
     listed = outcomes.hstack(baskets).explode(baskets.columns, empty_as_null=True)
     products = read_labels(listed["basket"])
-    prices = _prices(listed["basket_price"]) if "basket_price" in listed else np.nan
+    prices = prices_in(listed["basket_price"]) if "basket_price" in listed else np.nan
     is_listed = pl.col("basket").is_not_null()
     return listed.with_columns(
         item=pl.when(is_listed).then(products.texts.gather(products.numbers)).otherwise("item"),
@@ -47,7 +47,7 @@ def _with_baskets(outcomes: pl.DataFrame, baskets: pl.DataFrame) -> pl.DataFrame
     ).select(outcomes.columns)
 
 
-def _prices(column: pl.Series) -> pl.Series:
+def prices_in(column: pl.Series) -> pl.Series:
     """NaN for what is no price."""
     prices = column.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False).fill_null(np.nan)
     return prices.set(prices.is_infinite() | (prices < 0), np.nan)

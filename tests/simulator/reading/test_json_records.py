@@ -70,3 +70,16 @@ def test_the_views_stay_the_same_in_a_batch_that_has_none():
 def test_records_that_fit_no_layout_are_refused(records, cause):
     with pytest.raises(InputError, match=cause):
         reader_of(*records)
+
+
+def test_a_cart_and_each_product_of_an_order_have_their_price():
+    def record(event, **properties):
+        return {"anonymousId": "s", "timestamp": NOON, "event": event, "properties": properties}
+
+    records = [
+        record("Product Viewed", product_id="a", price=1),
+        record("Product Added", product_id="a", price="2.5"),
+        record("Order Completed", products=[{"product_id": "a", "price": 3}, {"product_id": "b", "price": "free"}]),
+    ]
+    rows = [row for rows in reader_of(*records).read(encoded(records)) for row in rows]
+    assert [(row.item, row.price) for row in rows] == [("a", None), ("a", 2.5), ("a", 3), ("b", None)]
