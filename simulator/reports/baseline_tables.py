@@ -52,5 +52,5 @@ def _lift_cell(lift: Estimate | None) -> Cell:
 
 def measured(check: ModelCheck) -> str:
     if check.measured is None:
-        return "too few sessions"
+        return "too little data"
     return f"{check.measured:+.2%}" if check.is_on_lift else f"{check.measured:.4f}"

@@ -31,14 +31,20 @@ def _decision(
     clicks = model.lift.get("hr")
     if clicks is None:
         return f"{baseline} never listed the next click, so there is no lift over it to give: check its lists."
-    findings = [f"{name} lists the next click {_how_often(clicks)}"]
+    finding = f"{name} lists the next click {_how_often(clicks)}"
     lifts = [clicks]
+    if model.outcomes:
+        if bought := model.outcomes.purchase.lift.get("hr"):
+            finding += f", and the products that are then bought {_how_often(bought)}"
+            lifts.append(bought)
+        else:
+            finding += "; there are too few purchases to compare"
     deciding = model.lift[metric]
     if deciding.sign not in (0, clicks.sign):
         direction = "higher" if deciding.sign > 0 else "lower"
-        findings.append(f"its {heading(metric, k)} is {abs(deciding.value):.1%} {direction} ({_interval(deciding)})")
+        finding += f"; its {heading(metric, k)} is {abs(deciding.value):.1%} {direction} ({_interval(deciding)})"
         lifts.append(deciding)
-    evidence = f"against {baseline}, {', and '.join(findings)}."
+    evidence = f"against {baseline}, {finding}."
     if partial:
         return f"The replay is unfinished: so far, {evidence}"
     length = min(its.longest_list or k for its in (model, models[baseline]))
@@ -67,7 +73,7 @@ def _how_often(lift: Estimate) -> str:
 
 def _interval(lift: Estimate) -> str:
     return (
-        "too few sessions for an interval" if lift.low is None else f"95% interval {lift.low:+.1%} to {lift.high:+.1%}"
+        "too little data for an interval" if lift.low is None else f"95% interval {lift.low:+.1%} to {lift.high:+.1%}"
     )
 
 

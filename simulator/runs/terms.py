@@ -12,7 +12,8 @@ from nextclick.simulator.scoring.metrics import ACCURACY
 from nextclick.simulator.scoring.requirements import LIFT, LIFT_SUFFIX, SHARE, ModelCheck, Requirement
 from nextclick.simulator.wording import listing, quoted
 
-_SCALES = dict.fromkeys((*ACCURACY, "coverage"), SHARE) | {metric + LIFT_SUFFIX: LIFT for metric in ACCURACY}
+_LIFTED = (*ACCURACY, "cart.hr", "cart.mrr", "purchase.hr", "purchase.mrr", "revenue.hr")
+_SCALES = dict.fromkeys((*_LIFTED, "coverage"), SHARE) | {metric + LIFT_SUFFIX: LIFT for metric in _LIFTED}
 
 
 @dataclass
@@ -76,9 +77,14 @@ def require_among(baseline: str, names: Sequence[str]) -> None:
         raise InputError("--baseline needs another model to set against it")
 
 
-def _figure(model: ModelSummary, metric: str) -> float | None:
+def _figure(model: ModelSummary, name: str) -> float | None:
     """A lift is judged by the worse end of its interval."""
-    if not metric.endswith(LIFT_SUFFIX):
-        return getattr(model, metric)
-    lift = model.lift.get(metric.removesuffix(LIFT_SUFFIX))
+    outcome, _, metric = name.removesuffix(LIFT_SUFFIX).rpartition(".")
+    measured = model.outcomes.measured() if model.outcomes else {}
+    figures = measured.get(outcome) if outcome else model
+    if figures is None:
+        return None
+    if not name.endswith(LIFT_SUFFIX):
+        return getattr(figures, metric)
+    lift = figures.lift.get(metric)
     return lift.low if lift else None
