@@ -79,7 +79,8 @@ class Intake:
         fates: list[Fate] = []
         for click in posted:
             if not click.is_click:
-                fates.append(self._record(click, self._clock.now))
+                self._take_outcome(click)
+                fates.append(None)
                 continue
             session = str(click.session)
             item = str(click.item)
@@ -130,6 +131,33 @@ class Intake:
                 raise _full("sessions", f"{limits.sessions:,} sessions are open")
             room.newcomers.add(session)
 
+    def _take_outcome(self, outcome: Click) -> None:
+        """One of the held session waits with it, or it would come before the click that it follows."""
+        held = self.held
+        if held and str(outcome.session) == str(held[0].session) and len(held) < RECENT_CLICKS:
+            clicked_at = max(click.stamp for click in held if click.is_click)
+            outcome.time = clicked_at if outcome.time is None else claimed_time(outcome.time)
+            if outcome.stamp - clicked_at <= self._gap:
+                held.append(outcome)
+        elif not self._is_too_late(outcome):
+            self._record(outcome, self._clock.now)
+
+    def _is_too_late(self, outcome: Click) -> bool:
+        """Whether its own time lies past its session's end, which the event clock has yet to reach.
+
+        A cart or purchase takes the clock's time, at which it would be credited to that session.
+        """
+        if self._clock.name != "event" or outcome.time is None:
+            return False
+        session = str(outcome.session)
+        times = (self._clock.now, claimed_time(outcome.time))
+        latest = next((click for click in reversed(self._clicks) if str(click.session) == session), None)
+        if latest is None:
+            is_open_now, is_open_then = (self._engine.is_open(session, time) for time in times)
+        else:
+            is_open_now, is_open_then = (time - latest.stamp <= self._gap for time in times)
+        return is_open_now and not is_open_then
+
     def _record(self, click: Click, time: int) -> Fate:
         click.time = time
         self._taken.append(click)
@@ -145,7 +173,7 @@ class Intake:
     def _hold(self, click: Click) -> Unrecorded:
         click.time = claimed_time(click.time)
         self.held.append(click)
-        return Unrecorded([str(held.item) for held in self.held], click.time)
+        return Unrecorded([str(held.item) for held in self.held if held.is_click], click.time)
 
     def _stays_held(self, session: str) -> bool:
         """Whether the held clicks are still in doubt after this session's click, which is in doubt too."""

@@ -131,7 +131,7 @@ class Service:
         self.board.observe(step, latencies)
         lists = step.lists.tolist()
         answers = [self._answer(click, fate, lists) for click, fate in zip(clicks, fates, strict=False)]
-        if self.journal and (served or admission.taken):
+        if self.journal and (served or admission.taken or self._intake.held):
             entry = self.entry()
             entry.rows = admission.taken
             entry.latencies = latencies.astype("<f8", copy=False).tobytes()

@@ -5,6 +5,7 @@ import random
 import polars as pl
 import pytest
 
+from nextclick.simulator.events.times import HOUR
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.plan import Plan
@@ -104,3 +105,18 @@ def test_in_a_server_and_its_metrics(events, split, embedded, tmp_path):
     revenue_hr = metrics["nextclick_revenue_hits_total", name] / metrics["nextclick_revenue_total", name]
     assert revenue_hr == pytest.approx(expected.revenue.hr)
     assert service.board.view().outcomes[0].rows[0][1].text == f"{expected.cart.hr:.4f}"
+
+
+def test_a_server_credits_the_cart_of_a_session_whose_time_was_in_doubt(split, tmp_path):
+    service = service_of(*train(split, tmp_path, "sr"))
+    first, second = split.log.item_ids[:2]
+    morning = split.cut + 9 * HOUR
+    for session, item, kind in [
+        ("s", first, "view"),
+        ("s", second, "view"),
+        ("s", second, "cart"),
+        ("t", first, "view"),
+    ]:
+        service.click([Click(session, item, morning, kind)], [0])
+    (score,) = service.scoreboard.standings().scores.values()
+    assert score.outcomes["cart"].predictions == 1
