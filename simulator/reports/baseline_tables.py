@@ -6,7 +6,7 @@ from nextclick.simulator.reports.leaderboard import NO_FIGURE
 from nextclick.simulator.reports.pages.blocks import Cell, Table
 from nextclick.simulator.runs.summary import ModelSummary
 from nextclick.simulator.scoring.intervals import Estimate
-from nextclick.simulator.scoring.metrics import ACCURACY, heading
+from nextclick.simulator.scoring.metrics import ACCURACY, Metric, heading, shown_pair
 from nextclick.simulator.scoring.requirements import ModelCheck
 from nextclick.simulator.scoring.verdict import Verdict
 
@@ -17,12 +17,10 @@ def lift_tables(models: Mapping[str, ModelSummary], k: int, verdict: Verdict) ->
         return []
     styles = {name: style for style, name in enumerate(models)}
     others = sorted(set(models) - {verdict.baseline}, key=lambda name: (-getattr(models[name], verdict.metric), name))
-    rows = [
-        [Cell(name, series=styles[name]), *(_lift_cell(models[name].lift.get(metric)) for metric in ACCURACY)]
-        for name in others
-    ]
+    lifts = {name: _lifts_by_heading(models[name], k, verdict.metric) for name in others}
+    rows = [[Cell(name, series=styles[name]), *map(_lift_cell, its.values())] for name, its in lifts.items()]
     note = f"As shares of the figures of {verdict.baseline}, with 95% intervals. Bold ones are unlikely to be chance."
-    return [Table(f"Lift over {verdict.baseline}", ["Model", *(heading(each, k) for each in ACCURACY)], rows, note)]
+    return [Table(f"Lift over {verdict.baseline}", ["Model", *lifts[others[0]]], rows, note)]
 
 
 def requirement_tables(checks: Sequence[ModelCheck]) -> list[Table]:
@@ -41,6 +39,14 @@ def requirement_tables(checks: Sequence[ModelCheck]) -> list[Table]:
     title = "Requirements: " + ("all met" if all(check.met for check in checks) else "NOT MET")
     note = "A lift is judged by the lower end of its 95% interval." if any(check.is_on_lift for check in checks) else ""
     return [Table(title, ["Model", "Requirement", "Measured", "Result"], rows, note, label_columns=2)]
+
+
+def _lifts_by_heading(model: ModelSummary, k: int, deciding: Metric) -> dict[str, Estimate | None]:
+    """Three fit a terminal, so purchases take the place of one metric of clicks."""
+    if model.outcomes is None:
+        return {heading(metric, k): model.lift.get(metric) for metric in ACCURACY}
+    clicks = {heading(metric, k): model.lift.get(metric) for metric in shown_pair(deciding)}
+    return clicks | {f"Bought {heading('hr', k)}": model.outcomes.purchase.lift.get("hr")}
 
 
 def _lift_cell(lift: Estimate | None) -> Cell:

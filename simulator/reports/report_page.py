@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import msgspec
+
 from nextclick.simulator.events.times import parse_time
 from nextclick.simulator.reports.baseline_tables import lift_tables, requirement_tables
 from nextclick.simulator.reports.cutoff_table import cutoff_tables
@@ -147,8 +149,8 @@ def _sections(comparison: Comparison) -> Iterator[Section]:
     yield Section("", decision_blocks(comparison, anonymous=True))
     if tables := breakdown_tables(comparison.groups, comparison.k, comparison.verdict):
         yield Section("Where the result holds", tables, _PAIRED)
-    if comparison.groups:
-        yield Section("Accuracy against cost", _cost_charts(comparison), _COSTS)
+    if comparison.groups and (charts := _cost_charts(comparison)):
+        yield Section("Accuracy against cost", charts, _COSTS)
     for breakdown, (title, text) in _TOPICS.items():
         if groups := [group for group in comparison.groups if group.breakdown == breakdown]:
             metrics = shown_pair(comparison.verdict.metric)
@@ -163,25 +165,26 @@ def _sections(comparison: Comparison) -> Iterator[Section]:
 
 
 def _cost_charts(comparison: Comparison) -> list[Chart]:
-    metric = comparison.verdict.metric
-    models = comparison.models
-    costs = {
-        ("Serving", "microseconds per list"): [1e6 * its.replay_seconds / its.queries for its in models.values()],
-        ("Fitting", "seconds to fit"): [its.fit_seconds for its in models.values()],
-    }
-    return [
-        Chart(
-            title,
-            [
-                estimate_series(name, [x], [its.estimate(metric)])
-                for x, (name, its) in zip(xs, models.items(), strict=True)
-            ],
-            Axis(f"{unit} (log scale)", "log", ",.3r"),
-            Axis(heading(metric, comparison.k), format=".4f"),
-            kind="points",
-        )
-        for (title, unit), xs in costs.items()
+    """Logged lists were made elsewhere and a service was fitted elsewhere, so those costs are unknown."""
+    models = comparison.models.items()
+    serving = {name: 1e6 * its.replay_seconds / its.queries for name, its in models if its.origin != "logged"}
+    fitting = {name: its.fit_seconds for name, its in models if its.origin == "model"}
+    charts = [
+        _cost_chart(comparison, "Serving", "microseconds per list", serving),
+        _cost_chart(comparison, "Fitting", "seconds to fit", fitting),
     ]
+    return [chart for chart in charts if chart.series]
+
+
+def _cost_chart(comparison: Comparison, title: str, unit: str, costs: dict[str, float]) -> Chart:
+    metric = comparison.verdict.metric
+    points = [
+        msgspec.structs.replace(estimate_series(name, [costs[name]], [model.estimate(metric)]), style=style)
+        for style, (name, model) in enumerate(comparison.models.items())
+        if name in costs
+    ]
+    cost_axis = Axis(f"{unit} (log scale)", "log", ",.3r")
+    return Chart(title, points, cost_axis, Axis(heading(metric, comparison.k), format=".4f"), kind="points")
 
 
 def _group_chart(comparison: Comparison, groups: list[Group], metric: str) -> Chart:
