@@ -86,7 +86,8 @@ def prepare(arguments: argparse.Namespace, folder: Path, clicks_a_day: int, days
 def check_kills(arguments: argparse.Namespace, folder: Path) -> bool:
     """A click that was in flight may or may not have been taken, so the journal says what the other server is sent."""
     waiting = iter(prepare(arguments, folder, arguments.clicks, days=60)[1])
-    options = [*_OPTIONS, "--state=state"]
+    rules = [*_OPTIONS, "--keep=60d"]  # so that the journal still has every click at the end
+    options = [*rules, "--state=state"]
     chance = random.Random(0)
     acknowledged: list[Answered] = []
     for _ in range(arguments.kills):
@@ -100,7 +101,7 @@ def check_kills(arguments: argparse.Namespace, folder: Path) -> bool:
     recorded = [(*row[:2], round(row[2].timestamp() * 1000)) for row in read_events(folder / "state").rows()]
     journalled_lists = read_lists(folder / "state")["items"].to_list()
     later = list(islice(waiting, 2000))
-    with our_server(folder, options) as killed, our_server(folder, [*_OPTIONS, "--state=none"]) as steady:
+    with our_server(folder, options) as killed, our_server(folder, [*rules, "--state=none"]) as steady:
         steady_lists = [items for _, items in post(steady, iter(recorded), 1)]
         goes_on_alike = list(post(killed, iter(later), 1)) == list(post(steady, iter(later), 1))
         counters = [_counters_of(server) for server in (killed, steady)]

@@ -57,9 +57,7 @@ class Rows(NamedTuple):
 
 
 def read_rows(source: RawSource, options: ReadOptions) -> Rows:
-    if isinstance(source, str | Path) and is_state_folder(source):
-        source = read_events(Path(source))
-    if not isinstance(source, str | Path):
+    if not isinstance(source, str | Path) or is_state_folder(source):
         frame = open_frame(source)
         return _join([_read_part("the frame", frame, {}, options, partial(_guess_event, frame, []))], [])
     files, skipped = find_files(source)
@@ -87,6 +85,8 @@ def naming(source: str | None) -> Iterator[None]:
 
 
 def open_frame(frame: RawSource) -> Table:
+    if isinstance(frame, str | Path) and is_state_folder(frame):
+        return FrameTable(read_events(Path(frame)).lazy(), "State folder")
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return FrameTable(frame.lazy(), "Polars frame")
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
+from hashlib import blake2s
 from http import HTTPStatus
 from importlib.metadata import version
+from secrets import token_bytes
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 from prometheus_client import Metric, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
@@ -18,6 +21,7 @@ from nextclick.streams.http.openapi import describe_api
 from nextclick.streams.http.reading import Request
 from nextclick.streams.http.service import Answer, Service
 from nextclick.streams.monitoring.dashboard.site import HEADERS, Document, documents
+from nextclick.streams.monitoring.dashboard.view import View
 from nextclick.streams.monitoring.metrics import CONTENT_TYPE, exposition
 from nextclick.streams.monitoring.probes import Probe
 
@@ -41,6 +45,7 @@ class Endpoints(Probe):
         self._service = service
         self._batcher = batcher
         self._access = access
+        self._alias_key = token_bytes(16)
         self._objection = lru_cache(maxsize=64)(self._find_objection)  # clients send the same headers each time
         self._refusals = dict.fromkeys(REFUSAL_REASONS, 0)
         self._overloaded = Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "queue", "the server is overloaded")
@@ -52,7 +57,7 @@ class Endpoints(Probe):
             b"/metrics": self._metrics,
             b"/openapi.json": lambda: description,
         }
-        for path, document in documents(service.board.view).items():
+        for path, document in documents(self._view).items():
             self._pages[path.encode()] = partial(_dashboard_reply, document)
         service.board.probes.append(self)
 
@@ -91,7 +96,17 @@ class Endpoints(Probe):
             yield GaugeMetricFamily("nextclick_item_table_refused", meaning, self._service.item_problem is not None)
 
     def tiles(self) -> dict[str, Cell]:
-        return {"Refused": Cell(f"{sum(self._refusals.values()):,}", "requests since the last start")}
+        refused = sum(self._refusals.values())
+        return {"Refused": Cell(f"{refused:,}", "requests since the start")} if refused else {}
+
+    def _view(self) -> View:
+        """This port may face a shop's visitors, and whoever has a session's id can click in it. So none is shown."""
+        view = self._service.board.view()
+        visits = [replace(visit, session=self._alias_of(visit.session)) for visit in view.visits]
+        return replace(view, visits=visits)
+
+    def _alias_of(self, session: str) -> str:
+        return "#" + blake2s(session.encode(), digest_size=3, key=self._alias_key).hexdigest()
 
     def _find_objection(self, host: bytes, origin: bytes) -> str | None:
         return self._access.objection(host.decode("latin-1"), origin.decode("latin-1"))

@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import time
 
@@ -160,6 +161,10 @@ def test_a_click_that_cannot_be_journalled_is_not_acknowledged(split, bundle, tm
         assert state.service.scoreboard.standings().answered == 1
 
 
-def test_the_dashboard_is_served(server):
+def test_the_dashboard_is_served_and_gives_away_no_session_id(server):
+    for item in ("1", "2"):
+        server.post("/v1/click", session="a secret", item=item)
     assert b"<html" in server.request("GET", "/")[1]
-    assert server.request("GET", "/events")[1].startswith(b"data: {")
+    event = server.request("GET", "/events")[1]
+    assert [visit["target"] for visit in json.loads(event.removeprefix(b"data: "))["visits"]] == ["2"]
+    assert b"secret" not in event
