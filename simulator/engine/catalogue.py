@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import count, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +57,7 @@ class Catalogue:
     def use(self, table: ItemTable | None) -> None:
         """Puts another table in place of the present one."""
         self.table = table
-        self._categories: dict[str, tuple[list[int], list[str]]] | None = None
+        self._categories: _Categories | None = None
         self._row_of, bounds, flips = _flips_by_item(table)
         self.bars_items = bool(self._row_of)
         """Whether any item is ever unavailable."""
@@ -85,11 +85,30 @@ class Catalogue:
 
     def category_of(self, item_id: str, time: int) -> str | None:
         """`Context.category_of`."""
+        if self.table is None:
+            return None
         if self._categories is None:  # few models ask
-            self._categories = _categories_by_item(self.table)
-        times, categories = self._categories.get(item_id, ([], []))
-        n_known = bisect_right(times, min(time, self.boundary))
-        return categories[n_known - 1] if n_known else None
+            self._categories = _Categories(self.table)
+        return self._categories.at(item_id, min(time, self.boundary))
+
+
+class _Categories:
+    """Answers for one item at a time, which a frame is too slow for."""
+
+    def __init__(self, table: ItemTable) -> None:
+        changes = table.changes("category")
+        counts = changes.group_by("item", maintain_order=True).len()
+        self._rows = dict(zip(counts["item"].to_list(), count()))
+        self._bounds: list[int] = [0, *counts["len"].cum_sum().to_list()]
+        self._times: list[int] = changes["time"].to_list()
+        self._categories: list[str] = changes["category"].to_list()
+
+    def at(self, item_id: str, time: int) -> str | None:
+        if (row := self._rows.get(item_id)) is None:
+            return None
+        first = self._bounds[row]
+        end = bisect_right(self._times, time, first, self._bounds[row + 1])
+        return self._categories[end - 1] if end > first else None
 
 
 def _flips_by_item(table: ItemTable | None) -> tuple[dict[str, int], np.ndarray, np.ndarray]:
@@ -102,11 +121,3 @@ def _flips_by_item(table: ItemTable | None) -> tuple[dict[str, int], np.ndarray,
     rows = {item: row for row, item in enumerate(counts["item"].to_list(), _ALWAYS_AVAILABLE + 1)}
     bounds = np.concatenate([[0, 0], counts["len"].to_numpy()]).cumsum(dtype=np.int64)
     return rows, bounds, flips["time"].to_numpy(writable=True)
-
-
-def _categories_by_item(table: ItemTable | None) -> dict[str, tuple[list[int], list[str]]]:
-    """For each id, the times at which its category changed, and what it changed to."""
-    if table is None:
-        return {}
-    by_item = table.changes("category").group_by("item").agg("time", "category")
-    return {item: (times, categories) for item, times, categories in by_item.iter_rows()}

@@ -54,6 +54,7 @@ class ListRules:
         self._excluded_clicks = _EXCLUDED_CLICKS[rules.exclude]
         self._counts = ClickCounts() if rules.fill == "popular" else None
         self._catalogue = catalogue
+        self._n_history_items = history.n_items
         self._barred = np.zeros(0, np.bool_)  # scratch, by item
         self.learn(history)
 
@@ -72,7 +73,7 @@ class ListRules:
         rows = np.arange(len(lists)) if isinstance(only, slice) else only
         short = self._compose(rank(only, depth), rows, queries, wishes, lists)
         while len(short):
-            depth *= _DEEPER
+            depth = self._deeper(depth)
             at_once = max(1, _PLACES_PER_CALL // depth)
             parts = [short[first : first + at_once] for first in range(0, len(short), at_once)]
             short = np.concatenate([self._compose(rank(rows, depth), rows, queries, wishes, lists) for rows in parts])
@@ -85,6 +86,12 @@ class ListRules:
         if self._excluded_clicks <= 1:
             return depth + self._excluded_clicks
         return depth + min(self._excluded_clicks, int(queries.take(rows).lengths.max()))
+
+    def _deeper(self, depth: int) -> int:
+        """Stops once at the number of items, as a plug-in may not expect to be asked for more than there are."""
+        if depth < self._n_history_items:
+            return min(_DEEPER * depth, self._n_history_items)
+        return _DEEPER * depth
 
     def _compose(
         self, ranked: np.ndarray, rows: np.ndarray, queries: Sessions, wishes: Wishes, lists: np.ndarray

@@ -11,6 +11,7 @@ from nextclick.simulator.wording import counted
 
 NO_FIGURE = "\N{EN DASH}"
 CAUTION = "A replay picks candidates for an A/B test. It does not predict revenue."
+_MANY_UNAVAILABLE = 0.05  # of the targets; visitors seldom reach what a shop does not offer
 
 
 def estimate_cell(estimate: Estimate, spec: str = ".4f", strong: bool = False) -> Cell:
@@ -68,14 +69,22 @@ def grading_notes(summary: Summary) -> list[str]:
     notes = [ungraded] if summary.reloads else []
     if table := summary.item_table:
         notes.append(f"Item table: {table.describe()}.")
-    if table and table.unavailable_items:
-        count = summary.unavailable_targets
-        share = f" ({count / summary.graded:.1%})" if summary.graded and not summary.unlogged_clicks else ""
-        consequence = ", and count as misses" if count else ""
-        if count and any(model.origin != "model" for model in summary.models.values()):
-            consequence += ", except in lists from outside, which are graded as they came"
-        notes.append(f"{counted(count, 'target')}{share} had been unavailable for the list before{consequence}.")
+    if summary.unavailable_targets:
+        notes.append(_unavailable_note(summary))
+    elif table and table.unavailable_items:
+        notes.append("No target was unavailable when its list was made.")
     return notes
+
+
+def _unavailable_note(summary: Summary) -> str:
+    share = summary.unavailable_targets / max(1, summary.graded + summary.unlogged_clicks)
+    targets = counted(summary.unavailable_targets, "target")
+    note = f"Unavailable when the list was made, and so a miss: {targets} ({share:.1%})."
+    if any(model.origin != "model" for model in summary.models.values()):
+        note += " Lists from outside are graded as they came, and may hold those."
+    if share > _MANY_UNAVAILABLE:
+        note += " With so many, check that the table describes the stock of this period."
+    return note
 
 
 def _ranked(models: Mapping[str, ModelSummary], metric: Metric) -> list[tuple[Cell, ModelSummary]]:

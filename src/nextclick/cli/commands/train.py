@@ -25,4 +25,7 @@ def train(log: LogPath, model: OneModel, out: BundleFolder, options: TrainOption
         )
     else:
         fitted = f"Fitted {bundle.name} on {clicks:,} clicks before {cut} in {bundle.fit_seconds:.1f} s."
-        show_lines(fitted, f"The bundle is in {out}")
+        show_lines(fitted)
+        if table := bundle.history.log.item_table:
+            show_lines(f"It keeps the item table {table.card.describe()}.")
+        show_lines(f"The bundle is in {out}")
