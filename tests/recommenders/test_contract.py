@@ -14,7 +14,8 @@ from nextclick.recommenders.neural.gru4rec.model import GRU4Rec
 from nextclick.recommenders.registry import MODELS
 from nextclick.recommenders.simple import SimpleRecommender
 from nextclick.recommenders.spec import ModelSpec, model_class
-from nextclick.simulator.models.contract import CHECKS, Contract, check_recommender
+from nextclick.simulator.engine.catalogue import Catalogue
+from nextclick.simulator.models.contract import CHECKS, Contract, check_recommender, no_leak
 
 
 @cache
@@ -98,3 +99,19 @@ class ClaimsToMergeTicks(GRU4Rec):
 def test_a_broken_model_is_caught_and_named(model, fault):
     with pytest.raises(AssertionError, match=f"{model.__name__}.*({fault})"):
         check_recommender(model)
+
+
+class ByLatestCategory(SimpleRecommender):
+    def fit(self, history, context):
+        self.category_of = context.category_of
+        super().fit(history, context)
+
+    def score(self, session):
+        return {item: int(self.category_of(item, 2**60) or 0) for item in session}
+
+
+def test_the_no_leak_check_would_notice_an_item_row_from_the_future(monkeypatch):
+    no_leak(Contract(ByLatestCategory))
+    monkeypatch.setattr(Catalogue, "boundary", property(lambda self: 2**60, lambda self, time: None), raising=False)
+    with pytest.raises(AssertionError, match="item rows"):
+        no_leak(Contract(ByLatestCategory))
