@@ -90,7 +90,7 @@ def _summary_of(figures: Figures, lists: CountedLists, metric: Metric, baseline:
 def _recent_groups(figures: Figures) -> list[Group]:
     groups = []
     for window, recent in figures.recent.items():
-        accuracy = {
+        accuracy: dict[str, dict[str, Estimate]] = {
             name: dict(zip(ACCURACY, map(Estimate, means), strict=True))
             for name, means in zip(figures.models, recent.means, strict=True)
         }

@@ -24,6 +24,7 @@ _EVENT_COLUMNS = pl.Schema(
         "price": pl.Float64,
     }
 )
+_LIST_COLUMNS = pl.Schema({"session": pl.String(), "time": pl.Int64(), "items": pl.List(pl.String)})
 
 Row = TypeVar("Row", bound=EventRow)
 
@@ -89,7 +90,7 @@ def read_lists(state_folder: Path) -> pl.DataFrame:
         for entry in read_entries(state_folder, JournalEntry[EventRow])
         for session, time, items in entry.lists
     )
-    lists = _table(rows, pl.Schema({"session": pl.String, "time": pl.Int64, "items": pl.List(pl.String)}))
+    lists = _table(rows, _LIST_COLUMNS)
     if lists.is_empty():
         raise InputError("it is a state folder with no lists: only serve keeps them, once it has been sent clicks")
     return lists.sort("time", maintain_order=True)
