@@ -18,7 +18,7 @@ from nextclick.simulator.reading.offsets import apply_offsets, read_offsets
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.outcomes import read_outcomes
 from nextclick.simulator.reading.report import DroppedRows, ReadReport
-from nextclick.simulator.reading.rows import Rows
+from nextclick.simulator.reading.rows import RawRows
 from nextclick.simulator.reading.tables.table import BROKEN, POSITION
 from nextclick.simulator.reading.timestamps import read_times, time_advice
 from nextclick.simulator.reading.visitors import knows_far_more, split_shared_sessions, tidy_visitors
@@ -46,7 +46,7 @@ class Cleaned(NamedTuple):
     """`Log.outcomes`, which has rows of its own."""
 
 
-def clean(rows: Rows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadReport]:
+def clean(rows: RawRows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadReport]:
     """Damage is looked for among the chosen events only, and missing ids among the rows that are not damaged."""
     frame = rows.frame
     part = rows.parts[0]
@@ -128,7 +128,9 @@ def _all_at_midnight(times: np.ndarray) -> bool:
     return not (times[:100] % DAY).any() and not (times % DAY).any()
 
 
-def _drop_damaged(rows: Rows, faults: dict[str, np.ndarray], kept: np.ndarray, time_format: str) -> list[DroppedRows]:
+def _drop_damaged(
+    rows: RawRows, faults: dict[str, np.ndarray], kept: np.ndarray, time_format: str
+) -> list[DroppedRows]:
     """Takes each faulty row out of `kept`, under the first reason that applies to it."""
     damaged = []
     advice = ""
@@ -146,7 +148,7 @@ def _drop_damaged(rows: Rows, faults: dict[str, np.ndarray], kept: np.ndarray, t
 
 
 def _drop_incomplete(
-    rows: Rows, role: str, column: str, ids: Labels, missing: np.ndarray, kept: np.ndarray
+    rows: RawRows, role: str, column: str, ids: Labels, missing: np.ndarray, kept: np.ndarray
 ) -> list[DroppedRows]:
     """Takes the rows that lack this id out of `kept`. Front pages and visitors without consent make many."""
     found = np.flatnonzero(missing & kept)
@@ -178,6 +180,6 @@ def _item_markers(items: Labels) -> tuple[str, ...]:
     return (*NULL_MARKERS, top) if is_marker else NULL_MARKERS
 
 
-def _drop(rows: Rows, found: np.ndarray, kept: np.ndarray, reason: str) -> DroppedRows:
+def _drop(rows: RawRows, found: np.ndarray, kept: np.ndarray, reason: str) -> DroppedRows:
     kept[found] = False
     return DroppedRows(reason, len(found), rows.locate(int(found[0])))

@@ -20,7 +20,7 @@ def read_offsets(column: pl.Series) -> pl.Series:
 def apply_offsets(times: np.ndarray, offsets: np.ndarray, sessions: Labels) -> tuple[np.ndarray, str] | None:
     """The clicks' own times and a note, or None if `times` has them already. A time that is missing is 0."""
     if _are_dates(times):
-        return _impute_times(times, offsets, sessions), IMPUTED
+        return impute_times(times, offsets, sessions), IMPUTED
     starts = np.zeros(len(sessions.texts), np.int64)
     starts[sessions.numbers] = times
     followers = len(times) - len(starts)
@@ -37,8 +37,11 @@ def _are_dates(times: np.ndarray) -> bool:
     return not (clocks % (HOUR // 4)).any() and len(np.unique(clocks)) <= 2
 
 
-def _impute_times(dates: np.ndarray, offsets: np.ndarray, sessions: Labels) -> np.ndarray:
-    """Every click stays on its own date, and a session's start does not depend on other sessions."""
+def impute_times(dates: np.ndarray, offsets: np.ndarray, sessions: Labels) -> np.ndarray:
+    """Makes up a time of day for each session's start, from its id.
+
+    Every click stays on its own date, and a session's start does not depend on other sessions.
+    """
     offsets = offsets.clip(0, DAY - 1)
     durations = np.zeros(len(sessions.texts), np.int64)
     np.maximum.at(durations, sessions.numbers, offsets)

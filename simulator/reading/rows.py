@@ -25,7 +25,7 @@ from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.state_folder import read_events
 from nextclick.simulator.reading.tables.files import find_files, folder_columns, open_file
 from nextclick.simulator.reading.tables.frames import FrameTable, PandasTable
-from nextclick.simulator.reading.tables.table import PLACE, Table
+from nextclick.simulator.reading.tables.table import PLACE, SourceTable
 from nextclick.simulator.stored import is_state_folder
 from nextclick.simulator.wording import counted, listing, quoted
 
@@ -39,13 +39,13 @@ class Part(NamedTuple):
     """One file or frame."""
 
     name: str
-    table: Table
+    table: SourceTable
     columns: Columns
     layout: str | None
     size: int
 
 
-class Rows(NamedTuple):
+class RawRows(NamedTuple):
     frame: pl.DataFrame
     parts: list[Part]
     remarks: list[str]
@@ -56,7 +56,7 @@ class Rows(NamedTuple):
         return f"{part.table.unit} {self.frame[PLACE][row]}" + (f" of {part.name}" if len(self.parts) > 1 else "")
 
 
-def read_rows(source: RawSource, options: ReadOptions) -> Rows:
+def read_rows(source: RawSource, options: ReadOptions) -> RawRows:
     if not isinstance(source, str | Path) or is_state_folder(source):
         frame = open_frame(source)
         return _join([_read_part("the frame", frame, {}, options, partial(_guess_event, frame, []))], [])
@@ -84,7 +84,7 @@ def naming(source: str | None) -> Iterator[None]:
         raise InputError(f"{source}: {cause}" if source else cause) from None
 
 
-def open_frame(frame: RawSource) -> Table:
+def open_frame(frame: RawSource) -> SourceTable:
     if isinstance(frame, str | Path) and is_state_folder(frame):
         return FrameTable(read_events(Path(frame)).lazy(), "State folder")
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
@@ -94,7 +94,7 @@ def open_frame(frame: RawSource) -> Table:
     raise InputError(f"a log is a path, or a Polars or pandas frame, not {type(frame).__name__}")
 
 
-def _guess_event(table: Table, files: list[Path]) -> str | None:
+def _guess_event(table: SourceTable, files: list[Path]) -> str | None:
     values = defaultdict(set)
     for file in files:
         for name, value in folder_columns(file).items():
@@ -103,7 +103,11 @@ def _guess_event(table: Table, files: list[Path]) -> str | None:
 
 
 def _read_part(
-    name: str, table: Table, constants: dict[str, str], options: ReadOptions, guess_event: Callable[[], str | None]
+    name: str,
+    table: SourceTable,
+    constants: dict[str, str],
+    options: ReadOptions,
+    guess_event: Callable[[], str | None],
 ) -> tuple[Part, pl.DataFrame]:
     """`constants` are further columns with one value each. The table's own columns go first."""
     own = set(map(plain, table.names))
@@ -121,14 +125,14 @@ def _read_part(
     return Part(name, table, columns, layout, len(frame)), frame
 
 
-def _advice_on_packed_fields(table: Table) -> str:
+def _advice_on_packed_fields(table: SourceTable) -> str:
     for name, values in table.first_values().items():
         if any(re.match(r'\[?\{\s*"', value) for value in values):
             return f". If that is inside {quoted(name)}, which holds JSON as text, first export its fields as columns"
     return ""
 
 
-def _join(parts: list[tuple[Part, pl.DataFrame]], remarks: list[str]) -> Rows:
+def _join(parts: list[tuple[Part, pl.DataFrame]], remarks: list[str]) -> RawRows:
     """Files must be alike, or one file's visitors could pass for another's sessions."""
     parts = [(part, frame) for part, frame in parts if part.size]
     if not parts:
@@ -137,7 +141,9 @@ def _join(parts: list[tuple[Part, pl.DataFrame]], remarks: list[str]) -> Rows:
     if len(kinds) > 1:
         one, other, *_ = kinds.values()
         raise InputError(f"{one} and {other} have different columns: pick the files of one log with a glob")
-    return Rows(pl.concat([frame for _, frame in parts], how="diagonal_relaxed"), [part for part, _ in parts], remarks)
+    return RawRows(
+        pl.concat([frame for _, frame in parts], how="diagonal_relaxed"), [part for part, _ in parts], remarks
+    )
 
 
 def _kind_of(part: Part, frame: pl.DataFrame) -> tuple[object, ...]:

@@ -9,7 +9,6 @@ import polars as pl
 
 from nextclick.errors import InputError
 from nextclick.simulator.events.times import DAY, parse_time
-from nextclick.simulator.reading.time_patterns import Reading, readings_of
 from nextclick.simulator.wording import quoted
 
 EARLIEST = parse_time("1990-01-01")
@@ -30,6 +29,32 @@ SAMPLE_SIZE = 101
 RETRY_SAMPLE_SIZE = 10_000
 ASK = "pass --time-format with a pattern such as '%d/%m/%Y %H:%M:%S', or a unit (s, ms, us or ns)"
 CLOCK_ALONE = r"\d\d?:\d\d[^-/]*"
+
+# A value's shape, and its readings. Two readings make a date ambiguous until a day above 12 turns up.
+DATES = {
+    r"\d{4}([-/.])\d\d?\1\d\d?": ("%Y{0}%m{0}%d",),
+    r"\d\d?([-/.])\d\d?\1\d{4}": ("%d{0}%m{0}%Y", "%m{0}%d{0}%Y"),
+    r"\d\d?([-/ ])[A-Za-z]{3,9}\1\d{4}": ("%d{0}%B{0}%Y",),
+    r"[A-Za-z]{3,9} \d\d?(,?) \d{4}": ("%B %d{0} %Y",),
+    r"[A-Za-z]{3}, \d\d? [A-Za-z]{3} \d{4}": ("%a, %d %B %Y",),
+    r"(?:19|20)\d{6}": ("%Y%m%d",),
+}
+CLOCKS = {
+    r"\d\d?:\d\d:\d\d(?:\.\d+)?( ?)[AaPp][Mm]": "%I:%M:%S%.f{0}%p",
+    r"\d\d?:\d\d( ?)[AaPp][Mm]": "%I:%M{0}%p",
+    r"\d\d?:\d\d:\d\d,\d{3}": "%H:%M:%S,%3f",
+    r"\d\d?:\d\d:\d\d(?:\.\d+)?": "%H:%M:%S%.f",
+    r"\d\d?:\d\d": "%H:%M",
+    r"\d{9}": "%H%M%S%3f",
+    r"\d{6}": "%H%M%S",
+    r"\d{4}": "%H%M",
+    r"\d\d": "%H",
+}
+# Zone names such as EST or IST are left out: several places share each.
+ZONES = {"Z": "Z", " Z": " Z", " UTC": " UTC", " GMT": " GMT", r" ?[-+]\d\d(?::?\d\d)?|z": "%#z"}
+
+Reading = tuple[str, ...]
+"""Patterns that may be mixed in one column because they cannot disagree, likeliest first."""
 
 Parser = Callable[[pl.Expr], pl.Expr]
 
@@ -67,7 +92,7 @@ def read_times(column: pl.Series, time_format: str | None, dates: pl.Series | No
                 f"{quoted(sample[0])} could be a date or seconds since 1970: pass --time-format '%y%m%d%H%M' or s"
             )
         return _read_numbers(column, sample, unit)
-    readings, _ = Counter(map(readings_of, sample)).most_common(1)[0]
+    readings, _ = Counter(map(_readings_of, sample)).most_common(1)[0]
     if not readings:
         example = sample[len(sample) // 2]
         raise InputError(f"the format of times such as {quoted(example)} is not recognised: {_cure_for(example)}")
@@ -182,7 +207,8 @@ def _parse(column: pl.Series, parsers: list[Parser]) -> pl.Series:
         if apply(parser, unread.gather_every(len(unread) // RETRY_SAMPLE_SIZE + 1)).count():
             parsed = apply(parser, unread)
             times.scatter(rows, parsed)
-            rows, unread = rows.filter(parsed.is_null()), unread.filter(parsed.is_null())
+            rows = rows.filter(parsed.is_null())
+            unread = unread.filter(parsed.is_null())
     return times
 
 
@@ -194,3 +220,31 @@ def _plausible(times: pl.Series) -> pl.Series:
     if 2 * plausible.sum() < times.count():
         plausible = times.is_between(0, LATEST, "left")
     return times.set(~plausible.fill_null(True), None)
+
+
+def _readings_of(value: str) -> tuple[Reading, ...]:
+    for shape, dates in DATES.items():
+        if match := re.match(shape, value):
+            endings = _endings(value[match.end() :])
+            return tuple(tuple(date.format(*match.groups()) + end for end in endings) for date in dates if endings)
+    return ()
+
+
+def _endings(rest: str) -> list[str]:
+    """Patterns for what follows the date. A time with a zone is never mixed with one without."""
+    if not rest:
+        return [""]
+    for shape, clock in CLOCKS.items():
+        if match := re.fullmatch(f"(T|, |[ :_]?){shape}({'|'.join(ZONES)})?", rest):
+            joint, *details, zone = match.groups()
+            zones = sorted(ZONES, key=lambda shape: not re.fullmatch(shape, zone)) if zone else []
+            tails = [clock.format(*details) + end for end in [ZONES[shape] for shape in zones] or [""]]
+            endings = [start + tail for start in (joint, "T", " ") for tail in tails]
+            return list(dict.fromkeys([_fixed_width(endings[0], rest), *endings]))
+    return []
+
+
+def _fixed_width(pattern: str, value: str) -> str:
+    """Polars parses seven times faster when it knows how many decimals there are."""
+    digits = len(match[1]) if (match := re.search(r"\.(\d+)", value)) else 0
+    return pattern.replace("%.f", {0: "", 3: ".%3f", 6: ".%6f", 9: ".%9f"}.get(digits, "%.f"))

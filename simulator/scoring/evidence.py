@@ -18,7 +18,8 @@ from nextclick.simulator.scoring.outcomes import OUTCOME_COLUMNS
 from nextclick.simulator.scoring.steps import Grades
 
 # Sessions are stored from 1, so that fresh memory means "none".
-_NO_SESSION, _SEVERAL_SESSIONS = 0, -1
+_NO_SESSION = 0
+_SEVERAL_SESSIONS = -1
 
 
 class GradedLists(NamedTuple):
@@ -97,7 +98,8 @@ class Evidence:
 
     def coverage(self, model: int, graded: GradedLists, n_items: int) -> Estimate:
         """Leaving a session out loses the items that were listed for it alone. One that nobody clicked is no item."""
-        sessions, listed_in = graded.sample.ids, self._listed_in[:n_items, model]
+        sessions = graded.sample.ids
+        listed_in = self._listed_in[:n_items, model]
         alone = np.bincount(np.searchsorted(sessions, listed_in[listed_in > 0]), minlength=len(sessions))
         return Estimate.around(int(np.count_nonzero(listed_in)) / n_items, -alone / n_items)
 
@@ -117,18 +119,21 @@ def _record(
     listed_in: np.ndarray,
 ) -> None:
     for grade in range(len(clicks)):
-        row, session = clicks[grade]["seq"] - first_seq, clicks[grade]["session"] + 1
+        row = clicks[grade]["seq"] - first_seq
+        session = clicks[grade]["session"] + 1
         if not 0 <= row < len(sessions):
             raise IndexError("a graded click lies outside the run's plan")
         sessions[row] = session
         times[row] = clicks[grade]["time"]
         repeats[row] = clicks[grade]["repeat"]
         for model in range(lists.shape[1]):
-            length, total = 0, 0.0
+            length = 0
+            total = 0.0
             for item in lists[grade, model]:
                 if item != NO_ITEM:
                     length += 1
                     total += item_popularity[item] if item < len(item_popularity) else 0
                     is_alone = listed_in[item, model] == _NO_SESSION or listed_in[item, model] == session
                     listed_in[item, model] = session if is_alone else _SEVERAL_SESSIONS
-            ranks[row, model], popularity[row, model] = new_ranks[grade, model], total / max(1, length)
+            ranks[row, model] = new_ranks[grade, model]
+            popularity[row, model] = total / max(1, length)

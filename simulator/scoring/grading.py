@@ -35,7 +35,8 @@ class Grader:
 
         It asks nothing of where a list came from, so lists from outside are graded as a model's are.
         """
-        clicks, added = answers.clicks, answers.added
+        clicks = answers.clicks
+        added = answers.added
         self._is_pending = grown(self._is_pending, added.n_rows)
         self._pending = grown(self._pending, added.n_rows)
         scored = clicks.scored

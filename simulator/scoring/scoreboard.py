@@ -123,7 +123,8 @@ class Scoreboard:
                 self.attribution.restore(state["attribution"])
 
     def _score(self, model: int) -> Score:
-        ranks, clicks = self._ranks[model], self._clicks_by_length[model]
+        ranks = self._ranks[model]
+        clicks = self._clicks_by_length[model]
         predictions = int(ranks.sum())
         mean_clicks = (clicks[1:] / np.arange(1, len(clicks))).sum() / max(1, predictions)
         # Lists from outside may hold items that nobody has clicked.
@@ -152,7 +153,8 @@ def _tally(
     for row in range(len(lists)):
         for model in range(lists.shape[1]):
             rank_counts[model, ranks[row, model]] += 1
-            length, clicks = 0, 0
+            length = 0
+            clicks = 0
             for item in lists[row, model]:
                 if item != NO_ITEM:
                     length += 1

@@ -16,7 +16,7 @@ from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.reader import RECOGNISE_ALL
 from nextclick.simulator.reading.rows import RawSource, naming, open_frame
 from nextclick.simulator.reading.tables.files import find_files, open_file
-from nextclick.simulator.reading.tables.table import BROKEN, PLACE, Table
+from nextclick.simulator.reading.tables.table import BROKEN, PLACE, SourceTable
 from nextclick.simulator.reading.timestamps import read_times
 from nextclick.simulator.wording import counted, listing, quoted
 
@@ -63,7 +63,7 @@ def read_item_table(
         return ItemTable.of(rows, name, [f"The item table's columns: {read_as}.", *_check_repeats(rows, table.unit)])
 
 
-def _open(source: RawSource) -> Table:
+def _open(source: RawSource) -> SourceTable:
     if not isinstance(source, str | Path):
         return open_frame(source)
     files, _ = find_files(source)
@@ -87,7 +87,7 @@ def _named_for(role: str, names: list[str]) -> list[str]:
     return found
 
 
-def _id_column(table: Table, logged_ids: pl.Series, options: ReadOptions) -> str:
+def _id_column(table: SourceTable, logged_ids: pl.Series, options: ReadOptions) -> str:
     """A product export often has several ids, such as `id` and `sku`. The one that names most logged items is taken."""
     as_in_log = first_matches(table.names, [plain(options.item_col)]) if options.item_col else []
     candidates = [*as_in_log, *_named_for("item", table.names)]
@@ -114,7 +114,7 @@ def _other_columns(names: list[str]) -> dict[str, str]:
     return columns
 
 
-def _clean(table: Table, columns: dict[str, str], options: ReadOptions) -> pl.DataFrame:
+def _clean(table: SourceTable, columns: dict[str, str], options: ReadOptions) -> pl.DataFrame:
     """No row is dropped for damage, as a log's may be: that one row might be what keeps an item out of the lists."""
     rows = table.read(columns)
     if rows[BROKEN].any():

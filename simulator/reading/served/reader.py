@@ -17,7 +17,7 @@ from nextclick.simulator.reading.rows import naming
 from nextclick.simulator.reading.served.cells import best_splitter, id_texts
 from nextclick.simulator.reading.state_folder import read_lists
 from nextclick.simulator.reading.tables.files import find_files, open_file
-from nextclick.simulator.reading.tables.table import BROKEN, FIRST_ROWS, PLACE, POSITION, Table
+from nextclick.simulator.reading.tables.table import BROKEN, FIRST_ROWS, PLACE, POSITION, SourceTable
 from nextclick.simulator.reading.timestamps import read_times
 from nextclick.simulator.stored import is_state_folder
 from nextclick.simulator.wording import counted, listing, quoted
@@ -75,7 +75,7 @@ def _count_known(names: list[str]) -> int:
     return sum(bool(first_matches(names, _NAMES[role])) for role in ("session", "time", "items"))
 
 
-def _read_rows(table: Table, source: ListFile, log: Log, options: ReadOptions) -> pl.DataFrame:
+def _read_rows(table: SourceTable, source: ListFile, log: Log, options: ReadOptions) -> pl.DataFrame:
     """With ids as text and times in milliseconds. A typed list gives a row for each of its items."""
     columns = _choose_columns(table, source, log, options)
     rows = table.read({"item" if role == "items" else role: name for role, name in columns.items()})
@@ -87,7 +87,7 @@ def _read_rows(table: Table, source: ListFile, log: Log, options: ReadOptions) -
     )
 
 
-def _choose_columns(table: Table, source: ListFile, log: Log, options: ReadOptions) -> dict[str, str]:
+def _choose_columns(table: SourceTable, source: ListFile, log: Log, options: ReadOptions) -> dict[str, str]:
     as_in_log = {"session": options.session_col, "time": options.time_col, "items": options.item_col}
     columns: dict[str, str] = {}
     for role in _NAMES:
@@ -125,7 +125,7 @@ def _id_fields(names: list[str], parent: str) -> list[str]:
     return [fields[field] for field in first_matches(fields, _ID_FIELDS)]
 
 
-def _n_sessions_in_log(table: Table, column: str, log: Log) -> int:
+def _n_sessions_in_log(table: SourceTable, column: str, log: Log) -> int:
     """A file may have both a session's id and a visitor's, and the log goes by either."""
     return int(read_labels(table.read({"session": column})["session"]).texts.is_in(log.session_ids.implode()).sum())
 

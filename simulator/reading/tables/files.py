@@ -11,11 +11,10 @@ import polars as pl
 from nextclick.errors import InputError
 from nextclick.simulator.reading.columns import count_roles
 from nextclick.simulator.reading.options import ReadOptions
-from nextclick.simulator.reading.tables.delimited import DelimitedTable
+from nextclick.simulator.reading.tables.delimited import CountKnown, DelimitedTable
 from nextclick.simulator.reading.tables.frames import FrameTable
-from nextclick.simulator.reading.tables.header import CountKnown
 from nextclick.simulator.reading.tables.json_lines import JsonLinesTable
-from nextclick.simulator.reading.tables.table import FIRST_ROWS, Table
+from nextclick.simulator.reading.tables.table import FIRST_ROWS, SourceTable
 from nextclick.simulator.reading.tables.text import Text
 from nextclick.simulator.wording import listing
 
@@ -69,7 +68,7 @@ def folder_columns(file: Path) -> dict[str, str]:
     return columns
 
 
-def open_file(path: Path, options: ReadOptions, count_known: CountKnown | None = None) -> Table | None:
+def open_file(path: Path, options: ReadOptions, count_known: CountKnown | None = None) -> SourceTable | None:
     """None if the file is empty. `count_known` finds the header of a table that is not a log."""
     with path.open("rb") as file:
         start = file.read(8)

@@ -57,7 +57,7 @@ class PandasTable:
 
 
 def pick_columns(rows: pl.LazyFrame, columns: Mapping[str, str]) -> pl.DataFrame:
-    """What `Table.read` returns, from rows that have `PLACE` and `BROKEN` and may be nested."""
+    """What `SourceTable.read` returns, from rows that have `PLACE` and `BROKEN` and may be nested."""
     fields = _fields_of(rows)
     values = {role: fields[name] if name in fields else _parameter(rows, name) for role, name in columns.items()}
     picked = rows.select(PLACE, BROKEN, **values).collect()

@@ -19,7 +19,7 @@ FIRST_ROWS = 1000
 """How many rows are looked at to learn what a table's columns hold."""
 
 
-class Table(Protocol):
+class SourceTable(Protocol):
     format: str
     """In words, for the user."""
     unit: str
