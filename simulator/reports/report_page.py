@@ -16,7 +16,18 @@ from nextclick.simulator.reports.leaderboard import (
     verdict_callout,
 )
 from nextclick.simulator.reports.outcome_tables import breakdown_tables, outcome_tables
-from nextclick.simulator.reports.pages.blocks import Axis, Block, Cell, Chart, Facts, Page, Section, Series, Table
+from nextclick.simulator.reports.pages.blocks import (
+    Axis,
+    Block,
+    Callout,
+    Cell,
+    Chart,
+    Facts,
+    Page,
+    Section,
+    Series,
+    Table,
+)
 from nextclick.simulator.reports.run_labels import with_runs_named
 from nextclick.simulator.runs.comparison import Comparison, Report
 from nextclick.simulator.runs.summary import Summary
@@ -55,7 +66,7 @@ def report_page(report: Report) -> Page:
     comparisons = report.comparisons
     notes = _notes(report)
     if len(comparisons) == 1:
-        return Page("Replay report", comparison_scope(comparisons[0]), _named_sections(comparisons[0], report), notes)
+        return _page_of_one_set(comparisons[0], report, notes)
     sections = []
     for number, comparison in enumerate(comparisons, 1):
         decision, *details = _named_sections(comparison, report)
@@ -63,6 +74,15 @@ def report_page(report: Report) -> Page:
         sections.append(Section(title, decision.blocks, comparison_scope(comparison)))
         sections += [Section(f"Set {number}: {each.title}", each.blocks, each.text) for each in details]
     return Page("Replay report", f"{len(comparisons)} sets of runs", sections, [UNPAIRED, *notes])
+
+
+def _page_of_one_set(comparison: Comparison, report: Report, notes: list[str]) -> Page:
+    """With a baseline, the verdict is a decision, and opens the page."""
+    first, *others = _named_sections(comparison, report)
+    verdict, *tables = first.blocks
+    if comparison.verdict.baseline and isinstance(verdict, Callout):
+        return Page("Replay report", comparison_scope(comparison), [Section("", tables), *others], notes, verdict)
+    return Page("Replay report", comparison_scope(comparison), [first, *others], notes)
 
 
 def scope(summary: Summary) -> str:

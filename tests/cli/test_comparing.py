@@ -56,7 +56,7 @@ def test_the_guide_runs_and_its_result_opens_with_the_decision(tmp_path, monkeyp
     assert "against Vendor" in reported.stdout
     assert "Requirements: all met" in gated.stdout
     page = Path("runs/decision/report.html").read_text()
-    assert opening in page
+    assert page.index(opening) < page.index("Item table:")
     assert "recommend?" not in page
 
     names = {}

@@ -113,3 +113,5 @@ class Page(Struct, frozen=True):
     sections: Sequence[Section]
     notes: Sequence[str] = ()
     """Shown above the results: what the reader must know about the data."""
+    opening: Callout | None = None
+    """A decision, which comes even before the notes."""

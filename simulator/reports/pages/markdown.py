@@ -8,6 +8,7 @@ from nextclick.simulator.reports.pages.blocks import Callout, Cell, Facts, Page,
 
 def markdown(page: Page) -> str:
     parts = [f"# {_in_markdown(page.title)}", _in_markdown(page.subtitle)]
+    parts += _markdown_block(page.opening)
     parts += [f"> {_in_markdown(note)}" for note in page.notes]
     for section in page.sections:
         if content := [part for block in section.blocks for part in _markdown_block(block)]:

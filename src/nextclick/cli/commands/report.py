@@ -39,7 +39,11 @@ def _show(document: "Document[Report]") -> None:
     from nextclick.simulator.reports.report_page import comparison_scope, decision_blocks
     from nextclick.simulator.reports.run_labels import with_runs_named
 
-    show_lines(*document.page.notes)
+    page = document.page
+    if not page.opening:
+        show_lines(*page.notes)
     for comparison in document.figures.comparisons:
         show_lines("", f"{', '.join(comparison.runs)}: {comparison_scope(comparison)}")
         show_blocks(with_runs_named(decision_blocks(comparison), comparison, document.figures))
+    if page.opening:
+        show_lines("", *page.notes)
