@@ -99,12 +99,14 @@ class ListRules:
         """Writes these rows of the lists, and returns those that need a deeper ranking."""
         catalogue = self._catalogue
         self._barred = grown(self._barred, len(catalogue.item_ids))
+        clicks, starts, ends = queries
         rules = (self._excluded_clicks, wishes.excluded, *catalogue.availability)
         short = np.empty(len(rows), np.int64)
         depth = ranked.shape[1]
         while True:
             fill = self._counts.most_clicked(depth) if self._counts else _NO_FILL
-            n_short = _write_lists(ranked, fill, len(fill) == depth, rows, *queries, *rules, self._barred, lists, short)
+            offers = (ranked, fill, len(fill) == depth)
+            n_short = _write_lists(*offers, rows, clicks, starts, ends, *rules, self._barred, lists, short)
             if n_short != _FILL_RAN_OUT:
                 return short[:n_short]
             depth *= _DEEPER
@@ -122,11 +124,11 @@ def _extend(
     served: np.ndarray, length: int, offered: np.ndarray, barred: np.ndarray, availability: tuple, time: int
 ) -> int:
     """Appends the offered items that are available and not barred, bars them, and returns the list's new length."""
-    all_are_available = len(availability[0]) == 0
+    rows, bounds, flips = availability
     for item in offered:
         if length == len(served) or item == NO_ITEM:
             break
-        if not barred[item] and (all_are_available or is_available(*availability, item, time)):
+        if not barred[item] and (len(rows) == 0 or is_available(rows, bounds, flips, item, time)):
             served[length] = item
             barred[item] = True
             length += 1
