@@ -1,6 +1,6 @@
 """The GRU layer that GRU4Rec and NARM share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,10 +11,9 @@ from nextclick.recommenders.neural.sequences import places_within
 from nextclick.recommenders.neural.training.random_source import RandomSource
 
 
-class LayerPass(NamedTuple):
-    """What a layer computed for a batch of clicks."""
+class GatePass(NamedTuple):
+    """What the gates computed for a batch of clicks. Each is [clicks, units]."""
 
-    inputs: Tensor
     before: Tensor
     reset: Tensor
     keep: Tensor
@@ -22,10 +21,29 @@ class LayerPass(NamedTuple):
     proposal: Tensor
     after: Tensor
 
+    @classmethod
+    def of(cls, seen: Tensor, before: Tensor, remembered: Tensor) -> "GatePass":
+        """`seen` comes from the input and `remembered` from the state `before`. Both have three blocks of columns:
+        for the reset gate, the keep gate and the proposed state.
+        """
+        units = before.shape[1]
+        seen_gates, seen_proposal = seen.split_with_sizes([2 * units, units], 1)
+        recalled_gates, recalled = remembered.split_with_sizes([2 * units, units], 1)
+        reset, keep = (seen_gates + recalled_gates).sigmoid_().chunk(2, 1)
+        proposal = torch.addcmul(seen_proposal, reset, recalled).tanh_()
+        return cls(before, reset, keep, recalled, proposal, torch.lerp(proposal, before, keep))
+
+    def backward(self, to_after: Tensor) -> tuple[Tensor, Tensor]:
+        """From the gradient by the new state, those by `seen` and by `remembered`."""
+        to_renewed = torch.addcmul(to_after, to_after, self.keep, value=-1)
+        to_proposal = torch.addcmul(to_renewed, to_renewed, self.proposal.square(), value=-1)
+        to_keep = (self.before - self.proposal).mul_(self.keep).mul_(to_renewed)
+        to_recalled = to_proposal * self.reset
+        to_reset = (to_proposal - to_recalled).mul_(self.recalled).mul_(self.reset)
+        return torch.cat([to_reset, to_keep, to_proposal], 1), torch.cat([to_reset, to_keep, to_recalled], 1)
+
 
 class GruLayer(NamedTuple):
-    """Each matrix has three blocks of columns: for the reset gate, the keep gate and the proposed state."""
-
     recurrent: Tensor  # [units, 3 * units]
     bias: Tensor  # [1, 3 * units]
     input: Tensor | None = None  # [inputs, 3 * units]; one-hot input comes as this matrix's rows
@@ -38,30 +56,17 @@ class GruLayer(NamedTuple):
         """The inputs' part in the gates and the proposal."""
         return inputs + self.bias if self.input is None else torch.addmm(self.bias, inputs, self.input)
 
-    def forward(self, inputs: Tensor, before: Tensor) -> LayerPass:
-        return self.recur(inputs, self.project(inputs), before)
+    def forward(self, inputs: Tensor, before: Tensor) -> GatePass:
+        return GatePass.of(self.project(inputs), before, before @ self.recurrent)
 
-    def recur(self, inputs: Tensor, seen: Tensor, before: Tensor) -> LayerPass:
-        units = before.shape[1]
-        seen_gates, seen_proposal = seen.split_with_sizes([2 * units, units], 1)
-        recalled_gates, recalled = (before @ self.recurrent).split_with_sizes([2 * units, units], 1)
-        reset, keep = (seen_gates + recalled_gates).sigmoid_().chunk(2, 1)
-        proposal = torch.addcmul(seen_proposal, reset, recalled).tanh_()
-        return LayerPass(inputs, before, reset, keep, recalled, proposal, torch.lerp(proposal, before, keep))
-
-    def backward(self, step: LayerPass, to_after: Tensor) -> tuple[Tensor, "GruLayer"]:
-        """From the gradient by the new state, those by the inputs and by this layer's weights."""
-        to_renewed = torch.addcmul(to_after, to_after, step.keep, value=-1)
-        to_proposal = torch.addcmul(to_renewed, to_renewed, step.proposal.square(), value=-1)
-        to_keep = (step.before - step.proposal).mul_(step.keep).mul_(to_renewed)
-        to_recalled = to_proposal * step.reset
-        to_reset = (to_proposal - to_recalled).mul_(step.recalled).mul_(step.reset)
-        to_seen = torch.cat([to_reset, to_keep, to_proposal], 1)
-        to_recurrent = step.before.T @ torch.cat([to_reset, to_keep, to_recalled], 1)
+    def backward(self, inputs: Tensor, step: GatePass, to_after: Tensor) -> tuple[Tensor, "GruLayer"]:
+        """From the gradient by the new state, those by the inputs and by this layer's weights, for this click alone."""
+        to_seen, to_remembered = step.backward(to_after)
+        to_recurrent = step.before.T @ to_remembered
         to_bias = to_seen.sum(0, keepdim=True)
         if self.input is None:
             return to_seen, GruLayer(to_recurrent, to_bias)
-        return to_seen @ self.input.T, GruLayer(to_recurrent, to_bias, step.inputs.T @ to_seen)
+        return to_seen @ self.input.T, GruLayer(to_recurrent, to_bias, inputs.T @ to_seen)
 
 
 def initial_layer(number: int, inputs: int | None, units: int, random: RandomSource) -> Tensors:
@@ -86,10 +91,38 @@ def read_sequences(layers: list[GruLayer], inputs: Tensor, lengths: np.ndarray) 
     step_sizes = np.bincount(depths).tolist()
     signal = inputs.index_select(0, order)
     for layer in layers:
-        first, *later = layer.project(signal).split(step_sizes)
-        _, keep, proposal = first.chunk(3, 1)
-        states = [(-keep).sigmoid() * proposal.contiguous().tanh()]  # a step from zeros needs no product
-        for seen in later:
-            states.append(layer.recur(signal, seen, states[-1][: len(seen)]).after)
-        signal = torch.cat(states)
+        signal = _Recurrence.apply(layer.project(signal), layer.recurrent, step_sizes)
     return signal.index_select(0, order.argsort())
+
+
+class _Recurrence(torch.autograd.Function):
+    """The loop over a layer's steps. Its gradient is in closed form, because autograd's overhead would exceed it."""
+
+    @staticmethod
+    def forward(context: Any, seen: Tensor, recurrent: Tensor, step_sizes: list[int]) -> Tensor:
+        first, *later = seen.split_with_sizes(step_sizes)
+        zeros = torch.zeros_like(first)  # a step from a blank state needs no product
+        steps = [GatePass.of(first, zeros[:, : len(recurrent)], zeros)]
+        for part in later:
+            before = steps[-1].after[: len(part)]
+            steps.append(GatePass.of(part, before, before @ recurrent))
+        context.steps = steps
+        context.save_for_backward(recurrent)
+        return torch.cat([step.after for step in steps])
+
+    @staticmethod
+    def backward(context: Any, to_states: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
+        (recurrent,) = context.saved_tensors
+        steps = context.steps
+        to_afters = to_states.clone().split_with_sizes([len(step.after) for step in steps])
+        to_recurrent = torch.zeros_like(recurrent)
+        to_seen = []
+        for depth in reversed(range(len(steps))):
+            step = steps[depth]
+            to_part, to_remembered = step.backward(to_afters[depth])
+            to_seen.append(to_part)
+            if depth:
+                to_recurrent.addmm_(step.before.T, to_remembered)
+                to_before = to_afters[depth - 1][: len(to_part)]
+                to_before.addcmul_(to_afters[depth], step.keep).addmm_(to_remembered, recurrent.T)
+        return torch.cat(to_seen[::-1]), to_recurrent, None

@@ -44,9 +44,11 @@ class GRU4RecTrainer(Trainer):
         signal = self._network.inputs.index_select(0, batch.inputs)
         masks = [self._random.dropout_mask(0.0 if config.one_hot else config.dropout_p_embed, signal.shape)]
         signal *= masks[0]
+        inputs = []
         steps = []
         for number, layer in enumerate(layers):
             before = pad(self.states[number], (0, 0, 1, 0)).index_select(0, batch.parents)
+            inputs.append(signal)
             steps.append(layer.forward(signal, before))
             masks.append(self._random.dropout_mask(config.dropout_p_hidden, before.shape))
             signal = self.states[number] = steps[-1].after * masks[-1]
@@ -55,7 +57,7 @@ class GRU4RecTrainer(Trainer):
 
         gradient = feedback.to_vectors
         for number in reversed(range(len(layers))):
-            gradient, to_weights = layers[number].backward(steps[number], gradient * masks[number + 1])
+            gradient, to_weights = layers[number].backward(inputs[number], steps[number], gradient * masks[number + 1])
             for name, to_weight in to_weights._asdict().items():
                 if to_weight is not None:
                     self._optimisers[f"{number}.{name}"].step(to_weight)

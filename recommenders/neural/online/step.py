@@ -16,13 +16,13 @@ from nextclick.recommenders.neural.online.state import OnlineState
 from nextclick.recommenders.neural.online.trends import trends_of
 from nextclick.recommenders.neural.sequences import places_within
 
+MAX_CLICKS = 640
 MAX_NEW = 512
-"""The most new clicks in a step. It bounds the time for which a step holds up a server."""
+"""The most clicks in a step, and the most of them that are new. They bound the time for which it holds up a server."""
 
 STRETCHES = 4
 """Earlier clicks are trained on again in so many stretches, drawn at random."""
 EARLIER_PER_NEW = 1.5
-MAX_EARLIER = 400
 REACH = 8_000
 """How far back among the recent clicks a stretch may start."""
 
@@ -53,7 +53,7 @@ class StepExamples(NamedTuple):
     @classmethod
     def draw(cls, recent: np.ndarray, n_new: int, setup: StepSetup, rng: np.random.Generator) -> "StepExamples":
         first_new = len(recent) - n_new
-        size = int(min(EARLIER_PER_NEW * n_new, MAX_EARLIER, first_new)) // STRETCHES
+        size = int(min(EARLIER_PER_NEW * n_new, MAX_CLICKS - n_new, first_new)) // STRETCHES
         earlier = rng.integers(max(0, len(recent) - REACH), first_new - size, STRETCHES, endpoint=True)
         moments = np.append(earlier, first_new)
         sizes = np.array([size] * STRETCHES + [n_new])

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from nextclick.recommenders.interface import Sessions
+from nextclick.recommenders.neural.gru import GruLayer, read_sequences
 from nextclick.recommenders.neural.networks import input_table
 from tests.recommenders.neural.support import firsts, fitted, walks
 
@@ -51,3 +52,12 @@ def test_gru4rec_trains_live_on_the_vectors_that_it_makes_lists_from(settings):
     model = fitted(f"gru4rec:{settings},epochs=1,units=8", walks(50))
     sessions = walks(12, seed=1)
     np.testing.assert_allclose(forward(model, sessions), model.vectors(Sessions.of(sessions)), atol=1e-6)
+
+
+def test_the_gradient_through_time_equals_finite_differences():
+    def states(inputs, *weights):
+        return read_sequences([GruLayer(*weights)], inputs, np.array([2, 4, 1, 3]))
+
+    rng = np.random.default_rng(0)
+    shapes = [(10, 2), (3, 9), (1, 9), (2, 9)]
+    assert torch.autograd.gradcheck(states, [torch.from_numpy(rng.normal(size=s)).requires_grad_() for s in shapes])

@@ -124,7 +124,7 @@ def test_a_flood_costs_one_bounded_step_and_leaves_a_bounded_state(monkeypatch):
     sizes.clear()
     Stream([[list(range(30)) * 10] * 100]).teach(model)
     assert len(sizes) == 1
-    assert step.MAX_NEW < sizes[0] <= step.MAX_NEW + step.MAX_EARLIER
+    assert step.MAX_NEW < sizes[0] <= step.MAX_CLICKS
     assert len(model.weights()["online.recent"]) == KEPT
 
 
@@ -133,7 +133,7 @@ def test_it_does_not_train_on_targets_that_lists_may_not_show(exclude, targets, 
     model = restored("gru4rec", exclude=exclude)
     seen = []
     draw = step.Candidates.draw
-    monkeypatch.setattr(step, "MAX_EARLIER", 0)
+    monkeypatch.setattr(step, "EARLIER_PER_NEW", 0)
     monkeypatch.setattr(step.Candidates, "draw", lambda *given: seen.extend(given[1].tolist()) or draw(*given))
     Stream([[[3, 3, 9, 3, 20]] * 10]).teach(model)
     assert seen == targets * 10
