@@ -38,7 +38,8 @@ class Service:
         self.limits = limits
         self.totals = totals
         self.scoreboard = totals.scoreboard
-        self.board = EndlessBoard(f"Serving {', '.join(self.models)}", totals)
+        served = self.models[0] if len(self.models) == 1 else f"{len(self.models)} models"
+        self.board = EndlessBoard(f"Serving {served}", totals)
         self.journal: Callable[[ServerEntry], None] | None = None
         """Given each step before its requests are answered."""
         self.keep_items: Callable[[ItemTable | None], None] = lambda table: None

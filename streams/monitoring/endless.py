@@ -31,7 +31,10 @@ _CAUTION = (
     "for intervals and a verdict, run nextclick report on the state folder."
 )
 _FEWEST_LISTS = 20  # a point made of fewer is noise
-_MINUTES_BETWEEN_POINTS = 10  # in the day's chart
+_CHARTS = (  # the title, the window of each point, and the minutes of the day that get one
+    ("in the last hour", 10 * MINUTE, slice(-60, None)),
+    ("in the last day", HOUR, slice(9, None, 10)),
+)
 
 
 class EndlessBoard(Board):
@@ -39,11 +42,11 @@ class EndlessBoard(Board):
         """`name` heads the page. Tell it of each step after the totals."""
         pace = PaceHistory(span=HOUR / SECOND)
         super().__init__(name, totals.plan.rules, totals.scoreboard, totals.vocabulary.ids, pace)
-        self.recent = totals.recent
+        self._recent = totals.recent
 
     def collect(self) -> Iterator[Metric]:
         yield from super().collect()
-        day = self.recent.day()
+        day = self._recent.day()
         windows = {format_duration(duration): day.last(duration) for duration in _WINDOWS.values()}
         labels = ["model", "window"]
         graded = GaugeMetricFamily("nextclick_recent_predictions", "Lists graded in the window.", labels=labels)
@@ -62,7 +65,7 @@ class EndlessBoard(Board):
         standings = self._scoreboard.standings()
         answered = standings.answered
         top = self._heading("stopped" if self._is_stopped else "live" if answered else "quiet")
-        day = self.recent.day()
+        day = self._recent.day()
         periods = self._pace.periods(monotonic(), self.lag())
         ends = [round((time() - periods[-1].elapsed + period.elapsed) * SECOND) for period in periods]
         return msgspec.structs.replace(
@@ -75,7 +78,7 @@ class EndlessBoard(Board):
             },
             leaderboard=self._leaderboard(day, standings),
             outcomes=running_outcome_tables(standings, self._rules.k),
-            accuracy={heading(metric, self._rules.k): self._accuracy_charts(day, metric) for metric in ACCURACY},
+            accuracy=self._accuracy_charts(day),
             pace=pace_charts(periods, ends, Axis(scale="time")),
             visits=self._visits.sample(),
         )
@@ -102,18 +105,17 @@ class EndlessBoard(Board):
         counts = ", ".join(f"{graded:,} in the {window}" for window, graded in lists.items())
         return Table("Leaderboard", ["Model", *columns], rows, f"Lists graded: {counts}. {_CAUTION}")
 
-    def _accuracy_charts(self, day: Minutes, metric: str) -> list[Chart]:
-        def chart(title: str, window: int, points: slice) -> Chart:
-            means = day.rolling(window, _FEWEST_LISTS)[points, :, ACCURACY.index(metric)]
+    def _accuracy_charts(self, day: Minutes) -> dict[str, list[Chart]]:
+        """By the metric's heading. Under `serve` requests wait meanwhile, so each window is summed only once."""
+        models = self._scoreboard.models
+        charts: dict[str, list[Chart]] = {heading(metric, self._rules.k): [] for metric in ACCURACY}
+        for title, window, points in _CHARTS:
+            means = day.rolling(window, _FEWEST_LISTS)[points]
             note = f"Each point covers {window // MINUTE} minutes and at least {_FEWEST_LISTS} lists. Times are in UTC."
-            return accuracy_chart(title, self._scoreboard.models, day.ends[points], means.T, note)
-
-        every_minute = slice(-(HOUR // MINUTE), None)
-        spaced_out = slice(_MINUTES_BETWEEN_POINTS - 1, None, _MINUTES_BETWEEN_POINTS)
-        return [
-            chart(f"{metric.upper()} in the last hour", 10 * MINUTE, every_minute),
-            chart(f"{metric.upper()} in the last day", HOUR, spaced_out),
-        ]
+            for index, metric in enumerate(ACCURACY):
+                chart = accuracy_chart(f"{metric.upper()} {title}", models, day.ends[points], means[..., index].T, note)
+                charts[heading(metric, self._rules.k)].append(chart)
+        return charts
 
 
 def _column(figures: np.ndarray, graded: int) -> list[Cell]:

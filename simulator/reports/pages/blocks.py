@@ -80,7 +80,8 @@ class Chart(Struct, frozen=True, tag=True):
     series: Sequence[Series]
     x: Axis = field(default_factory=Axis)
     y: Axis = field(default_factory=Axis)
-    kind: Literal["lines", "points", "bars"] = "lines"
+    kind: Literal["lines", "steps", "points", "bars"] = "lines"
+    """In `steps`, each value holds from the point before to its own."""
     note: str = ""
     limit: float | None = None
     """Draws a dashed line across at this value of y."""

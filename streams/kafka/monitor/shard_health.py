@@ -49,7 +49,9 @@ class ShardHealth(Probe):
         """The slowest shard's. While a shard works, its latest click stands for those that wait behind it."""
         results = [result for result in self._latest_results.copy().values() if time() - result.sent < FRESH_SECONDS]
         latencies = [float(latency) for result in results for latency in np.frombuffer(result.latencies, "<f4")[-1:]]
-        return max([self._backlog.wait_seconds(), *latencies])
+        silence = self._backlog.broker_silence()
+        outage = silence if silence > _BROKER_SILENCE_SECONDS else 0.0  # any click since then is waiting, unseen
+        return max([self._backlog.wait_seconds(), outage, *latencies])
 
     def faults(self) -> list[Fault]:
         """Without the broker every shard is silent, so none is blamed."""

@@ -71,7 +71,8 @@ def sessions_tile(progress: Progress) -> Cell:
 
 def accuracy_chart(title: str, models: list[str], times: np.ndarray, figures: np.ndarray, note: str) -> Chart:
     """`figures` is float64[models, times]."""
-    series = [Series(name, times.tolist(), its) for name, its in zip(models, figures.round(4).tolist(), strict=True)]
+    x = times.tolist()
+    series = [Series(name, x, y) for name, y in zip(models, figures.round(4).tolist(), strict=True)]
     return Chart(title, series, Axis(scale="time"), Axis(format=".4f"), note=note)
 
 
@@ -88,6 +89,6 @@ def pace_charts(periods: list[Pace], ends: Sequence[float], x: Axis) -> list[Cha
         in_milliseconds("lag", (period.lag for period in periods), _LIGHT_BLUE),
     ]
     return [
-        Chart("Throughput", [rates], x, Axis(format=",.1f", from_zero=True)),
+        Chart("Throughput", [rates], x, Axis(format=",.1f", from_zero=True), kind="steps"),
         Chart("Latency and lag", delays, x, Axis("milliseconds", format=",.1f", from_zero=True)),
     ]

@@ -67,7 +67,9 @@ def test_a_broker_that_does_not_answer_is_named_rather_than_the_shards(kafka_bro
     gone = RunTopics(KafkaConnection(address := f"127.0.0.1:{free_ports(1)[0]}"), run_name)
     marks = Marks(header.start)
     with Backlog(gone.clicks, gone.clicks_decoder(header), marks) as backlog:
-        (fault,) = eventually(ShardHealth(header, marks, backlog).faults)
+        health = ShardHealth(header, marks, backlog)
+        (fault,) = eventually(health.faults)
+        assert health.lag() > 0.1
     assert fault.sentence.startswith(f"Kafka at {address} has not answered for")
 
 

@@ -85,7 +85,7 @@ function plotlyTrace(chart, series, index) {
   return {
     ...trace,
     mode: isLine ? "lines+markers" : "markers",
-    line: { color, width: 2, dash: DASHES[texture] },
+    line: { color, width: 2, dash: DASHES[texture], shape: chart.kind === "steps" ? "vh" : "linear" },
     marker: point,
     connectgaps: chart.x.scale === "category",
     cliponaxis: false,

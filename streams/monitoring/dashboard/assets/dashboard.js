@@ -15,6 +15,7 @@ const STATUS_WORDS = {
 };
 const FINAL_STATUSES = ["ended", "stopped", "failed"];
 const LONG_HEADLINE = 120;
+const MOST_TILES_ACROSS = 7;
 const LONG_NAME = 24;
 const NARROW_SCREEN = matchMedia("(max-width: 600px)");
 const LONGEST_SILENCE = 15_000;
@@ -120,7 +121,9 @@ function showHeader() {
 }
 
 function showFigures() {
-  byId("tiles").replaceChildren(...Object.entries(view.tiles).map(tile));
+  const tiles = Object.entries(view.tiles).map(tile);
+  byId("tiles").style.setProperty("--columns", tiles.length > MOST_TILES_ACROSS ? Math.ceil(tiles.length / 2) : tiles.length);
+  byId("tiles").replaceChildren(...tiles);
   showVerdict(view.verdict);
   showTable("leaderboard", view.leaderboard);
   byId("outcomes").hidden = !view.outcomes.length;
