@@ -27,7 +27,7 @@ def requirement_tables(checks: Sequence[ModelCheck]) -> list[Table]:
     """One, or none without requirements."""
     if not checks:
         return []
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             check.model,
             check.requirement,

@@ -23,7 +23,8 @@ class OutsideRecord:
     origin: Origin
     longest_list: int = 0
     n_filled_lists: int = 0
-    lists_logged_items: bool = False
+    has_known_item: bool = False
+    """Whether any of its lists has held an item of the log."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -56,7 +56,7 @@ def read_served_lists(source: ListFile, log: Log, options: ReadOptions) -> Serve
     """The lists that the log's sessions got. `options` say how that log was read."""
     with naming(f"the list file {source.file}"):
         if is_state_folder(source.file):
-            return ServedLists(_of_logged_sessions(read_lists(Path(source.file)), log), [])
+            return ServedLists(_of_known_sessions(read_lists(Path(source.file)), log), [])
         files, _ = find_files(source.file)
         parts = []
         for file in files:
@@ -67,7 +67,7 @@ def read_served_lists(source: ListFile, log: Log, options: ReadOptions) -> Serve
         if not any(map(len, parts)):
             raise InputError("it has no rows")
         rows, notes = _without_damaged(pl.concat(parts, how="diagonal_relaxed"), unit)
-        rows = _of_logged_sessions(rows, log)
+        rows = _of_known_sessions(rows, log)
         return ServedLists(_as_lists(rows, log).sort("time", maintain_order=True), notes)
 
 
@@ -156,12 +156,12 @@ def _without_damaged(rows: pl.DataFrame, unit: str) -> tuple[pl.DataFrame, list[
     return rows.filter(~is_damaged), [f"Dropped {counted(len(damaged), 'row')} of logged lists: {fault}."]
 
 
-def _of_logged_sessions(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
-    logged = log.session_ids.implode()
+def _of_known_sessions(rows: pl.DataFrame, log: Log) -> pl.DataFrame:
+    known = log.session_ids.implode()
     if "visitor" in rows:  # the log calls a session `visitor/session` where several visitors share its id
         own_id = pl.col("visitor") + "/" + pl.col("session")
-        rows = rows.with_columns(session=pl.when(own_id.is_in(logged)).then(own_id).otherwise("session"))
-    matched = rows.filter(pl.col("session").is_in(logged))
+        rows = rows.with_columns(session=pl.when(own_id.is_in(known)).then(own_id).otherwise("session"))
+    matched = rows.filter(pl.col("session").is_in(known))
     if matched.is_empty():
         raise InputError(
             f"it matches no session of the log: it has ids such as {quoted(rows['session'].max())}, "

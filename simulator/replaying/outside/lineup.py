@@ -58,8 +58,8 @@ class Lineup:
         is_item = lists != NO_ITEM
         record.longest_list = max(record.longest_list, int(is_item.sum(axis=1).max(initial=0)))
         record.n_filled_lists += int(is_item[:, 0].sum())
-        record.lists_logged_items |= bool((is_item & (lists < self._numbers.n_in_log)).any())
-        if record.lists_logged_items or not (is_last or record.n_filled_lists >= _LISTS_TO_DOUBT):
+        record.has_known_item |= bool((is_item & (lists < self._numbers.n_in_log)).any())
+        if record.has_known_item or not (is_last or record.n_filled_lists >= _LISTS_TO_DOUBT):
             return
         if not record.n_filled_lists:
             raise ContestantError(f"every list of {name} is empty")

@@ -32,6 +32,10 @@ class ServiceContestant(Contestant):
         self._thread = ThreadPoolExecutor(1, "nextclick-service")  # the caller may run an event loop of its own
         self._loop = asyncio.new_event_loop()
         self._pool = ConnectionPool(endpoint.template, 1, self)
+        # The request that is under way.
+        self._message = b""
+        self._started = 0.0
+        self._answer: asyncio.Future[list[str]] = self._loop.create_future()
 
     def lists_for(self, clicks: Events, prefixes: Sessions) -> list[list[str]]:
         messages = list(self._messages(clicks, prefixes))
@@ -76,7 +80,7 @@ class ServiceContestant(Contestant):
         self._n_asked += 1
         self._message = message
         self._started = monotonic()
-        self._answer: asyncio.Future[list[str]] = self._loop.create_future()
+        self._answer = self._loop.create_future()
         self._pool.add(self._n_asked)
         while not self._answer.done():
             self._pool.dispatch()
