@@ -99,14 +99,23 @@ class ListRules:
         """Writes these rows of the lists, and returns those that need a deeper ranking."""
         catalogue = self._catalogue
         self._barred = grown(self._barred, len(catalogue.item_ids))
-        clicks, starts, ends = queries
-        rules = (self._excluded_clicks, wishes.excluded, *catalogue.availability)
         short = np.empty(len(rows), np.int64)
         depth = ranked.shape[1]
         while True:
             fill = self._counts.most_clicked(depth) if self._counts else _NO_FILL
-            offers = (ranked, fill, len(fill) == depth)
-            n_short = _write_lists(*offers, rows, clicks, starts, ends, *rules, self._barred, lists, short)
+            n_short = _write_lists(
+                ranked,
+                fill,
+                len(fill) == depth,
+                rows,
+                *queries,
+                self._excluded_clicks,
+                wishes.excluded,
+                *catalogue.availability,
+                self._barred,
+                lists,
+                short,
+            )
             if n_short != _FILL_RAN_OUT:
                 return short[:n_short]
             depth *= _DEEPER
