@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING
 
 from nextclick.errors import InputError
 from nextclick.options.declaration import fallback_of, flag_of
@@ -14,13 +15,14 @@ from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.served.reader import ListFile, read_served_lists
 from nextclick.simulator.replaying.outside.contestant import Contestant
 from nextclick.simulator.replaying.outside.logged import LoggedContestant
-from nextclick.streams.load.targets.in_order import ServiceContestant
 from nextclick.streams.load.targets.list_path import ListPath
-from nextclick.streams.load.targets.over_http import Endpoint
 from nextclick.streams.load.targets.template import RequestTemplate
 
+if TYPE_CHECKING:
+    from nextclick.streams.load.targets.over_http import Endpoint
 
-def endpoints_of(models: Sequence[NamedModel], options: ServiceOptions, k: int) -> dict[str, Endpoint]:
+
+def endpoints_of(models: Sequence[NamedModel], options: ServiceOptions, k: int) -> dict[str, "Endpoint"]:
     """For each service among the models, by its name."""
     urls = {model.name: model.source for model in models if isinstance(model.source, ServiceUrl)}
     if not urls:
@@ -28,6 +30,8 @@ def endpoints_of(models: Sequence[NamedModel], options: ServiceOptions, k: int) 
             if value:
                 raise InputError(f"{flag_of(option)} needs a service among the models, as in -m 'NAME=http://...'")
         return {}
+    from nextclick.streams.load.targets.over_http import Endpoint  # the HTTP client is slow to import
+
     timeout = parse_duration(options["timeout"] or fallback_of(ServiceOptions, "timeout")) / SECOND
     if timeout <= 0:
         raise InputError("--timeout must be longer than zero")
@@ -43,7 +47,7 @@ def endpoints_of(models: Sequence[NamedModel], options: ServiceOptions, k: int) 
 
 @contextmanager
 def entered(
-    models: Sequence[NamedModel], endpoints: Mapping[str, Endpoint], split: Split, reading: ReadOptions
+    models: Sequence[NamedModel], endpoints: Mapping[str, "Endpoint"], split: Split, reading: ReadOptions
 ) -> Iterator[list[Contestant]]:
     """Reads the logged lists, and holds the services' connections until the block ends."""
     contestants: list[Contestant] = []
@@ -53,6 +57,8 @@ def entered(
                 served = read_served_lists(model.source, split.log, reading)
                 contestants.append(LoggedContestant(model.name, served, split))
             elif model.name in endpoints:
+                from nextclick.streams.load.targets.in_order import ServiceContestant
+
                 service = ServiceContestant(model.name, endpoints[model.name], split.log.item_ids.to_list())
                 contestants.append(stack.enter_context(closing(service)))
         yield contestants
