@@ -56,11 +56,12 @@ def _summary_of(figures: Figures, lists: CountedLists, metric: Metric, baseline:
     circumstances = Circumstances(repeats=lists.repeats, session_id_of=None, baseline=baseline)
     verdict, differences = judge(lists.sample, lists.ranks, k, metric, circumstances)
     lifts = lifts_by_model(lists.sample, lists.ranks, baseline, k)
+    outcomes = figures.outcome_sums.by_model(list(figures.models), verdict)
     models: dict[str, ModelSummary] = {}
     for name, model in figures.models.items():
         intervals = interval_ends(accuracy_of(lists.sample, lists.ranks[name], k))
         models[name] = msgspec.structs.replace(
-            model, intervals=intervals, differences=differences[name], lift=lifts[name]
+            model, intervals=intervals, differences=differences[name], lift=lifts[name], outcomes=outcomes.get(name)
         )
     return Summary(
         k=k,

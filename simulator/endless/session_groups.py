@@ -23,9 +23,14 @@ def empty_rank_counts(n_models: int, k: int) -> np.ndarray:
 
 
 @hot_kernel
+def group_of(session: int) -> int:
+    return int((np.uint64(session) * _GOLDEN_RATIO) >> np.uint64(64 - _GROUP_BITS))
+
+
+@hot_kernel
 def count_ranks(clicks: np.ndarray, ranks: np.ndarray, rank_counts: np.ndarray) -> None:
     for row in range(len(clicks)):
-        group = (np.uint64(clicks[row]["session"]) * _GOLDEN_RATIO) >> np.uint64(64 - _GROUP_BITS)
+        group = group_of(clicks[row]["session"])
         for model in range(ranks.shape[1]):
             rank_counts[group, np.int64(clicks[row]["repeat"]), model, ranks[row, model]] += 1
 

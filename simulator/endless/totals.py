@@ -1,10 +1,12 @@
 """The totals of a run with no end. They take no more memory after a year than after a day."""
 
+from copy import deepcopy
 from threading import Lock
 
 import msgspec
 import numpy as np
 
+from nextclick.simulator.endless.outcome_sums import OutcomeSums
 from nextclick.simulator.endless.recent import RecentTallies
 from nextclick.simulator.endless.session_groups import count_ranks, empty_rank_counts
 from nextclick.simulator.events.times import DAY, HOUR
@@ -33,6 +35,7 @@ class Figures(msgspec.Struct, frozen=True, kw_only=True):
     models: dict[str, ModelSummary]
     """With no intervals yet."""
     rank_counts: np.ndarray
+    outcome_sums: OutcomeSums
     recent: dict[str, RecentAccuracy]
     clicks: int
     sessions: int
@@ -58,13 +61,15 @@ class EndlessTotals:
         """It goes up whenever the figures may have changed."""
         self._lock = Lock()
         self._rank_counts = empty_rank_counts(len(models), plan.rules.k)
+        self._outcome_sums = OutcomeSums.empty(len(models))
         self._sessions = _SessionCount(plan.rules.gap or DAY)
         self._tail_clicks = vocabulary.tail_clicks
         self._versions = versions()
 
     def observe(self, step: Step, latencies: np.ndarray) -> None:
         with self._lock:
-            self.scoreboard.observe(step, latencies)
+            if credits := self.scoreboard.observe(step, latencies):
+                self._outcome_sums.add(credits, self.plan.rules.k)
             self.recent.add(step)
             if step.grades.size:
                 count_ranks(step.grades.clicks, step.grades.ranks, self._rank_counts)
@@ -81,6 +86,7 @@ class EndlessTotals:
                 time=standings.progress.time,
                 models={name: ModelSummary.of(score) for name, score in standings.scores.items()},
                 rank_counts=self._rank_counts.copy(),
+                outcome_sums=OutcomeSums(**self._outcome_sums.state()),
                 recent={
                     name: RecentAccuracy(int(its.lists.sum()), its.means().tolist()) for name, its in windows.items()
                 },
@@ -100,6 +106,7 @@ class EndlessTotals:
                 "scoreboard": self.scoreboard.state(),
                 "recent": self.recent.state(),
                 "rank_counts": self._rank_counts.copy(),
+                "outcome_sums": self._outcome_sums.state(),
                 "sessions": self._sessions.state(),
             }
 
@@ -108,6 +115,7 @@ class EndlessTotals:
             self.scoreboard.restore(state["scoreboard"])
             self.recent.restore(state["recent"])
             self._rank_counts = state["rank_counts"].copy()
+            self._outcome_sums = OutcomeSums(**deepcopy(state["outcome_sums"]))
             self._sessions.restore(state["sessions"])
             self.n_changes += 1
 

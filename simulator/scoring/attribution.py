@@ -5,25 +5,27 @@ process knows both the sessions and the ranks. An engine traces an outcome to th
 whoever receives the grades looks up the click's ranks, and counts each kind of outcome once for each click.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from nextclick.recommenders.interface import Sessions
+from nextclick.recommenders.interface import NO_SESSIONS, Sessions
 from nextclick.recommenders.kernels.compiler import kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.events.batch import CART, KINDS, PURCHASE, VIEW, Events
 from nextclick.simulator.scoring.ranks import MISS, rank_gains
-from nextclick.simulator.scoring.steps import OUTCOME, Step, TracedOutcomes
+from nextclick.simulator.scoring.steps import GRADE, NO_OUTCOMES, OUTCOME, Step, TracedOutcomes
 
 OUTCOME_KINDS = {KINDS[kind]: kind for kind in (CART, PURCHASE)}
 REVENUE = "revenue"
+OUTCOME_NAMES = (*OUTCOME_KINDS, REVENUE)
 
 _NO_CLICK = -1
 _ALL_COUNTED = 0xFF
 _LEAST_ROOM = 4096
-_PRICE_STEPS = 10_000
-"""Prices are summed as whole numbers of such parts, which floats add exactly in any order."""
+_WEIGHT_STEPS = 10_000
+"""Weights are summed as whole numbers of such steps, which floats add exactly in any order."""
 
 _HELD = np.dtype(
     [
@@ -50,6 +52,11 @@ class Tracing:
         self._outcomes["kind"] = events.kinds[rows]
         self._outcomes["price"] = np.nan if events.prices is None else events.prices[rows]
 
+    @classmethod
+    def warm_up(cls) -> None:
+        """Loads the kernel, so that the first outcome does not wait for it."""
+        cls(Events.empty(0)._replace(kinds=np.zeros(0, np.uint8)), gap=0).search_earlier(NO_SESSIONS)
+
     def search_earlier(self, sessions: Sessions) -> None:
         """`sessions` has the session of each of `session_ids` as it stood before the batch, or an empty span."""
         self._search(np.flatnonzero(self._latest_clicks == _NO_CLICK), sessions, np.arange(sessions.size))
@@ -62,6 +69,22 @@ class Tracing:
 
     def _search(self, rows: np.ndarray, sessions: Sessions, places: np.ndarray) -> None:
         _find_first_clicks(self._outcomes, rows, *sessions.take(places[rows]), self._gap)
+
+
+class Credits(NamedTuple):
+    """Outcomes that have just been counted, each with the list that it is credited to."""
+
+    outcomes: np.ndarray  # OUTCOME[n]
+    sessions: np.ndarray  # int64[n]: `seq` of each session's first click
+    ranks: np.ndarray  # int16[n, models]
+
+    def by_outcome(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each of OUTCOME_NAMES: the rows that count, and their weights."""
+        for kind in OUTCOME_KINDS.values():
+            rows = np.flatnonzero(self.outcomes["kind"] == kind)
+            yield rows, np.ones(len(rows))
+        rows = np.flatnonzero((self.outcomes["kind"] == PURCHASE) & ~np.isnan(self.outcomes["price"]))
+        yield rows, self.outcomes["price"][rows]
 
 
 class OutcomeTotals(NamedTuple):
@@ -85,42 +108,46 @@ class Attribution:
         self._size = 0
         self._held = np.zeros(0, _HELD)
         self._ranks = np.zeros((0, n_models), np.int16)
-        self._counts = np.zeros((len(KINDS), n_models, k + 1), np.int64)  # by kind, model and rank
-        self._revenue = np.zeros((n_models, k + 1))  # by model and rank, in parts of a unit
-        self._n_priced = 0
+        self._predictions = np.zeros(len(OUTCOME_NAMES), np.int64)
+        self._weights = np.zeros((len(OUTCOME_NAMES), n_models, k + 1))  # by outcome, model and rank, in steps
+        # This loads the kernels now, so that no request waits for them.
+        _merge(self._held, self._ranks, 0, np.zeros(0, GRADE), self._ranks)
+        _claim(self._held, NO_OUTCOMES.events)
 
-    def add(self, step: Step) -> np.ndarray:
-        """OUTCOME[n]: those of the step's outcomes that count, and have not been counted before."""
+    def add(self, step: Step) -> Credits | None:
+        """Gives those of the step's outcomes that count and have not been counted before, if it has any."""
         grades = step.grades
         n_new = grades.size + len(grades.ungraded)
         if self._size + n_new > len(self._held):
             self._make_room(n_new)
         self._hold(grades.clicks, grades.ranks)
         self._hold(grades.ungraded, self._ranks[:0])  # they show that their sessions are still open
-        counted = step.outcomes.events
-        if len(counted):
-            is_counted, ranks = _claim(self._held[: self._size], self._ranks, counted)
-            counted = counted[is_counted]
-            self._tally(counted, ranks[is_counted])
         self._time = step.progress.time
-        return counted
+        if not len(step.outcomes.events):
+            return None
+        rows = _claim(self._held[: self._size], step.outcomes.events)
+        is_counted = rows != _NO_CLICK
+        rows = rows[is_counted]
+        credits = Credits(step.outcomes.events[is_counted], self._held["session"][rows], self._ranks[rows])
+        self._tally(credits)
+        return credits
 
     def totals(self, model: int) -> dict[str, OutcomeTotals]:
         """For `cart`, `purchase` and `revenue`."""
         totals = {}
-        for name, kind in OUTCOME_KINDS.items():
-            counts = self._counts[kind, model]
-            totals[name] = self._totals(int(counts.sum()), counts)
-        return totals | {REVENUE: self._totals(self._n_priced, self._revenue[model] / _PRICE_STEPS)}
+        for outcome, name in enumerate(OUTCOME_NAMES):
+            by_rank = self._weights[outcome, model] / _WEIGHT_STEPS
+            sums = {metric: float(by_rank @ gains) for metric, gains in self._gains.items()}
+            totals[name] = OutcomeTotals(int(self._predictions[outcome]), float(by_rank.sum()), sums)
+        return totals
 
     def state(self) -> dict[str, np.ndarray]:
         """Copies of all that `restore` needs to go on from here."""
         held = self._held[: self._size]
         return {name: held[name].copy() for name in ("seq", "time", "session", "counted")} | {
             "ranks": self._ranks[: self._size].copy(),
-            "counts": self._counts.copy(),
-            "revenue": self._revenue.copy(),
-            "priced": np.array([self._n_priced]),
+            "predictions": self._predictions.copy(),
+            "weights": self._weights.copy(),
         }
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
@@ -129,9 +156,8 @@ class Attribution:
         for name in ("seq", "time", "session", "counted"):
             self._held[name] = state[name]
         self._ranks = state["ranks"].copy()
-        self._counts = state["counts"].copy()
-        self._revenue = state["revenue"].copy()
-        self._n_priced = int(state["priced"][0])
+        self._predictions = state["predictions"].copy()
+        self._weights = state["weights"].copy()
 
     def _hold(self, clicks: np.ndarray, ranks: np.ndarray) -> None:
         if len(clicks):
@@ -150,16 +176,11 @@ class Attribution:
         self._held = grown(self._held.take(kept), room)
         self._ranks = grown(self._ranks.take(kept, axis=0), room)
 
-    def _tally(self, outcomes: np.ndarray, ranks: np.ndarray) -> None:
-        models = np.arange(ranks.shape[1])
-        np.add.at(self._counts, (outcomes["kind"][:, None], models, ranks), 1)
-        is_priced = (outcomes["kind"] == PURCHASE) & ~np.isnan(outcomes["price"])
-        np.add.at(self._revenue, (models, ranks[is_priced]), np.rint(outcomes["price"][is_priced, None] * _PRICE_STEPS))
-        self._n_priced += int(is_priced.sum())
-
-    def _totals(self, predictions: int, by_rank: np.ndarray) -> OutcomeTotals:
-        sums = {metric: float(by_rank @ gains) for metric, gains in self._gains.items()}
-        return OutcomeTotals(predictions, float(by_rank.sum()), sums)
+    def _tally(self, credits: Credits) -> None:
+        models = np.arange(credits.ranks.shape[1])
+        for outcome, (rows, weights) in enumerate(credits.by_outcome()):
+            self._predictions[outcome] += len(rows)
+            np.add.at(self._weights[outcome], (models, credits.ranks[rows]), np.rint(weights[:, None] * _WEIGHT_STEPS))
 
 
 def _latest_clicks(session_ids: list[str], kinds: list[int]) -> list[int]:
@@ -213,16 +234,13 @@ def _merge(held: np.ndarray, held_ranks: np.ndarray, size: int, clicks: np.ndarr
 
 
 @kernel
-def _claim(held: np.ndarray, held_ranks: np.ndarray, outcomes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Marks each outcome on its click. Gives a mask of those that found it unmarked, and their ranks."""
-    is_counted = np.zeros(len(outcomes), np.bool_)
-    ranks = np.zeros((len(outcomes), held_ranks.shape[1]), np.int16)
+def _claim(held: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """Marks each outcome on its click, and gives that click's row. It gives _NO_CLICK if it was marked already."""
+    rows = np.full(len(outcomes), _NO_CLICK)
     for i, outcome in enumerate(outcomes):
         row = np.searchsorted(held["seq"], outcome["seq"])
         bit = 1 << outcome["kind"]
         if row < len(held) and held[row]["seq"] == outcome["seq"] and not held[row]["counted"] & bit:
             held[row]["counted"] |= bit
-            is_counted[i] = True
-            for model in range(held_ranks.shape[1]):
-                ranks[i, model] = held_ranks[row, model]
-    return is_counted, ranks
+            rows[i] = row
+    return rows

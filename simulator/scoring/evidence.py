@@ -12,6 +12,7 @@ from nextclick.simulator.events.batch import CART, KINDS, PURCHASE
 from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.protocol.groups import group_columns
 from nextclick.simulator.protocol.plan import Plan
+from nextclick.simulator.scoring.attribution import Credits
 from nextclick.simulator.scoring.intervals import Estimate, Sample
 from nextclick.simulator.scoring.long_sessions import FEWEST_LISTS
 from nextclick.simulator.scoring.outcomes import OUTCOME_COLUMNS
@@ -64,9 +65,10 @@ class Evidence:
             for session, row in zip(sessions.tolist(), late[firsts].tolist(), strict=True):
                 self._session_ids[session + 1] = grades.sessions[row]
 
-    def add_outcomes(self, outcomes: np.ndarray) -> None:
-        """OUTCOME[n], as the scoreboard has counted them."""
-        if len(outcomes):
+    def add_outcomes(self, credits: Credits | None) -> None:
+        """As the scoreboard has counted them."""
+        if credits is not None:
+            outcomes = credits.outcomes
             rows = outcomes["seq"] - self._first_seq
             self._has_outcome[outcomes["kind"], rows] = True
             is_purchase = outcomes["kind"] == PURCHASE

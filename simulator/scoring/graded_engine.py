@@ -36,6 +36,7 @@ class GradedEngine(Engine):
             self._grader.restore(state["grader"])
             self._unavailable_targets = state["unavailable_targets"]
         self.idle_until(self.time)  # loads the kernels now, so that the first click does not wait for them
+        Tracing.warm_up()
 
     @property
     def progress(self) -> Progress:

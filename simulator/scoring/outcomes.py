@@ -1,6 +1,6 @@
 """Accuracy on the lists whose target the session went on to put in its cart, or to buy."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 import numpy as np
@@ -56,10 +56,18 @@ def outcomes_by_model(targets: pl.DataFrame, sample: Sample, pairing: Pairing) -
     """`targets` has a row for each of the sample's lists. Empty if it lacks the `OUTCOME_COLUMNS`."""
     if "purchased" not in targets:
         return {}
-    figures: dict[str, dict[str, OutcomeFigures]] = {model: {} for model in pairing.ranks}
-    for name, rows, weights in _lists_with_outcomes(targets):
-        for model, paired in pairing.on(sample, rows, OUTCOME_METRICS, weights).items():
-            figures[model][name] = _figures(len(rows), paired)
+    return gather_outcomes(
+        (name, len(rows), pairing.on(sample, rows, OUTCOME_METRICS, weights))
+        for name, rows, weights in _lists_with_outcomes(targets)
+    )
+
+
+def gather_outcomes(estimates: Iterable[tuple[str, int, dict[str, Paired]]]) -> dict[str, ModelOutcomes]:
+    """By model, from each outcome's name, its number of lists and the models' estimates."""
+    figures: dict[str, dict[str, OutcomeFigures]] = {}
+    for name, predictions, by_model in estimates:
+        for model, paired in by_model.items():
+            figures.setdefault(model, {})[name] = _figures(predictions, paired)
     return {model: _model_outcomes(its) for model, its in figures.items()}
 
 

@@ -28,19 +28,26 @@ class Pairing(NamedTuple):
         self, whole: Sample, rows: np.ndarray, metrics: Sequence[str], weights: np.ndarray | None = None
     ) -> dict[str, Paired]:
         """By model, on these rows of the whole sample. Each row counts by its weight."""
-        sample = Sample(whole.sessions[rows])
         weights = np.ones(len(rows)) if weights is None else weights
         gains = rank_gains(self.k)
-        ranks = {model: its_ranks[rows] for model, its_ranks in self.ranks.items()}
-        figures = {model: Paired({}, {}, {}) for model in ranks}
-        for metric in metrics:
-            by_reference = gains[metric][ranks[self.reference]] * weights
-            for model, paired in figures.items():
-                earned = gains[metric][ranks[model]] * weights
-                paired.accuracy[metric] = sample.ratio(earned, weights).as_share()
-                if model == self.reference:
-                    continue
-                paired.differences[metric] = sample.ratio(earned - by_reference, weights)
-                if self.is_baseline and (lift := lift_of(sample, earned, by_reference)):
+        earned = {
+            model: {metric: gains[metric][ranks[rows]] * weights for metric in metrics}
+            for model, ranks in self.ranks.items()
+        }
+        return pair(whole.take(rows), earned, weights, self.reference, self.is_baseline)
+
+
+def pair(
+    sample: Sample, earned: dict[str, dict[str, np.ndarray]], weights: np.ndarray, reference: str, is_baseline: bool
+) -> dict[str, Paired]:
+    """By model, from what each of the sample's rows has earned, by model and metric, out of its weight."""
+    figures = {model: Paired({}, {}, {}) for model in earned}
+    for model, paired in figures.items():
+        for metric, by_model in earned[model].items():
+            by_reference = earned[reference][metric]
+            paired.accuracy[metric] = sample.ratio(by_model, weights).as_share()
+            if model != reference:
+                paired.differences[metric] = sample.ratio(by_model - by_reference, weights)
+                if is_baseline and (lift := lift_of(sample, by_model, by_reference)):
                     paired.lift[metric] = lift
-        return figures
+    return figures

@@ -10,9 +10,9 @@ from nextclick.recommenders.interface import NO_ITEM
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.events.vocabulary import Vocabulary
-from nextclick.simulator.scoring.attribution import Attribution, OutcomeTotals
+from nextclick.simulator.scoring.attribution import Attribution, Credits, OutcomeTotals
 from nextclick.simulator.scoring.ranks import rank_gains
-from nextclick.simulator.scoring.steps import NO_OUTCOMES, Progress, Step
+from nextclick.simulator.scoring.steps import Progress, Step
 from nextclick.simulator.stored import State
 
 LATENCY_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0)
@@ -84,8 +84,8 @@ class Scoreboard:
         self._latency_sum = 0.0
         self._item_ids = vocabulary.ids
 
-    def observe(self, step: Step, latencies: np.ndarray) -> np.ndarray:
-        """OUTCOME[n]: the carts and purchases that it counted."""
+    def observe(self, step: Step, latencies: np.ndarray) -> Credits | None:
+        """Gives the carts and purchases that it counted, if the step has any."""
         grades = step.grades
         with self._lock:
             self._progress = step.progress
@@ -98,7 +98,7 @@ class Scoreboard:
             if len(latencies):
                 np.add.at(self._latency_counts, np.searchsorted(LATENCY_BOUNDS, latencies), 1)
                 self._latency_sum += float(latencies.sum())
-            return NO_OUTCOMES.events if self.attribution is None else self.attribution.add(step)
+            return None if self.attribution is None else self.attribution.add(step)
 
     def standings(self) -> Standings:
         with self._lock:

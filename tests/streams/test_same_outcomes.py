@@ -2,10 +2,16 @@
 
 import random
 
+import numpy as np
 import polars as pl
 import pytest
 
+from nextclick.simulator.endless.folder import StateFolder
+from nextclick.simulator.endless.report import compare_state
+from nextclick.simulator.endless.rules import endless_plan
+from nextclick.simulator.endless.totals import EndlessTotals
 from nextclick.simulator.events.times import HOUR
+from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.plan import Plan
@@ -105,6 +111,28 @@ def test_in_a_server_and_its_metrics(events, split, embedded, tmp_path):
     revenue_hr = metrics["nextclick_revenue_hits_total", name] / metrics["nextclick_revenue_total", name]
     assert revenue_hr == pytest.approx(expected.revenue.hr)
     assert service.board.view().outcomes[0].rows[0][1].text == f"{expected.cart.hr:.4f}"
+
+
+def test_a_run_with_no_end_has_the_same_differences_and_like_intervals(split, tmp_path):
+    models = ["sr", "pop"]
+    engine = engine_for(split, *models)
+    vocabulary = Vocabulary.of(split.history.log, engine.item_ids)
+    totals = EndlessTotals(endless_plan(split.history), models, vocabulary)
+    for events, _ in batches(split, size=300):
+        totals.observe(engine.step(events), np.zeros(0))
+        state = totals.state()
+        totals = EndlessTotals(totals.plan, models, vocabulary)
+        totals.restore(state)
+    with StateFolder(tmp_path, "serve", totals.plan.log_digest) as folder:
+        folder.publish(totals, now=True)
+
+    found = compare_state(tmp_path, "mrr", None, []).models["pop"].outcomes.measured()
+    expected = evaluate(split, name_models(models), ONE_THREAD).models["pop"].outcomes.measured()
+    assert found.keys() == expected.keys()
+    for name, its in expected.items():
+        assert found[name].predictions == its.predictions
+        assert found[name].differences["mrr"].value == pytest.approx(its.differences["mrr"].value)
+        assert found[name].differences["mrr"].margin == pytest.approx(its.differences["mrr"].margin, rel=0.2)
 
 
 def test_a_server_credits_the_cart_of_a_session_whose_time_was_in_doubt(split, tmp_path):
