@@ -1,8 +1,8 @@
 """The table and the verdict that the terminal, the live page and the report all show."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from nextclick.simulator.reports.pages.blocks import Callout, Cell, Table
+from nextclick.simulator.reports.pages.blocks import Callout, Cell, Series, Table
 from nextclick.simulator.runs.summary import ModelSummary, Summary
 from nextclick.simulator.scoring.intervals import Estimate
 from nextclick.simulator.scoring.metrics import ACCURACY, EVERY_METRIC, Metric, heading
@@ -17,6 +17,13 @@ _MANY_UNAVAILABLE = 0.05  # of the targets; visitors seldom reach what a shop do
 def estimate_cell(estimate: Estimate, spec: str = ".4f", strong: bool = False) -> Cell:
     margin = "" if estimate.margin is None else f"±{estimate.margin:{spec.removeprefix('+')}}"
     return Cell(f"{estimate.value:{spec}}", margin, strong)
+
+
+def estimate_series(
+    name: str, x: Sequence[float | str], estimates: Sequence[Estimate], intervals: bool = True
+) -> Series:
+    ends = ([its.low for its in estimates], [its.high for its in estimates]) if intervals else ((), ())
+    return Series(name, x, [its.value for its in estimates], *ends)
 
 
 def leaderboard(models: Mapping[str, ModelSummary], k: int, metric: Metric) -> Table:

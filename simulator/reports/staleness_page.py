@@ -1,9 +1,9 @@
 """A staleness experiment as a page."""
 
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE, SECOND, format_duration, parse_duration
-from nextclick.simulator.reports.leaderboard import estimate_cell, grading_notes
+from nextclick.simulator.reports.leaderboard import estimate_cell, estimate_series, grading_notes
 from nextclick.simulator.reports.pages.blocks import Axis, Callout, Cell, Chart, Page, Section, Series, Table
-from nextclick.simulator.reports.report_page import estimate_series, repeat_facts, scope
+from nextclick.simulator.reports.report_page import repeat_facts, scope
 from nextclick.simulator.runs.staleness import AgeResult, Retraining, Staleness
 from nextclick.simulator.scoring.metrics import heading, shown_pair
 
@@ -56,7 +56,8 @@ def interval_table(staleness: Staleness) -> Table:
 
 
 def age_table(staleness: Staleness) -> Table:
-    k, metrics = staleness.k, shown_pair(staleness.metric)
+    k = staleness.k
+    metrics = shown_pair(staleness.metric)
     rows = [
         [
             Cell(name, series=style),

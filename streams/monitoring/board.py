@@ -127,7 +127,8 @@ class Board(Collector):
         return "quiet" if usual != "preparing" and self._idle_seconds() > QUIET_SECONDS else usual
 
     def _speed_tiles(self, pace: Pace | None) -> dict[str, Cell]:
-        median, p99 = (pace.median_latency, pace.p99_latency) if pace else (None, None)
+        median = pace.median_latency if pace else None
+        p99 = pace.p99_latency if pace else None
         return {
             "Throughput": Cell(f"{pace.clicks_per_second:,.0f}" if pace else "-", "clicks a second"),
             "Latency, p99": Cell(format_seconds(p99), f"median {format_seconds(median)}"),

@@ -93,7 +93,9 @@ class Backlog:
         if start == end or not reaches_the_click(end - 1):  # as is usual while there is no traffic
             return None
         frame = frame_from(start + bisect_left(range(start, end), True, key=reaches_the_click))
-        dues = np.frombuffer(frame.due, "<f8")[max(0, seq - frame.first_seq) :] if frame else ()
+        if frame is None:
+            return None
+        dues = np.frombuffer(frame.due, "<f8")[max(0, seq - frame.first_seq) :]
         return float(dues[0]) if len(dues) else None
 
     def _read(self, consumer: Any, offset: int) -> object:
