@@ -83,6 +83,7 @@ class Scoreboard:
         self._latency_counts = np.zeros(len(LATENCY_BOUNDS) + 1, np.int64)
         self._latency_sum = 0.0
         self._item_ids = vocabulary.ids
+        _count_latencies(np.zeros(0), self._latency_counts)  # loads the kernel, so that no click waits for it
 
     def observe(self, step: Step, latencies: np.ndarray) -> Credits | None:
         """Gives the carts and purchases that it counted, if the step has any."""
@@ -96,8 +97,7 @@ class Scoreboard:
             tallies = (self._ranks, self._clicks_by_length, self._listed, self._n_listed)
             _tally(grades.lists, grades.ranks, self._history_clicks, *tallies)
             if len(latencies):
-                np.add.at(self._latency_counts, np.searchsorted(LATENCY_BOUNDS, latencies), 1)
-                self._latency_sum += float(latencies.sum())
+                self._latency_sum += _count_latencies(latencies, self._latency_counts)
             return None if self.attribution is None else self.attribution.add(step)
 
     def standings(self) -> Standings:
@@ -138,6 +138,19 @@ class Scoreboard:
             seconds=float(self._seconds[model]),
             outcomes=None if self.attribution is None else self.attribution.totals(model),
         )
+
+
+@hot_kernel
+def _count_latencies(latencies: np.ndarray, counts: np.ndarray) -> float:
+    """Adds each to its bucket, and gives their sum. NumPy's calls cost more than the work when there are few."""
+    total = 0.0
+    for latency in latencies:
+        bucket = 0
+        for bound in LATENCY_BOUNDS:
+            bucket += latency > bound
+        counts[bucket] += 1
+        total += latency
+    return total
 
 
 @hot_kernel

@@ -74,7 +74,7 @@ class Intake:
     def admit(self, posted: Sequence[Click]) -> tuple[Admission, list[Fate]]:
         """It stops after the first click that is held, so there may be fewer fates than posted events."""
         click_room = self._limits.recent_clicks - self._count_recent_clicks()
-        session_room = self._limits.sessions - self._engine.progress.open_sessions
+        session_room = self._limits.sessions - self._engine.open_sessions
         room = _Room(click_room, session_room, is_crowded=session_room < len(posted))
         fates: list[Fate] = []
         for click in posted:
