@@ -21,6 +21,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
+from time import sleep
 from typing import BinaryIO
 from urllib.parse import urlsplit
 
@@ -148,27 +149,35 @@ def check_cost(arguments: argparse.Namespace, folder: Path) -> bool:
 
 
 def check_days(arguments: argparse.Namespace, folder: Path) -> bool:
-    """One server runs throughout. A copy of its folder is what a kill would leave, and is restarted three times."""
+    """One server runs throughout. A copy of its folder is what a kill would leave.
+
+    The copies are restarted in turn at the end, so that the machine's other load weighs on all of them alike.
+    """
     split, clicks = prepare(arguments, folder, arguments.clicks, LAST_DAY)
     waiting = iter(clicks)
-    rows = []
-    print("| Day | Memory, MiB | Disk, MiB | Restart, CPU seconds |\n|--:|--:|--:|--:|")
+    memory = {}
     with our_server(folder, [*_OPTIONS, "--state=state"]) as server:
         for day in range(KEPT_DAYS + 1, LAST_DAY + 1):
             count = split.log.index_at(OPENING + day * DAY) - split.log.index_at(OPENING + (day - 1) * DAY)
             send(server, islice(waiting, count), CONNECTIONS)
             if day >= FIRST_DAY and day % 10 == 0:
-                memory = read_metrics(server)["process_resident_memory_bytes"] / _MIB
-                restart = statistics.median(_restart_seconds(folder) for _ in range(3))
-                disk = sum(file.stat().st_size for file in (folder / "state").rglob("*.*")) / _MIB
-                rows.append((memory, disk, restart))
-                print(f"| {day} | {memory:.0f} | {disk:.1f} | {restart:.2f} |", flush=True)
+                sleep(1)  # until it has trimmed the journal, which would break the copy
+                memory[day] = read_metrics(server)["process_resident_memory_bytes"] / _MIB
+                shutil.copytree(folder / "state", folder / f"day-{day}", ignore=shutil.ignore_patterns(".unfinished*"))
+    restarts = [{day: _restart_seconds(folder, f"day-{day}") for day in memory} for _ in range(5)]
+    rows = []
+    print("| Day | Memory, MiB | Disk, MiB | Restart, CPU seconds |\n|--:|--:|--:|--:|")
+    for day, mebibytes in memory.items():
+        disk = sum(file.stat().st_size for file in (folder / f"day-{day}").rglob("*.*")) / _MIB
+        restart = statistics.median(seconds[day] for seconds in restarts)
+        rows.append((mebibytes, disk, restart))
+        print(f"| {day} | {mebibytes:.0f} | {disk:.1f} | {restart:.2f} |")
     return all(abs(value / first - 1) <= MOST_DRIFT for row in rows for value, first in zip(row, rows[0], strict=True))
 
 
-def _restart_seconds(folder: Path) -> float:
+def _restart_seconds(folder: Path, state: str) -> float:
     shutil.rmtree(folder / "copy", ignore_errors=True)
-    shutil.copytree(folder / "state", folder / "copy", ignore=shutil.ignore_patterns(".unfinished*"))
+    shutil.copytree(folder / state, folder / "copy")
     with our_server(folder, [*_OPTIONS, "--state=copy"]) as server:
         return server.cpu_seconds()
 
