@@ -59,13 +59,18 @@ class Log:
         items = self.item_ids.gather(self.items)
         return pl.DataFrame({"session": sessions, "item": items, "time": self.times})
 
+    @property
+    def visitors(self) -> pl.Series | None:
+        """Each click's, if the log has a column of them beside its session column."""
+        return None if self.details is None else self.details.get_column("visitor", default=None)
+
     def index_at(self, time: int) -> int:
         """How many clicks lie before `time`."""
         return int(np.searchsorted(self.times, time))
 
     def before(self, time: int) -> "Log":
         """The log as it stood at that time."""
-        return replace(self.head(self.index_at(time)), outcomes=self._outcomes_before(time))
+        return replace(self.head(self.index_at(time)), outcomes=self.outcomes_before(time))
 
     def head(self, count: int) -> "Log":
         """The first clicks, with only the ids that they use, and the outcomes that came before the last of them."""
@@ -78,7 +83,7 @@ class Log:
             self.item_ids.head(int(items.max(initial=-1)) + 1),
             self.notes,
             None if self.details is None else self.details.head(count),
-            self._outcomes_before(int(times[-1])) if len(times) else None,
+            self.outcomes_before(int(times[-1])) if len(times) else None,
             self.ids_are_visitors,
             self.item_table,
         )
@@ -126,5 +131,5 @@ class Log:
             digest.update(ids.str.join("\0").item().encode())
         return digest.hexdigest()
 
-    def _outcomes_before(self, time: int) -> pl.DataFrame | None:
+    def outcomes_before(self, time: int) -> pl.DataFrame | None:
         return None if self.outcomes is None else self.outcomes.head(self.outcomes["time"].search_sorted(time, "left"))

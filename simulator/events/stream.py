@@ -41,8 +41,8 @@ class LogStream:
         n_before, n_after = self._n_items[rows.start], self._n_items[rows.stop]
         distinct, places = np.unique(log.sessions[start:end], return_inverse=True)  # each id is made and hashed once
         visitors = None
-        if log.details is not None and "visitor" in log.details:
-            visitors = log.details["visitor"][start:end].cast(pl.String).fill_null(NO_VISITOR).to_list()
+        if log.visitors is not None:
+            visitors = log.visitors[start:end].cast(pl.String).fill_null(NO_VISITOR).to_list()
         return Events(
             first_seq=start,
             sessions=log.session_ids.gather(distinct).to_numpy()[places].tolist(),

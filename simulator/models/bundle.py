@@ -128,8 +128,8 @@ def _log_tables(log: Log) -> dict[str, pl.DataFrame]:
     # In `_LOG_FILES`, a `visitor` is a session id.
     clicks = pl.DataFrame({"visitor": log.sessions, "item": log.items, "time": log.times})
     tables = dict(zip(_LOG_FILES, (clicks, log.session_ids.to_frame("id"), log.item_ids.to_frame("id")), strict=True))
-    if log.details is not None and "visitor" in log.details:
-        tables[_VISITORS_FILE] = log.details.select("visitor")
+    if log.visitors is not None:
+        tables[_VISITORS_FILE] = log.visitors.to_frame()
     if log.outcomes is not None:
         tables[_OUTCOMES_FILE] = log.outcomes
     return tables

@@ -73,9 +73,9 @@ def _by_value(column: pl.Series) -> tuple[tuple[str, ...], np.ndarray]:
 
 def _by_visit(log: Log, gap: int | None) -> np.ndarray | None:
     """Each click's place in `_VISITOR_GROUPS`. A visitor is new in the first session that the log has of them."""
-    if log.details is not None and VISITOR in log.details:
-        visitors, _ = encode(log.details[VISITOR])
-        is_unknown = log.details[VISITOR].is_null().to_numpy()
+    if log.visitors is not None:
+        visitors, _ = encode(log.visitors)
+        is_unknown = log.visitors.is_null().to_numpy()
     elif log.ids_are_visitors and gap is not None:
         visitors = log.sessions
         is_unknown = np.zeros(len(log), np.bool_)

@@ -56,7 +56,8 @@ class Split:
 
     @cached_property
     def history(self) -> History:
-        return History(self.log.head(self.first_seq), self.cut, self.rules)
+        log = replace(self.log.head(self.first_seq), outcomes=self.log.outcomes_before(self.cut))
+        return History(log, self.cut, self.rules)
 
     def events(self, start: int, end: int) -> Events:
         """The replayed clicks with `seq` in [start, end), and the carts and purchases that follow them."""

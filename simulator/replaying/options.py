@@ -114,4 +114,9 @@ def _after_bundled_history(log: Log, bundled: History | None, rules: Rules) -> L
     if rules.collapse_repeats:
         _, log = collapse_between(bundled.log, log, rules.gap)
     merged, _ = merge_logs(bundled.log, log)
-    return merged.noting(f"The log continues a bundle's history of {len(bundled.log):,} clicks.")
+    notes = [f"The log continues a bundle's history of {len(bundled.log):,} clicks."]
+    if log.visitors is not None and bundled.log.visitors is None:
+        notes.append(
+            "The bundle holds no visitor ids, so a visitor counts as new in their first session after its cut."
+        )
+    return merged.noting(*notes)

@@ -7,7 +7,7 @@ from nextclick.simulator.events.log import BY
 from nextclick.simulator.reports.leaderboard import estimate_cell
 from nextclick.simulator.reports.pages.blocks import Cell, Table
 from nextclick.simulator.scoring.breakdowns import Group, is_paired
-from nextclick.simulator.scoring.intervals import Estimate
+from nextclick.simulator.scoring.intervals import FEWEST_SESSIONS, Estimate
 from nextclick.simulator.scoring.metrics import heading
 from nextclick.simulator.scoring.outcomes import ModelOutcomes, OutcomeFigures
 from nextclick.simulator.scoring.scoreboard import Standings
@@ -31,7 +31,10 @@ def outcome_tables(models: Mapping[str, ModelOutcomes | None], k: int, verdict: 
         [labels[name], *(estimate_cell(its[outcome].estimate(metric)) for outcome, metric in columns)]
         for name, its in measured.items()
     ]
-    tables = [Table("Carts and purchases", headings, rows, _outcome_note(first))]
+    note = _outcome_note(first)
+    if verdict is not None and not all(its.intervals for its in first.values()):
+        note += f" An interval needs {FEWEST_SESSIONS} sessions with such a list."
+    tables = [Table("Carts and purchases", headings, rows, note)]
     if verdict is not None and any(each.differences for its in measured.values() for each in its.values()):
         rows = [
             [

@@ -9,7 +9,7 @@ import numpy as np
 from nextclick.simulator.models.fitting import Resources
 from nextclick.simulator.replaying.run import Run
 from nextclick.simulator.reports.leaderboard import leaderboard, partial_notes, verdict_callout
-from nextclick.simulator.reports.outcome_tables import running_outcome_tables
+from nextclick.simulator.reports.outcome_tables import outcome_tables
 from nextclick.simulator.reports.pages.blocks import Axis, Cell, Chart
 from nextclick.simulator.runs.summary import ModelSummary
 from nextclick.simulator.scoring.metrics import ACCURACY, DECIDING, heading
@@ -87,7 +87,7 @@ class ReplayBoard(Board):
                 **self._speed_tiles(periods[-1] if periods and is_running else self._pace.overall()),
             },
             leaderboard=leaderboard(models, plan.rules.k, DECIDING),
-            outcomes=running_outcome_tables(standings, plan.rules.k),
+            outcomes=outcome_tables({name: model.outcomes for name, model in models.items()}, plan.rules.k),
             verdict=verdict_callout(summary.verdict) if summary and len(models) > 1 else None,
             accuracy={heading(metric, plan.rules.k): self._accuracy_charts(curves, metric) for metric in ACCURACY},
             pace=pace_charts(periods, elapsed, Axis("seconds of the replay", from_zero=True)),

@@ -71,7 +71,7 @@ def inspect_log(source: Source, options: InspectOptions) -> Inspection:
         clicks=len(log),
         sessions=sessions.size,
         visitors=len(log.session_ids),
-        known_visitors=_count_visitors(log),
+        known_visitors=None if log.visitors is None else log.visitors.drop_nulls().n_unique(),
         items=len(log.item_ids),
         carts=_count_outcomes(log, CART),
         purchases=_count_outcomes(log, PURCHASE),
@@ -92,12 +92,6 @@ def inspect_log(source: Source, options: InspectOptions) -> Inspection:
         reading=report,
         notes=log.notes,
     )
-
-
-def _count_visitors(log: Log) -> int | None:
-    if log.details is None or "visitor" not in log.details:
-        return None
-    return log.details["visitor"].drop_nulls().n_unique()
 
 
 def _count_outcomes(log: Log, kind: int) -> int:

@@ -138,4 +138,4 @@ def test_a_log_that_continues_a_bundle_knows_who_is_returning(shop, days, tmp_pa
     whole = load_split(events, {"cut": days[2]})
     assert continued.groups.codes.tolist() == whole.groups.codes.tolist()
     assert set(whole.groups.codes.tolist()) == {0, 1}
-    assert Bundle.load(bundle).history.log.outcomes.equals(whole.history.log.outcomes)
+    assert continued.log.outcomes.equals(whole.log.outcomes)

@@ -35,7 +35,7 @@ def report(runs: Runs, options: ReportOptions, as_json: AsJson = False) -> None:
 
 
 def _show(document: "Document[Report]") -> None:
-    from nextclick.cli.results import show_blocks
+    from nextclick.cli.results import show_blocks, show_breakdowns
     from nextclick.simulator.reports.report_page import comparison_scope, decision_blocks
     from nextclick.simulator.reports.run_labels import with_runs_named
 
@@ -45,5 +45,6 @@ def _show(document: "Document[Report]") -> None:
     for comparison in document.figures.comparisons:
         show_lines("", f"{', '.join(comparison.runs)}: {comparison_scope(comparison)}")
         show_blocks(with_runs_named(decision_blocks(comparison), comparison, document.figures))
+        show_breakdowns(comparison.groups, comparison.k, comparison.verdict)
     if page.opening:
         show_lines("", *page.notes)
