@@ -88,7 +88,7 @@ class StoredRun(NamedTuple):
 
 def _further_columns(table: pl.LazyFrame) -> dict[str, pl.DataType]:
     names = table.collect_schema().names()
-    groups = {name: pl.String() for name in names if is_group_column(name)}
+    groups: dict[str, pl.DataType] = {name: pl.String() for name in names if is_group_column(name)}
     return {**OUTCOME_COLUMNS, **groups} if "purchased" in names else groups
 
 

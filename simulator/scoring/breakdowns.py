@@ -70,7 +70,7 @@ def paired_groups(targets: pl.DataFrame, sample: Sample, pairing: Pairing) -> li
     """By day, and by each column of groups that `targets` has. It has a row for each of the sample's lists."""
     days = (targets["time"].to_physical() // DAY).cast(pl.Date).alias(BY_DAY)
     groups = []
-    for column in (days, *targets.select(filter(is_group_column, targets.columns))):
+    for column in (days, *(column for column in targets if is_group_column(column.name))):
         members = column.to_frame("name").with_row_index("rows").group_by("name").agg("rows").sort("name")
         for name, rows in zip(members["name"].cast(pl.String), members["rows"], strict=True):
             groups.append(_paired_group(column.name, name, rows.to_numpy(), sample, pairing))

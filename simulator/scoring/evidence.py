@@ -57,7 +57,7 @@ class Evidence:
         self._listed_in = grown(self._listed_in, len(self._item_ids))
         records = (self._sessions, self._times, self._repeats, self._ranks, self._popularity, self._listed_in)
         _record(grades.clicks, grades.lists, grades.ranks, self._first_seq, self._item_popularity, *records)
-        if self._group_names:
+        if self._group_names and grades.groups is not None:
             self._groups[grades.clicks["seq"] - self._first_seq] = grades.groups
         late = np.flatnonzero(grades.clicks["position"] >= FEWEST_LISTS)
         if len(late):
