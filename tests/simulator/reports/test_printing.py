@@ -5,7 +5,8 @@ import pytest
 from pypdf import PdfReader
 
 from nextclick.simulator.models.named import NamedModel
-from nextclick.simulator.reports.pages.blocks import Table
+from nextclick.simulator.reports.pages.blocks import Page, Section, Table
+from nextclick.simulator.reports.pages.html import write_page
 from nextclick.simulator.reports.report_page import report_page
 from nextclick.simulator.runs.comparison import build_report
 from tests.simulator.reports.browser import chromium, watched
@@ -25,18 +26,35 @@ def text_on_paper(pdf):
     return "".join("".join(parts).split())
 
 
-@pytest.mark.parametrize("n_models", [4, 12])
-def test_a_report_printed_on_a4_holds_every_cell(replay, n_models):
-    names = [f"stan:k=100,sample_size=1000,lambda_spw=1.{n:02},lambda_inh=2.5" for n in range(n_models)]
-    folder = replay(*(NamedModel(name, NamedModel.of(f"sknn:k={n + 1}").source) for n, name in enumerate(names)))
-    page = report_page(build_report([folder]))
+def cells_lost_in_print(browser, page, path):
+    write_page(path, page)
+    with watched(browser, path.as_uri()) as shown:
+        printed = text_on_paper(shown.pdf(format="A4"))
     tables = [block for section in page.sections for block in section.blocks if isinstance(block, Table)]
     cells = Counter(
         "".join(text.split())
         for table in tables
         for text in [*table.headings, *(cell.text + cell.detail for row in table.cells for cell in row)]
     )
-    with chromium() as browser, watched(browser, (folder / "report.html").as_uri()) as shown:
-        printed = text_on_paper(shown.pdf(format="A4"))
-    assert len(cells) > 20 * n_models
-    assert [text for text, count in cells.items() if printed.count(text) < count] == []
+    assert len(cells) > 80
+    return [text for text, count in cells.items() if printed.count(text) < count]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.mark.parametrize("n_models", [4, 12])
+def test_a_report_printed_on_a4_holds_every_cell(browser, replay, tmp_path, n_models):
+    names = [f"stan:k=100,sample_size=1000,lambda_spw=1.{n:02},lambda_inh=2.5" for n in range(n_models)]
+    folder = replay(*(NamedModel(name, NamedModel.of(f"sknn:k={n + 1}").source) for n, name in enumerate(names)))
+    assert cells_lost_in_print(browser, report_page(build_report([folder])), tmp_path / "report.html") == []
+
+
+def test_a_table_that_is_several_sheets_wide_is_printed_whole(browser, tmp_path):
+    headings = ["Model", *(f"Day {column:02}" for column in range(40))]
+    rows = [[f"model {row}", *(f"0.{row}{column:03}" for column in range(40))] for row in range(2)]
+    page = Page("Wide", "", [Section("", [Table("Days", headings, rows)])])
+    assert cells_lost_in_print(browser, page, tmp_path / "wide.html") == []
