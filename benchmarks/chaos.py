@@ -53,11 +53,12 @@ class Verdict(NamedTuple):
 class Scraper:
     """Reads /metrics many times a second, and notes each counter that is lower than it has been."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, seconds_between: float = 0.05) -> None:
         self.scrapes = 0
+        self._seconds_between = seconds_between
         self.counters_down: list[str] = []
         self.gauges: dict[str, float] = {}
-        self._counters: dict[str, float] = {}
+        self.counters: dict[str, float] = {}
         self._url, self._closed = f"http://127.0.0.1:{port}/metrics", Event()
         Thread(target=self._scrape, daemon=True).start()
 
@@ -65,7 +66,7 @@ class Scraper:
         self._closed.set()
 
     def _scrape(self) -> None:
-        while not self._closed.wait(0.05):
+        while not self._closed.wait(self._seconds_between):
             with suppress(OSError, HTTPException), urllib.request.urlopen(self._url, timeout=5) as response:
                 self._note(response.read().decode())
 
@@ -75,10 +76,10 @@ class Scraper:
                 key = f"{sample.name}{sample.labels or ''}"
                 if family.type == "gauge":
                     self.gauges[key] = sample.value
-                elif sample.value < self._counters.get(key, 0):
-                    self.counters_down.append(f"{key}: {self._counters[key]} to {sample.value}")
+                elif sample.value < self.counters.get(key, 0):
+                    self.counters_down.append(f"{key}: {self.counters[key]} to {sample.value}")
                 else:
-                    self._counters[key] = sample.value
+                    self.counters[key] = sample.value
         self.scrapes += 1
 
 

@@ -7,6 +7,12 @@
 #   MODELS   with spaces between them
 #   SPEED    such as 60x, or max
 #   DOMAIN   a name under which a proxy of yours serves the dashboard
+#
+# To shadow a JSON topic instead: docker compose up --build shop shadow grafana. See docs/shadow.md.
+#
+#   TOPIC           the topic; `shop` fills it with the log's test period, so leave that out for a topic of yours
+#   SHADOW_KAFKA    its broker; by default this file's
+#   SHADOW_OPTIONS  such as --item-col sku --keep 7d
 name: nextclick
 
 x-role: &role
@@ -23,6 +29,9 @@ x-role: &role
     SPEED: ${SPEED:-60x}
     DOMAIN: ${DOMAIN:-monitor}
     KAFKA: kafka:9092
+    TOPIC: ${TOPIC:-clicks}
+    SHADOW_KAFKA: ${SHADOW_KAFKA:-kafka:9092}
+    SHADOW_OPTIONS: ${SHADOW_OPTIONS:-}
     MONITOR_HOST: 0.0.0.0
     MONITOR_PORT: "9464"
   volumes:
@@ -116,6 +125,37 @@ services:
       - >-
         exec nextclick monitor --kafka $$KAFKA --run $$RUN --out $$RUN/results
         --host $$MONITOR_HOST --port $$MONITOR_PORT --allow-host $$DOMAIN --linger 30d
+    ports:
+      - 127.0.0.1:9464:9464
+    healthcheck:
+      <<: *checks
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://monitor:9464/metrics')"]
+
+  shop:
+    <<: *role
+    profiles: [shadow]
+    restart: "no"  # started again, it would send the same clicks again
+    command:
+      - sh
+      - -euc
+      - >-
+        exec nextclick produce "$$LOG" $${OPTIONS:---test-days 1} --kafka $$KAFKA
+        --format json --topic $$TOPIC --partitions 6 --speed $$SPEED
+
+  shadow:
+    <<: *role
+    profiles: [shadow]
+    restart: unless-stopped
+    stop_grace_period: 30s  # for the last snapshots
+    command:
+      - sh
+      - -euc
+      - >-
+        exec nextclick shadow $$RUN/bundles/* --kafka $$SHADOW_KAFKA --topic $$TOPIC --state $$RUN/state --workers 2
+        --host $$MONITOR_HOST --port $$MONITOR_PORT --allow-host $$DOMAIN $$SHADOW_OPTIONS
+    networks:
+      default:
+        aliases: [monitor]  # it takes the monitor's place, for Prometheus too
     ports:
       - 127.0.0.1:9464:9464
     healthcheck:

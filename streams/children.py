@@ -55,6 +55,9 @@ class Child:
         self._undertaker.close()
         return code
 
+    def terminate(self) -> None:
+        self._process.terminate()
+
     def kill(self) -> None:
         self._process.kill()
         self.wait()

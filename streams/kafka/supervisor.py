@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from threading import Event, Lock, Thread
+from time import monotonic
 from typing import NamedTuple
 
 from nextclick.errors import EXIT_BAD_INPUT, EXIT_INTERRUPTED, InputError
@@ -28,8 +29,11 @@ def worker_role(shard: Shard, arguments: Sequence[str], reached: Callable[[Shard
 class Supervisor:
     """A role that is killed is started again. One that gives up, or keeps dying in one place, fails the run."""
 
-    def __init__(self, environment: Mapping[str, str], folder: Path, announce: Callable[[str], None]) -> None:
-        """What the roles print goes into `folder`."""
+    def __init__(
+        self, environment: Mapping[str, str], folder: Path, announce: Callable[[str], None], is_endless: bool = False
+    ) -> None:
+        """What the roles print goes into `folder`. A run with no end also restarts a role that someone has stopped."""
+        self._is_endless = is_endless
         self._environment = environment
         self._folder = folder
         self.listeners = [announce]
@@ -46,6 +50,16 @@ class Supervisor:
         if self._failure:
             raise self._failure
 
+    def stop(self, seconds: float) -> None:
+        """Asks the roles to save their state and end, and waits so long for them."""
+        with self._lock:
+            self._closed.set()
+        deadline = monotonic() + seconds
+        for child in self._children.values():
+            child.terminate()
+        for child in self._children.values():
+            child.wait(max(0.0, deadline - monotonic()))
+
     def close(self) -> None:
         """Every role can go on after a kill, so it is simply killed."""
         with self._lock:
@@ -56,7 +70,10 @@ class Supervisor:
     def _tend(self, role: Role) -> None:
         deaths: list[str] = []
         try:
-            while (child := self._spawn(role)) and (code := child.wait()) and not self._closed.is_set():
+            while child := self._spawn(role):
+                code = child.wait() or 0
+                if self._closed.is_set() or (code == 0 and not self._is_endless):
+                    return
                 if code == EXIT_BAD_INPUT:
                     raise InputError(child.last_error())
                 if code > 0 and code != EXIT_INTERRUPTED:

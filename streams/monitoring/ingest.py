@@ -28,6 +28,7 @@ class IngestReport(NamedTuple):
     unreadable: int = 0
     skipped: int = 0
     behind: int = 0  # records of the user's topic that have not been read yet
+    lost: int = 0  # deleted by retention before they were read
 
 
 class IngestProbe(Probe):
@@ -67,7 +68,7 @@ class IngestProbe(Probe):
             "Behind the topic": Cell(behind, f"unread records of {self._topic}"),
             "Late events": Cell(f"{latest.late:,}", "taken at the time they came"),
             "Unreadable records": Cell(f"{latest.unreadable:,}", f"of {latest.records:,} read"),
-        }
+        } | ({"Lost records": Cell(f"{latest.lost:,}", "deleted before they were read")} if latest.lost else {})
 
     def collect(self) -> Iterator[Metric]:
         latest = self._latest
@@ -75,6 +76,7 @@ class IngestProbe(Probe):
         yield CounterMetricFamily("nextclick_ingest_late", "Events that came too late for their time.", latest.late)
         yield CounterMetricFamily("nextclick_ingest_unreadable", "Records that held no event.", latest.unreadable)
         yield CounterMetricFamily("nextclick_ingest_skipped", "Events that the run has no use for.", latest.skipped)
+        yield CounterMetricFamily("nextclick_ingest_lost", "Records deleted before they were read.", latest.lost)
         yield GaugeMetricFamily("nextclick_ingest_behind_records", "Unread at the latest report.", latest.behind)
         yield GaugeMetricFamily("nextclick_ingest_up", "1 if ingest has reported lately.", self._is_up())
 

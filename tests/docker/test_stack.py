@@ -34,15 +34,15 @@ def services(**variables):
 
 
 def test_the_compose_file_validates_with_real_paths_health_checks_and_ports_on_loopback():
-    for name, service in services().items():
+    for name, service in services(COMPOSE_PROFILES="shadow").items():
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", []))
         assert all(Path(volume["source"]).is_dir() for volume in service["volumes"] if volume["type"] == "bind")
         assert "image" in service or Path(service["build"]["context"], service["build"]["dockerfile"]).is_file()
-        assert "healthcheck" in service or name in ("train", "producer")  # these two end by themselves
+        assert "healthcheck" in service or name in ("train", "producer", "shop")  # these end by themselves
 
 
 def test_promtool_accepts_the_configuration_and_the_alerts_fire_when_they_should():
-    assert "4 rules found" in output_of("promtool", "check", "config", DOCKER / "prometheus" / "prometheus.yml")
+    assert "9 rules found" in output_of("promtool", "check", "config", DOCKER / "prometheus" / "prometheus.yml")
     assert "SUCCESS" in output_of("promtool", "test", "rules", Path(__file__).with_name("alerts_cases.yml"))
 
 

@@ -10,6 +10,7 @@ from typer.core import TyperCommand
 
 from nextclick.cli.commands.demo import demo
 from nextclick.cli.commands.experiment import experiment
+from nextclick.cli.commands.ingest import ingest
 from nextclick.cli.commands.inspect import inspect
 from nextclick.cli.commands.monitor import monitor
 from nextclick.cli.commands.produce import produce
@@ -17,6 +18,7 @@ from nextclick.cli.commands.replay import replay
 from nextclick.cli.commands.report import report
 from nextclick.cli.commands.reproduce import reproduce
 from nextclick.cli.commands.serve import serve
+from nextclick.cli.commands.shadow import shadow
 from nextclick.cli.commands.staleness import staleness
 from nextclick.cli.commands.stress import stress
 from nextclick.cli.commands.train import train
@@ -30,8 +32,8 @@ _HELP = "Replay a click log as live traffic, and measure session-based recommend
 COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Replay": (demo, inspect, replay, train),
     "Experiments": (report, experiment, staleness, tune, reproduce),
-    "HTTP and load": (serve, stress),
-    "Kafka roles, run apart": (produce, worker, monitor),
+    "Live traffic and load": (shadow, serve, stress),
+    "Kafka roles, run apart": (produce, ingest, worker, monitor),
 }
 
 

@@ -11,6 +11,7 @@ from nextclick.errors import InputError
 from nextclick.recommenders.interface import MAX_ITEMS
 from nextclick.simulator.events.rows import BatchBuilder, EventRow
 from nextclick.simulator.reading.json_records import RecordLayout
+from nextclick.simulator.reading.options import ReadOptions
 from nextclick.streams.journal.batch import FRAME_BYTES, JournalBatch
 from nextclick.streams.journal.envelope import seal
 from nextclick.streams.journal.feed import Bookmark
@@ -31,6 +32,8 @@ class SourceNote(msgspec.Struct):
     """The next to take, by partition."""
     counts: SourceCounts = msgspec.field(default_factory=SourceCounts)
     layout: RecordLayout | None = None
+    options: ReadOptions | None = None
+    """Those that the layout was recognised under."""
 
     @classmethod
     def of(cls, bookmark: Bookmark) -> "SourceNote":
@@ -103,12 +106,12 @@ class JournalWriter:
     def _add_events(self, records: list[SourceRecord]) -> list[float]:
         """Gives their events to the builder, and accounts for each record. Returns when each click was read."""
         counts = self.note.counts
-        counts.records += len(records)
         timed: list[tuple[int, EventRow, SourceRecord]] = []
         for record in records:
             self.note.offsets[record.partition] = record.offset + 1
-            if record.rows is None:
-                counts.unreadable += 1
+            counts.lost += record.n_lost
+            counts.records += not record.n_lost
+            counts.unreadable += record.rows is None
             for row in record.rows or ():
                 timed.append((record.order if record.is_ahead else row.time, row, record))
         timed.sort(key=itemgetter(0))
@@ -125,7 +128,7 @@ class JournalWriter:
                 counts.late += row.time != clock
                 if row.kind == "view":
                     due.append(record.arrived)
-        counts.skipped += sum(record.rows is not None for record in records) - len(used)
+        counts.skipped += sum(record.rows is not None and not record.n_lost for record in records) - len(used)
         return due
 
     def _confirm(self, end: int) -> None:

@@ -30,6 +30,8 @@ class SourceRecord(msgspec.Struct, gc=False):
     """The event time at which it takes its turn. It never falls within a partition."""
     is_ahead: bool = False
     """Its time is not to be believed."""
+    n_lost: int = 0
+    """If not 0, it stands for so many offsets up to its own, which retention deleted before they were read."""
 
 
 _BY_ORDER = attrgetter("order")
@@ -62,6 +64,10 @@ class PartitionMerge:
 
     def watch(self, partition: int) -> None:
         self._partitions.setdefault(partition, _Partition(self._clock))
+
+    @property
+    def n_waiting(self) -> int:
+        return sum(len(partition.ready) + len(partition.doubtful) for partition in self._partitions.values())
 
     def n_ready(self, partition: int) -> int:
         return len(self._partitions[partition].ready)

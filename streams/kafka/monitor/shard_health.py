@@ -39,11 +39,15 @@ class ShardHealth(Probe):
         if isinstance(record, Hello):
             self.shards = Shard.all_of(record.shards)
 
+    def heard_at(self, shard: Shard) -> float:
+        """In seconds since 1970; 0 if it has said nothing."""
+        return self._heard.get(shard, 0)
+
     def unfinished(self) -> list[Shard]:
         return [shard for shard in self.shards if self._marks.of(shard).next_seq < self._end_seq]
 
     def missing(self) -> list[Shard]:
-        return [shard for shard in self.unfinished() if time() - self._heard.get(shard, 0) > SILENCE_SECONDS]
+        return [shard for shard in self.unfinished() if time() - self.heard_at(shard) > SILENCE_SECONDS]
 
     def lag(self) -> float:
         """The slowest shard's. While a shard works, its latest click stands for those that wait behind it."""

@@ -12,6 +12,7 @@ from nextclick.recommenders.interface import NO_ITEM
 from nextclick.simulator.engine.window import Window
 from nextclick.simulator.events.batch import CART, PURCHASE, Events
 from nextclick.simulator.scoring.steps import GRADE, OUTCOME, Grades, Step, TracedOutcomes
+from nextclick.simulator.stored import State
 from nextclick.streams.journal.envelope import packed
 from nextclick.streams.kafka.protocol.records import RunHeader, ShardResult
 from nextclick.streams.kafka.protocol.shards import Marks, Shard
@@ -84,6 +85,15 @@ class Ledger:
         except (ValueError, IndexError) as error:
             shard = Shard(result.shard, result.shards)
             raise InputError(f"the result of {shard} from click {result.first_seq} is damaged: {error}") from None
+
+    def state(self) -> State:
+        """The item ids are not in it."""
+        return {"marks": self.marks.state(), "first": self._counted.first, "counted": self._counted.records.copy()}
+
+    def restore(self, state: State) -> None:
+        self.marks.restore(state["marks"])
+        self._counted = Window(np.dtype(np.bool_), state["first"])
+        self._counted.extend(len(state["counted"]))[:] = state["counted"]
 
     def _new_part(self, result: ShardResult) -> NewResults:
         seqs = np.frombuffer(result.seqs, "<i8")

@@ -122,6 +122,12 @@ class SourceCounts(msgspec.Struct):
     lost: int = 0
     """Offsets that retention deleted before they were read. They are not among `records`."""
 
+    def describe(self) -> str:
+        return (
+            f"Stopped after {self.records:,} records of the topic: {self.unreadable:,} unreadable, "
+            f"{self.skipped:,} skipped, {self.late:,} late events, {self.lost:,} lost to retention."
+        )
+
 
 class IngestStatus(Record, tag="ingest", frozen=True, kw_only=True):
     """In `<run>.results`. It counts only records that the journal is known to cover."""

@@ -79,11 +79,20 @@ class RunTopics:
 
     def models(self, header: RunHeader, announce: Callable[[str], None] = lambda message: None) -> list[ModelCard]:
         """Waits until a worker has joined the run."""
-        if not self.results.end():
-            announce(f"Waiting for a worker to join the run {self.name}.")
+        if models := self.models_so_far(header):
+            return models
+        announce(f"Waiting for a worker to join the run {self.name}.")
+        return self._first_models(header, FOREVER)
+
+    def models_so_far(self, header: RunHeader) -> list[ModelCard]:
+        """Empty if no worker has joined the run, or retention has deleted its hello."""
+        end = self.results.end()
+        return self._first_models(header, end) if end and not self.results.start() else []
+
+    def _first_models(self, header: RunHeader, end: int) -> list[ModelCard]:
         decode = self.results_decoder(header)
-        records = (decode(*record) for record in self.results.read(0, FOREVER))
-        return next(record.models for record in records if isinstance(record, Hello))
+        records = (decode(*record) for record in self.results.read(0, end))
+        return next((record.models for record in records if isinstance(record, Hello)), [])
 
     def results_so_far(self, header: RunHeader) -> Iterator[ResultsRecord]:
         decode = self.results_decoder(header)

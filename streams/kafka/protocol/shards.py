@@ -8,6 +8,7 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.simulator.scoring.steps import Progress
+from nextclick.simulator.stored import State
 from nextclick.streams.kafka.protocol.records import MAX_WORKERS, ShardResult
 
 _BY_SEQ = attrgetter("next_seq")
@@ -49,6 +50,13 @@ class Marks:
     def of(self, shard: Shard) -> Progress:
         """Where a worker for this shard goes on."""
         return max(self.floor, self._marks.get(shard, self.floor), key=_BY_SEQ)
+
+    def state(self) -> State:
+        return {"floor": self.floor, "marks": [(shard.index, shard.count, mark) for shard, mark in self._marks.items()]}
+
+    def restore(self, state: State) -> None:
+        self.floor = Progress(*state["floor"])
+        self._marks = {Shard(index, count): Progress(*mark) for index, count, mark in state["marks"]}
 
     def add(self, result: ShardResult) -> None:
         shard = Shard(result.shard, result.shards)

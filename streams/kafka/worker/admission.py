@@ -1,7 +1,9 @@
 """A worker may join a run only with the run's history and the run's models."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -10,8 +12,16 @@ from nextclick.errors import InputError
 from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.events.times import format_duration, format_time
 from nextclick.simulator.models.bundle import Bundle
+from nextclick.simulator.models.named import NamedModel, load_bundle, name_models
 from nextclick.simulator.protocol.history import History
 from nextclick.streams.kafka.protocol.records import ModelCard, RunHeader
+
+
+def load_bundles(paths: Sequence[Path]) -> list[Bundle]:
+    """Refuses two of one name."""
+    bundles = [load_bundle(path) for path in paths]
+    name_models([NamedModel(bundle.name, bundle) for bundle in bundles])
+    return bundles
 
 
 def history_for(header: RunHeader, bundles: list[Bundle], item_table: ItemTable | None) -> History:

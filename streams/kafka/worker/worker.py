@@ -6,9 +6,12 @@ from pathlib import Path
 from time import time
 
 from nextclick.errors import InputError
+from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.fitting import Resources, start_engine
-from nextclick.simulator.models.named import NamedModel, load_bundle, name_models
+from nextclick.simulator.models.named import NamedModel, name_models
+from nextclick.simulator.protocol.history import History
 from nextclick.simulator.scoring.graded_engine import GradedEngine
+from nextclick.simulator.stored import State
 from nextclick.streams.journal.batch import FRAME_BYTES, JournalBatch
 from nextclick.streams.journal.catch_up import catch_up
 from nextclick.streams.journal.envelope import MAX_RECORD_BYTES, seal
@@ -16,16 +19,66 @@ from nextclick.streams.journal.feed import EventFeed
 from nextclick.streams.kafka.client.topic import TopicWriter
 from nextclick.streams.kafka.protocol.item_table import item_table_of
 from nextclick.streams.kafka.protocol.ledger import result_bytes_per_click, result_of
-from nextclick.streams.kafka.protocol.records import Hello, ModelCard, RunHeader
+from nextclick.streams.kafka.protocol.records import FromWorker, Hello, RunHeader
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.kafka.protocol.shards import Shard
-from nextclick.streams.kafka.worker.admission import card_of, history_for, require_same_models
+from nextclick.streams.kafka.worker.admission import card_of, history_for, load_bundles, require_same_models
 
 HELLO_SECONDS = 5
 """An idle worker speaks this often, so that it can be told from a dead one."""
 
 
+class ShardEngine:
+    """Turns a feed's events into one shard's results."""
+
+    def __init__(
+        self,
+        header: RunHeader,
+        history: History,
+        bundles: list[Bundle],
+        shard: Shard,
+        resources: Resources,
+        engine_state: State | None = None,
+    ) -> None:
+        self.cards = [card_of(bundle) for bundle in bundles]
+        self.answered = 0
+        self._header = header
+        self._run_id = header.run_id
+        self._shard = shard
+        self._last_spoke = time()
+        k = header.plan.rules.k
+        self._most_events = (MAX_RECORD_BYTES - FRAME_BYTES) // result_bytes_per_click(len(bundles), k)
+        if not self._most_events:
+            raise InputError(f"{len(bundles)} lists of {k} items are too much for one Kafka record")
+        named_models = name_models([NamedModel(bundle.name, bundle) for bundle in bundles])
+        self.engine: GradedEngine = start_engine(history, named_models, resources, engine_state).engine
+
+    def answer_next(self, feed: EventFeed, writer: TopicWriter) -> bool:
+        """Waits up to a second for events, and says whether there were any."""
+        batch = feed.take(self._most_events, seconds=1)
+        if batch is None:
+            if time() - self._last_spoke > HELLO_SECONDS:
+                self.say_hello(writer)
+            return False
+        if self._header.plan.outcomes and batch.end.seq == self._header.end_seq:
+            batch = _with_the_rest(batch, feed, self._most_events)
+        clicks = batch.events.clicks
+        step = self.engine.step(batch.events, self._shard.owns(clicks.sessions))
+        self._say(result_of(self._shard, clicks, batch.due, step), writer)
+        self.answered += len(step.asked)
+        return True
+
+    def say_hello(self, writer: TopicWriter) -> None:
+        self._say(Hello(shard=self._shard.index, shards=self._shard.count, sent=time(), models=self.cards), writer)
+
+    def _say(self, record: FromWorker, writer: TopicWriter) -> None:
+        writer.write(seal(record, self._run_id))
+        self._last_spoke = time()
+
+
 class Worker:
+    """Of a replay. It keeps nothing on disk: after a restart it learns the topic again, up to its shard's mark."""
+
     def __init__(
         self,
         topics: RunTopics,
@@ -38,56 +91,28 @@ class Worker:
         self._topics = topics
         self._shard = shard
         self._progress = resources.progress
-        bundles = [load_bundle(path) for path in bundle_paths]
-        named_models = name_models([NamedModel(bundle.name, bundle) for bundle in bundles])
-        self._header: RunHeader = topics.header(announce)
-        self._run_id = self._header.run_id
+        bundles = load_bundles(bundle_paths)
+        self._header = topics.header(announce)
         history = history_for(self._header, bundles, item_table_of(topics, self._header))
-        self._cards: list[ModelCard] = [card_of(bundle) for bundle in bundles]
-        if topics.results.end():
-            require_same_models(self._cards, topics.models(self._header))
-        self._engine: GradedEngine = start_engine(history, named_models, resources).engine
+        if models := topics.models_so_far(self._header):
+            require_same_models([card_of(bundle) for bundle in bundles], models)
+        self._own = ShardEngine(self._header, history, bundles, shard, resources)
 
     def run(self) -> int:
         """Until the run's end mark. Returns how many clicks it answered."""
         topics = self._topics
         header = self._header
+        own = self._own
         with closing(TopicWriter(topics.results)) as writer, closing(topics.feed(header)) as feed:
-            self._say_hello(writer)
+            own.say_hello(writer)
             writer.flush()
-            require_same_models(self._cards, topics.models(header))  # another worker may have been first meanwhile
-            catch_up(self._engine, feed, self._shard.owns, topics.marks(header).of(self._shard), self._progress)
-            answered = self._answer(feed, writer)
+            require_same_models(own.cards, topics.models(header))  # another worker may have been first meanwhile
+            catch_up(own.engine, feed, self._shard.owns, topics.marks(header).of(self._shard), self._progress)
+            while not feed.has_ended:
+                if own.answer_next(feed, writer):
+                    self._progress("Answering", (own.engine.next_seq - header.plan.first_seq) / header.plan.clicks)
             writer.flush()
-        return answered
-
-    def _answer(self, feed: EventFeed, writer: TopicWriter) -> int:
-        engine = self._engine
-        shard = self._shard
-        plan = self._header.plan
-        most = (MAX_RECORD_BYTES - FRAME_BYTES) // result_bytes_per_click(len(self._cards), plan.rules.k)
-        if not most:
-            raise InputError(f"{len(self._cards)} lists of {plan.rules.k} items are too much for one Kafka record")
-        answered = 0
-        last_spoke = time()
-        while not feed.has_ended:
-            if batch := feed.take(most, seconds=1):
-                if plan.outcomes and batch.end.seq == self._header.end_seq:
-                    batch = _with_the_rest(batch, feed, most)
-                clicks = batch.events.clicks
-                step = engine.step(batch.events, shard.owns(clicks.sessions))
-                writer.write(seal(result_of(shard, clicks, batch.due, step), self._run_id))
-                answered += len(step.asked)
-                last_spoke = time()
-                self._progress("Answering", (engine.next_seq - plan.first_seq) / plan.clicks)
-            elif time() - last_spoke > HELLO_SECONDS:
-                self._say_hello(writer)
-                last_spoke = time()
-        return answered
-
-    def _say_hello(self, writer: TopicWriter) -> None:
-        hello = Hello(shard=self._shard.index, shards=self._shard.count, sent=time(), models=self._cards)
-        writer.write(seal(hello, self._run_id))
+        return own.answered
 
 
 def _with_the_rest(last: JournalBatch, feed: EventFeed, most: int) -> JournalBatch:

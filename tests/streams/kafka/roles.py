@@ -3,6 +3,7 @@
 from contextlib import closing
 from threading import Event
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -57,3 +58,12 @@ def predictions(folder):
 def embedded_predictions(split, models, folder):
     evaluate(split, name_models(models), ONE_THREAD, folder)
     return predictions(folder)
+
+
+def send(connection, topic, records):
+    """As a shop would. Bytes go as they are, and a row is keyed by its session."""
+    with closing(connection.producer(enable_idempotence=True)) as producer:
+        for record in records:
+            value = record if isinstance(record, bytes) else msgspec.json.encode(record)
+            producer.send(topic, value, key=getattr(record, "session", "").encode())
+        producer.flush()

@@ -15,5 +15,6 @@ def monitor(options: MonitorOptions, linger: Linger = None, as_json: AsJson = Fa
     folder = Path(options["out"] or new_run_folder())
     lingering = parse_duration(linger or "0")
     with terminal_caller() as caller, monitored_run(folder, options, caller) as summary:
-        show_results(summary, folder, as_json)
-        end_run(summary, lingering)
+        if summary:
+            show_results(summary, folder, as_json)
+            end_run(summary, lingering)
