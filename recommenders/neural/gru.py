@@ -111,7 +111,7 @@ class _Recurrence(torch.autograd.Function):
         return torch.cat([step.after for step in steps])
 
     @staticmethod
-    def backward(context: Any, to_states: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, to_states: Tensor) -> tuple[Tensor, Tensor, None]:
         (recurrent,) = context.saved_tensors
         steps = context.steps
         to_afters = to_states.clone().split_with_sizes([len(step.after) for step in steps])

@@ -13,6 +13,7 @@ from nextclick.recommenders.ragged import grown
 
 _PREFIX = "online."
 _SQUARES = _PREFIX + "squares."
+_NUMBERS = ("learned_until", "stepped_at", "steps", "waiting")
 
 NEW_ITEM_SHARE = 0.75
 """An item is new if this share of its clicks are among the history's latest."""
@@ -84,7 +85,9 @@ class OnlineState:
             squares={name.removeprefix(_SQUARES): array for name, array in own.items() if name.startswith(_SQUARES)},
             known=known,
             n_items=len(known),
-            **{name: own[_PREFIX + name] for name in _ARRAYS},
+            trend_weights=own[_PREFIX + "trend_weights"],
+            boosts=own[_PREFIX + "boosts"],
+            recent=own[_PREFIX + "recent"],
             **{name: own[_PREFIX + name].item() for name in _NUMBERS},
         )
 
@@ -94,7 +97,8 @@ class OnlineState:
         for prefix, arrays in (("", self.matrices), (_SQUARES, self.squares)):
             for name, array in arrays.items():
                 weights[prefix + name] = array[: self.n_items] if name in ITEM_TABLES else array
-        weights |= {_PREFIX + name: getattr(self, name) for name in _ARRAYS}
+        weights[_PREFIX + "trend_weights"] = self.trend_weights
+        weights[_PREFIX + "recent"] = self.recent
         weights[_PREFIX + "boosts"] = self.boosts[: self.n_items]
         weights |= {_PREFIX + name: np.array([getattr(self, name)], np.int64) for name in _NUMBERS}
         return {name: array.copy() for name, array in weights.items()}
@@ -124,7 +128,3 @@ def _settled_clicks(history: Update, n_items: int) -> np.ndarray:
     lately = click_counts(latest, n_items)[:n_items]
     turnover = lately[lately >= NEW_ITEM_SHARE * every].sum() / max(1, lately.sum())
     return every * (STEADY_TURNOVER / max(turnover, STEADY_TURNOVER)) ** 2
-
-
-_ARRAYS = ("trend_weights", "boosts", "recent")
-_NUMBERS = ("learned_until", "stepped_at", "steps", "waiting")
