@@ -17,6 +17,7 @@ from nextclick.options.roles import ShadowOptions, SourceOptions
 from nextclick.options.running import ConnectionOptions
 from nextclick.simulator.endless.folder import StateFolder, claim_default_folder
 from nextclick.simulator.endless.rules import endless_plan
+from nextclick.simulator.replaying.items import NO_TABLE
 from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.ingest.ingest import begin_run
 from nextclick.streams.kafka.monitor.endless import EndlessMonitor
@@ -80,7 +81,8 @@ def shadow_topic(
 
             shared = [*map(str, bundle_paths), f"--run={topics.name}", *_flags(ConnectionOptions, options)]
             hardware = [f"--device={resources.device}", f"--threads={max(1, resources.threads // len(shards))}"]
-            ingest = [*shared, *_flags(SourceOptions, options)]
+            # The run has its item table now. A restarted ingest must not depend on a file that may have changed.
+            ingest = [*shared, *_flags(SourceOptions, {**options, "items": NO_TABLE})]
             with stop_requests_with_deadline() as stop:
                 on_ready(Shadowing(server.url, topics.name, str(folder.path)))
                 watch_roles(monitor, state, shards, ingest, shared + hardware, stop, caller.announce)

@@ -47,10 +47,15 @@ class Source:
 def begin_run(
     topics: RunTopics, folder: StateFolder, history: History, topic: str, replication_factor: int | None
 ) -> RunState:
-    """Begins a run with no end, or takes it up if its topics hold it already."""
+    """Begins a run with no end, or takes it up if its topics hold it already.
+
+    A run keeps the item table that it began with. Taking it up needs none, and another one is refused.
+    """
     if topic in (topics.clicks.name, topics.results.name):
         raise InputError(f"the topic {topic} would be one of the run's own: give --run another name")
     plan = endless_plan(history)
+    if plan.item_table is None and topics.clicks.end():
+        plan = msgspec.structs.replace(plan, item_table=header_of(topics, folder.path).plan.item_table)
     identity = msgspec.json.encode([plan.log_digest, topic, history.rules.collapse_repeats])
     header = RunHeader(
         plan=msgspec.structs.replace(plan, log_digest=hashlib.sha256(identity).hexdigest()),

@@ -2,6 +2,7 @@ import re
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 from kafka import TopicPartition
 
@@ -10,7 +11,9 @@ from nextclick.jobs.shadow import shadow_topic
 from nextclick.simulator.endless.folder import StateFolder
 from nextclick.simulator.events.rows import rows_of
 from nextclick.simulator.models.named import name_models
+from nextclick.simulator.reading.items.reader import read_item_table
 from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.items import with_item_table
 from nextclick.streams.children import Child
 from nextclick.streams.kafka.local_broker import free_ports
 from tests.streams.kafka.roles import send
@@ -21,6 +24,7 @@ DOCKER = Path(__file__).parents[3] / "docker"
 
 def shadow(topics, bundles, folder, port):
     options = {"kafka": topics.connection.servers, "topic": f"{topics.name}-shop", "run": topics.name, "port": port}
+    options["items"] = folder / "items.csv"
     arguments = [f"--{name}={value}" for name, value in options.items()]
     command = [sys.executable, "-m", "nextclick", "shadow", *bundles, *arguments, "--lateness=0.2s", "-k", "20"]
     return Child(command, folder / "log", cwd=folder)
@@ -39,6 +43,8 @@ def test_a_topic_gives_the_replays_figures_through_bad_records_a_restart_and_ret
     topics, split, bundles, tmp_path
 ):
     item_ids = split.log.item_ids.to_list()
+    pl.DataFrame({"item": item_ids[::3], "available": False}).write_csv(tmp_path / "items.csv")
+    split = with_item_table(split, read_item_table(tmp_path / "items.csv", item_ids))
     rows = rows_of(split.events(split.first_seq, len(split.log)), item_ids)
     half = len(rows) // 2
     topic = f"{topics.name}-shop"
@@ -63,7 +69,9 @@ def test_a_topic_gives_the_replays_figures_through_bad_records_a_restart_and_ret
     finally:
         child.kill()
 
-    replayed = evaluate(split, name_models(["stan"]), ONE_THREAD, tmp_path / "replay").models["stan"]
+    summary = evaluate(split, name_models(["stan"]), ONE_THREAD, tmp_path / "replay")
+    replayed = summary.models["stan"]
+    assert metrics["nextclick_unavailable_targets_total"] == summary.unavailable_targets > 0
     assert metrics["nextclick_predictions_total"] == replayed.predictions
     assert metrics["nextclick_hits_total"] == pytest.approx(replayed.hr * replayed.predictions, abs=1)
     assert [metrics[f"nextclick_ingest_{name}_total"] for name in ("unreadable", "skipped", "late")] == [1, 1, 1]

@@ -5,8 +5,10 @@ import polars as pl
 import pytest
 
 from nextclick.errors import InputError
+from nextclick.simulator.endless.folder import StateFolder
 from nextclick.simulator.events.item_table import ItemTable
-from nextclick.streams.kafka.protocol.item_table import parts_of
+from nextclick.streams.kafka.ingest.ingest import begin_run
+from nextclick.streams.kafka.protocol.item_table import item_table_of, parts_of
 from tests.streams.kafka.roles import embedded_predictions, predictions, produce, produce_some, watch, work
 
 
@@ -38,3 +40,16 @@ def test_workers_obey_the_producers_table_across_shards_and_restarts(topics, spl
     assert not summary.partial
     assert rows.equals(embedded_predictions(stocked, ["stan"], tmp_path / "embedded"))
     assert not rows.equals(embedded_predictions(split, ["stan"], tmp_path / "plain"))
+
+
+def test_a_run_with_no_end_is_taken_up_without_its_table_but_not_with_another(topics, split, tmp_path):
+    def begin(name, split):
+        folder = StateFolder(tmp_path / name, "ingest", split.history.log.digest)
+        return begin_run(topics, folder, split.history, "shop", None)
+
+    stocked = with_table(split, seed=0)
+    with begin("first", stocked) as first, begin("again", split) as again:
+        assert again.header == first.header
+    assert item_table_of(topics, topics.header()).card == stocked.log.item_table.card
+    with pytest.raises(InputError, match="another item table"):
+        begin("other", with_table(split, seed=1))
