@@ -1,0 +1,174 @@
+"""Measures `shadow`: its figures beside a replay's, ingest's rate, and each role's costs as the days go by.
+
+python -m benchmarks.shadow day rate endurance
+"""
+
+import argparse
+import json
+import signal
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from threading import Event, Thread
+
+from kafka import TopicPartition
+
+from benchmarks.chaos import Scraper
+from benchmarks.endless_roles import PATIENCE_SECONDS, EndlessRoles
+from benchmarks.processes import NEXTCLICK, cost_of
+from nextclick.simulator.events.rows import rows_of
+from nextclick.simulator.events.synthetic import synthetic_shop
+from nextclick.simulator.events.times import DAY
+from nextclick.simulator.models.fitting import Resources, fit_bundle
+from nextclick.simulator.models.named import NamedModel, name_models
+from nextclick.simulator.protocol.pacing import FULL_SPEED
+from nextclick.simulator.protocol.split import Split
+from nextclick.simulator.reading.options import ReadOptions
+from nextclick.simulator.replaying.embedded import evaluate
+from nextclick.simulator.replaying.options import load_split
+from nextclick.streams.children import Child
+from nextclick.streams.kafka.client.connection import KafkaConnection
+from nextclick.streams.kafka.ingest.ingest import Ingest, Source, begin_run
+from nextclick.streams.kafka.ingest.source import RECORDS_PER_POLL
+from nextclick.streams.kafka.local_broker import free_ports, local_broker
+from nextclick.streams.kafka.producer.plain_json import produce_json
+from nextclick.streams.kafka.protocol.run_topics import RunTopics
+from nextclick.streams.kafka.run_state import claim_folder
+
+MODEL = "stan"
+ONE_THREAD = Resources(threads=1)
+
+
+def total(scraper: Scraper, name: str) -> float:
+    return sum(value for key, value in scraper.counters.copy().items() if key.startswith(f"nextclick_{name}_total"))
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the run has stalled")
+        time.sleep(0.02)
+
+
+def saved_bundle(split: Split, folder: Path) -> Path:
+    fit_bundle(split.history, NamedModel.of(MODEL), ONE_THREAD).save(folder / MODEL)
+    return folder / MODEL
+
+
+def day(address: str, folder: Path) -> None:
+    """The commands themselves, on a test day that is sent while `shadow` runs, and then read again as a backlog."""
+    synthetic_shop().to_frame().write_parquet(folder / "clicks.parquet")
+    split = load_split(folder / "clicks.parquet", {})
+    bundle = saved_bundle(split, folder)
+    replayed = evaluate(split, name_models([bundle]), ONE_THREAD).models[str(bundle)]
+    print(f"replay:  {replayed.predictions} lists, HR {replayed.hr:.6f}, MRR {replayed.mrr:.6f}", flush=True)
+    KafkaConnection(address).create_topic("day", 6, None)
+    place = [f"--kafka={address}", "--topic=day"]
+    for way in ("paced", "backlog"):
+        (port,) = free_ports(1)
+        command = [*NEXTCLICK, "shadow", bundle, *place, f"--port={port}", f"--state={way}", "--workers=2"]
+        shadow = Child(command, folder / f"{way}.log", folder)
+        try:
+            with closing(Scraper(port, seconds_between=0.5)) as scraper:
+                wait_until(lambda: scraper.gauges.get("nextclick_shard_up{'shard': '0'}"))
+                if way == "paced":
+                    options = ["--format=json", "--partitions=6", "--test-days=1", "--speed=2880x"]
+                    cost_of([*NEXTCLICK, "produce", "clicks.parquet", *place, *options], str(folder))
+                wait_until(lambda: total(scraper, "queries") == total(scraper, "ingest_records") == split.size)
+        finally:
+            shadow.kill()
+        lists = total(scraper, "predictions")
+        hr = total(scraper, "hits") / lists
+        mrr = total(scraper, "reciprocal_rank") / lists
+        print(
+            f"{way}: {lists:.0f} lists, HR {hr:.6f}, MRR {mrr:.6f}, {total(scraper, 'ingest_late'):.0f} late",
+            flush=True,
+        )
+
+
+def rate(address: str, folder: Path) -> None:
+    """Records per second of processor time, in turns in one process. Ingest's includes its start and its writing."""
+    split = load_split(synthetic_shop(330_000, days=3.3), {"test_days": 3})
+    connection = KafkaConnection(address)
+    connection.create_topic("rate", 6, None)
+    produce_json(connection, "rate", split, FULL_SPEED, 1, lambda stage, fraction: None)
+
+    def bare_consumer(turn: int) -> None:
+        with closing(connection.consumer(auto_offset_reset="earliest", max_poll_records=RECORDS_PER_POLL)) as consumer:
+            consumer.assign([TopicPartition("rate", partition) for partition in range(6)])
+            n_read = 0
+            while n_read < split.size:
+                n_read += len([json.loads(one.value) for records in consumer.poll(100).values() for one in records])
+
+    def ingest(turn: int) -> None:
+        topics = RunTopics(connection, f"rate-{turn}")
+        held = claim_folder(topics, "ingest", split.history.log.digest, folder / topics.name)
+        source = Source("rate", ReadOptions(), lateness=0)
+        with (
+            begin_run(topics, held, split.history, "rate", None) as state,
+            closing(Ingest(topics, state, split.history, source, lambda message: None)) as role,
+        ):
+            stop = Event()
+            Thread(target=lambda: wait_until(lambda: role.counts.records == split.size) or stop.set()).start()
+            role.run(stop)
+
+    for turn in range(3):
+        rates = []
+        for read in (bare_consumer, ingest):
+            started = time.process_time()
+            read(turn)
+            rates.append(split.size / (time.process_time() - started))
+        print(
+            f"{split.size:,} records: bare {rates[0]:,.0f}, ingest {rates[1]:,.0f}: {rates[1] / rates[0]:.0%}",
+            flush=True,
+        )
+
+
+def endurance(address: str, folder: Path) -> None:
+    """Sixty days under `--keep 7d`. On days 20 and 60 each role is measured, killed and restarted."""
+    split = load_split(synthetic_shop(335_000, days=67), {"test_days": 60, "keep": "7d"})
+    item_ids = split.log.item_ids.to_list()
+    names = ("ingest", "worker-0", "monitor")
+    with closing(EndlessRoles(address, folder, [saved_bundle(split, folder)], 1)) as roles:
+        for name in names:
+            roles.start(name)
+        sent = split.first_seq
+        for today in range(1, 61):
+            end = split.log.index_at(split.cut + today * DAY + 1)
+            roles.send(rows_of(split.events(sent, end), item_ids))
+            sent = end
+            # The last few clicks may wait for the next day's to bear them out.
+            roles.wait_until(lambda end=end: total(roles.scraper, "queries") >= end - split.first_seq - 500)
+            if today in (20, 60):
+                for name in names:
+                    print(f"day {today}, {name}: {_costs(roles, name, folder)}", flush=True)
+
+
+def _costs(roles: EndlessRoles, name: str, folder: Path) -> str:
+    status = Path(f"/proc/{roles.processes[name].pid}/status").read_text()
+    memory = int(status.partition("VmRSS:")[2].split()[0]) / 1024
+    roles.end(name, signal.SIGKILL)
+    disk = sum(file.stat().st_size for file in (folder / name).glob("[!.]*")) / 1024
+    seconds = []
+    for _ in range(3):
+        roles.start(name)
+        roles.wait_until(lambda: roles.is_ready(name) and (folder / f"{name}.ready").stat().st_size)
+        seconds.append(roles.start_seconds(name))
+    return f"memory {memory:.0f} MiB, disk {disk:,.0f} KiB, restart {sorted(seconds)[1]:.2f} s of processor time"
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (day, rate, endurance)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="+", choices=list(parts))
+    with local_broker(print) as broker:
+        for name in parser.parse_args().parts:
+            with tempfile.TemporaryDirectory() as folder:
+                parts[name](broker.address, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
