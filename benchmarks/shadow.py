@@ -30,7 +30,7 @@ from nextclick.simulator.replaying.embedded import evaluate
 from nextclick.simulator.replaying.options import load_split
 from nextclick.streams.children import Child
 from nextclick.streams.kafka.client.connection import KafkaConnection
-from nextclick.streams.kafka.ingest.ingest import Ingest, Source, begin_run
+from nextclick.streams.kafka.ingest.ingest import Ingest, Source, begin_run, rare_collections
 from nextclick.streams.kafka.ingest.source import RECORDS_PER_POLL
 from nextclick.streams.kafka.local_broker import free_ports, local_broker
 from nextclick.streams.kafka.producer.plain_json import produce_json
@@ -103,6 +103,10 @@ def rate(address: str, folder: Path) -> None:
             while n_read < split.size:
                 n_read += len([json.loads(one.value) for records in consumer.poll(100).values() for one in records])
 
+    def tuned_consumer(turn: int) -> None:
+        with rare_collections():
+            bare_consumer(turn)
+
     def ingest(turn: int) -> None:
         topics = RunTopics(connection, f"rate-{turn}")
         held = claim_folder(topics, "ingest", split.history.log.digest, folder / topics.name)
@@ -117,14 +121,12 @@ def rate(address: str, folder: Path) -> None:
 
     for turn in range(3):
         rates = []
-        for read in (bare_consumer, ingest):
+        for read in (bare_consumer, tuned_consumer, ingest):
             started = time.process_time()
             read(turn)
             rates.append(split.size / (time.process_time() - started))
-        print(
-            f"{split.size:,} records: bare {rates[0]:,.0f}, ingest {rates[1]:,.0f}: {rates[1] / rates[0]:.0%}",
-            flush=True,
-        )
+        bare, tuned, ours = rates
+        print(f"bare {bare:,.0f}, with ingest's collector settings {tuned:,.0f}, ingest {ours:,.0f}", flush=True)
 
 
 def endurance(address: str, folder: Path) -> None:

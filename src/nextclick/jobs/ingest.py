@@ -47,7 +47,9 @@ def ingest_topic(bundles: Sequence[Path], options: IngestOptions, caller: Caller
 
 
 def source_of(connection: KafkaConnection, options: SourceOptions) -> Source:
-    source = Source(options["topic"], read_options_of(only(Options, options)), parse_duration(options["lateness"]))
+    source = Source(
+        options["topic"], read_options_of(only(Options, options)), parse_duration(options["lateness"] or "0")
+    )
     require_source(connection, source.topic)
     return source
 

@@ -1,9 +1,11 @@
 """Reads the user's topic, puts its events in order, and appends them to the run's journal."""
 
+import gc
 import hashlib
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import repeat
 from threading import Event
 from time import time
 from typing import Any
@@ -28,6 +30,7 @@ from nextclick.streams.kafka.protocol.records import IngestStatus, RunHeader, So
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.kafka.run_state import RunState, header_of
 
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 _STATUS_SECONDS = 0.5
 _IDLE_STATUS_SECONDS = 5
 _MOST_WAITING = 2 * RECORDS_PER_POLL  # of one partition, before it is paused for the others to catch up
@@ -74,6 +77,17 @@ def begin_run(
     return RunState(folder, topics, runs_header)
 
 
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """A poll makes some 50,000 objects with no cycles. Searching them for cycles took a third of ingest's time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 class Ingest:
     def __init__(
         self, topics: RunTopics, state: RunState, history: History, source: Source, announce: Callable[[str], None]
@@ -105,9 +119,12 @@ class Ingest:
         """Until `stop` is set. Raises InputError when another ingest has taken over."""
         if layout := self._wait_for_layout(stop):
             self._announce(f"Reading the topic {self._source.topic}: {layout.describe()}.")
-            with closing(
-                SourceReader(self._topics.connection, self._source.topic, self._journal.note.offsets)
-            ) as reader:
+            with (
+                rare_collections(),
+                closing(
+                    SourceReader(self._topics.connection, self._source.topic, self._journal.note.offsets)
+                ) as reader,
+            ):
                 self._copy(reader, JsonRecordReader(layout, self._source.options), stop)
         self._save()
         self._statuses.flush()
@@ -132,7 +149,7 @@ class Ingest:
 
     def _copy(self, reader: SourceReader, parser: JsonRecordReader, stop: Event) -> None:
         journal = self._journal
-        merge = PartitionMerge(journal.clock, self._source.lateness)
+        merge = PartitionMerge(self._cut, journal.clock, self._source.lateness)
         while not stop.is_set():
             fetched = reader.poll()
             for partition in reader.positions:
@@ -152,17 +169,14 @@ class Ingest:
 
     def _add(self, fetched: dict[int, list[Any]], parser: JsonRecordReader, merge: PartitionMerge) -> None:
         values = [record.value or b"" for records in fetched.values() for record in records]
-        readings = iter(parser.read(values) if values else ())
+        readings = parser.read(values) if values else []
+        if any(row.time < self._cut for rows in readings if rows for row in rows):
+            readings = [rows and [row for row in rows if row.time >= self._cut] for rows in readings]
+        remaining = iter(readings)
         now = time()
-        cut = self._cut
         for partition, records in fetched.items():
-            merge.add(
-                partition,
-                (
-                    SourceRecord(partition, record.offset, rows and [row for row in rows if row.time >= cut], now)
-                    for record, rows in zip(records, readings, strict=False)
-                ),
-            )
+            offsets = [record.offset for record in records]
+            merge.add(partition, map(SourceRecord, repeat(partition), offsets, remaining, repeat(now)))
 
     def _report(self, behind: int) -> None:
         last = self._last_status

@@ -1,5 +1,6 @@
 """Appends merged records to a run's journal, as its only writer that readers heed."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from operator import itemgetter
@@ -105,30 +106,40 @@ class JournalWriter:
 
     def _add_events(self, records: list[SourceRecord]) -> list[float]:
         """Gives their events to the builder, and accounts for each record. Returns when each click was read."""
-        counts = self.note.counts
-        timed: list[tuple[int, EventRow, SourceRecord]] = []
-        for record in records:
-            self.note.offsets[record.partition] = record.offset + 1
-            counts.lost += record.n_lost
-            counts.records += not record.n_lost
-            counts.unreadable += record.rows is None
-            for row in record.rows or ():
-                timed.append((record.order if record.is_ahead else row.time, row, record))
-        timed.sort(key=itemgetter(0))
+        offered = [
+            (record.order if record.is_ahead else row.time, row, record)
+            for record in records
+            for row in record.rows or ()
+        ]
+        offered.sort(key=itemgetter(0))
 
+        counts = self.note.counts
         clock = self.clock
+        reloads = self._reloads
         due = []
-        used = set()
-        for time, row, record in timed:
+        n_left_out: Counter[tuple[int, int]] = Counter()  # by partition and offset
+        for time, row, record in offered:
             if time > clock:
                 clock = time
-            is_reload = self._reloads is not None and self._reloads.is_reload(row, clock)
-            if not is_reload and self._builder.add(row, clock):
-                used.add(id(record))
-                counts.late += row.time != clock
-                if row.kind == "view":
-                    due.append(record.arrived)
-        counts.skipped += sum(record.rows is not None and not record.n_lost for record in records) - len(used)
+            if (reloads and reloads.is_reload(row, clock)) or not self._builder.add(row, clock):
+                n_left_out[record.partition, record.offset] += 1
+                counts.skipped += n_left_out[record.partition, record.offset] == len(record.rows or ())
+                continue
+            if row.time != clock:
+                counts.late += 1
+            if row.kind == "view":
+                due.append(record.arrived)
+
+        self.note.offsets |= {record.partition: record.offset + 1 for record in records}
+        counts.records += len(records)
+        for record in records:
+            if record.rows is None:
+                counts.unreadable += 1
+            elif record.n_lost:
+                counts.lost += record.n_lost
+                counts.records -= 1
+            elif not record.rows:
+                counts.skipped += 1
         return due
 
     def _confirm(self, end: int) -> None:

@@ -15,7 +15,7 @@ from nextclick.simulator.protocol.sessions import FOREVER
 SMALL_STEP = MINUTE
 """A time that is further ahead than this needs other records to bear it out."""
 LONE_STEP = DAY
-"""A record that is no further ahead than this is believed once there is nothing else to read."""
+"""A record this near to the others, or to the wall clock, is believed once there is nothing else to read."""
 _WITNESSES = 5
 
 
@@ -55,8 +55,9 @@ class PartitionMerge:
     the record was read. So a partition with unread records is waited for, however long that takes.
     """
 
-    def __init__(self, clock: int, lateness: int) -> None:
-        """Both are in milliseconds."""
+    def __init__(self, cut: int, clock: int, lateness: int) -> None:
+        """All are in milliseconds. The clock is at the cut until the run has an event."""
+        self._cut = cut
         self._clock = clock
         self._lateness = lateness / SECOND
         self._partitions: dict[int, _Partition] = {}
@@ -146,10 +147,15 @@ class PartitionMerge:
             return None
 
         # Nothing follows it in its partition, which leaves the other partitions and the wall clock.
-        if time <= furthest + SMALL_STEP or abs(time - wall_time) <= SMALL_STEP:
+        if time <= furthest + SMALL_STEP:
             return False
-        is_idle = self._released_at <= now - self._lateness and not any(p.ready for p in self._partitions.values())
-        return False if is_idle and time <= furthest + LONE_STEP else None
+        partitions = self._partitions.values()
+        if self._released_at > now - self._lateness or any(other.ready for other in partitions):
+            return None
+        earliest = min(_time_of(other.doubtful[0]) for other in partitions if other.doubtful and other.doubtful[0].rows)
+        is_the_runs_first = furthest == self._cut and time == earliest
+        is_near = time <= furthest + LONE_STEP or abs(time - wall_time) <= LONE_STEP
+        return False if is_the_runs_first or is_near else None
 
 
 def _time_of(record: SourceRecord) -> int:
@@ -163,9 +169,9 @@ def _votes_against(records: deque[SourceRecord], reached: int) -> Iterable[bool]
     A late record has no vote, and a device with a wrong clock cannot vouch for itself.
     """
     claimed = _time_of(records[0])
-    session = (records[0].rows or ())[0].session
+    sessions = {row.session for row in records[0].rows or ()}
     for record in islice(records, 1, None):
         if record.rows and (time := _time_of(record)) >= reached - SMALL_STEP:
             is_earlier = time < claimed - SMALL_STEP
-            if is_earlier or record.rows[0].session != session:
+            if is_earlier or record.rows[0].session not in sessions:
                 yield is_earlier

@@ -10,7 +10,7 @@ NOW = 1000 * DAY / SECOND
 
 class Partitions:
     def __init__(self, count, clock=0):
-        self.merge = PartitionMerge(clock, lateness=2 * SECOND)
+        self.merge = PartitionMerge(0, clock, lateness=2 * SECOND)
         self.count = count
         self.now = NOW
         self.offset = 0
@@ -72,6 +72,14 @@ def test_a_lone_leap_waits_for_the_next_record_of_its_partition():
     assert partitions.wait(5) + partitions.wait(5) == [10, 20]
     partitions.add(0, 30)
     assert partitions.wait(5) == [None, 30]
+
+
+def test_a_runs_first_clicks_may_be_few_and_long_after_the_cut():
+    partitions = Partitions(3)
+    partitions.add(0, 300 * DAY)
+    partitions.add(1, 9 * DAY + HOUR)
+    partitions.add(2, 9 * DAY)
+    assert [time for _ in range(4) for time in partitions.wait(5)] == [9 * DAY, 9 * DAY + HOUR]
 
 
 def test_live_traffic_may_pause_for_days_but_cannot_pass_the_wall_clock():
