@@ -10,7 +10,7 @@ from typing import Self
 
 import msgspec
 
-from nextclick.errors import EXIT_INTERRUPTED
+from nextclick.errors import EXIT_INTERRUPTED, InputError
 from nextclick.simulator.endless.folder import StateFolder, StateTakenError, claim_default_folder
 from nextclick.simulator.endless.snapshots import Snapshots
 from nextclick.simulator.interrupts import stop_requests
@@ -82,6 +82,8 @@ class RunState:
 
 def claim_folder(topics: RunTopics, command: str, history_digest: str, path: Path) -> StateFolder:
     """Refuses a folder that is in use, or belongs to another log or another run."""
+    if str(path) == "none":  # which `serve` takes, and nobody means as a folder
+        raise InputError(f"{command} cannot go without state: give --state a folder, or leave it out")
     folder = StateFolder(path, command, history_digest)
     try:
         start = stored_start(path)

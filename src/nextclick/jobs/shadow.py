@@ -16,7 +16,6 @@ from nextclick.options.declaration import flag_of, only, options_in, with_defaul
 from nextclick.options.roles import ShadowOptions, SourceOptions
 from nextclick.options.running import ConnectionOptions
 from nextclick.simulator.endless.folder import StateFolder, claim_default_folder
-from nextclick.simulator.endless.rules import endless_plan
 from nextclick.simulator.replaying.items import NO_TABLE
 from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.ingest.ingest import begin_run
@@ -56,7 +55,7 @@ def shadow_topic(
     cards = [card_of(bundle) for bundle in bundles]
 
     history_digest = history.log.digest
-    identity = [endless_plan(history), source.options, [card.digest for card in cards], options["run"]]
+    identity = [history_digest, history.rules, source.options, [card.digest for card in cards], options["run"]]
     default_name = f"shadow-{source.topic[:100]}-{hashlib.sha256(msgspec.json.encode(identity)).hexdigest()[:8]}"
 
     def claim(path: Path) -> StateFolder:

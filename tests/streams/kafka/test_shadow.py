@@ -84,7 +84,7 @@ def test_bad_input_is_refused_and_leaves_nothing(topics, split, bundles, tmp_pat
     topic = f"{topics.name}-shop"
     state = tmp_path / "state"
 
-    def refused(cause):
+    def refused(cause, state=state):
         options = {"kafka": topics.connection.servers, "topic": topic, "run": topics.name, "state": state, "port": 0}
         with pytest.raises(InputError, match=cause):
             shadow_topic(bundles, options)
@@ -99,3 +99,4 @@ def test_bad_input_is_refused_and_leaves_nothing(topics, split, bundles, tmp_pat
     with StateFolder(state, "shadow", "the digest of another log"):
         refused("in use")
     refused("another log")
+    refused("cannot go without state", "none")
