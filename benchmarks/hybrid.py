@@ -4,7 +4,7 @@ python -m benchmarks.hybrid compare DATA yoochoose-1-64 --out FOLDER [-m MODEL].
 python -m benchmarks.hybrid ablate DATA yoochoose-1-64
 python -m benchmarks.hybrid cost DATA yoochoose-1-64 [-m MODEL]...
 
-DATA holds the folders yoochoose-1-64, diginetica-slice and globo. `ablate` grades validation days, which end before
+DATA holds a folder for each study, and --items gives an item table. `ablate` grades validation days, which end before
 the test period starts; the others replay the test period. Everything runs on one thread, and costs are CPU time.
 """
 
@@ -22,7 +22,7 @@ from nextclick.recommenders.hybrid.config import HybridConfig
 from nextclick.recommenders.hybrid.model import Hybrid
 from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE
 from nextclick.recommenders.hybrid.ranker import Ranker
-from nextclick.recommenders.hybrid.rehearsal import ShortlistRecorder, rehearse
+from nextclick.recommenders.hybrid.rehearsal import ShortlistRecorder, learn_votes, rehearse
 from nextclick.recommenders.hybrid.training import Examples, train_ranker
 from nextclick.recommenders.kernels.ranking import empty_ranking
 from nextclick.recommenders.registry import MODELS
@@ -66,6 +66,18 @@ STUDIES = {
         PUBLISHED | {"cut": "2016-05-16T00:00:00Z"},
         presets("diginetica", gru="gru4rec@b"),
     ),
+    "diginetica": Study(
+        "train-item-views.csv.gz",
+        PUBLISHED | {"cut": "2016-05-26T00:00:00Z"},
+        PUBLISHED | {"cut": "2016-05-18T00:00:00Z", "until": "2016-05-26T00:00:00Z"},
+        presets("diginetica", gru="gru4rec@b"),
+    ),
+    "ga4": Study(
+        "events.parquet",
+        {"cut": "2021-01-12T00:00:00Z", "until": "2021-01-20T00:00:00Z"},
+        {"cut": "2021-01-05T00:00:00Z", "until": "2021-01-12T00:00:00Z"},
+        {},
+    ),
     "globo": Study(
         "clicks.parquet",
         {"cut": "2017-10-16T03:00:00Z", "until": "2017-10-17T03:00:00Z"},
@@ -95,16 +107,18 @@ def ablate(split: Split) -> None:
     known = history.as_update()
     catalogue = Catalogue(history)
     context = context_for(history, catalogue, ONE_THREAD, "hybrid")
-    training = rehearse(known, config, context)
+    votes = learn_votes(known, config, context)
+    training = rehearse(known, config, votes, context)
     assert training, "the history is too short"
-    recorder = ShortlistRecorder(config, room=split.size)
+    recorder = ShortlistRecorder(config, votes, room=split.size)
     recorder.fit(known, context)
     engine = GradedEngine(history, known, {"recorder": recorder}, catalogue)
     graded = np.concatenate([engine.step(clicks).grades.clicks for clicks, _ in batches(split)])
     test = recorder.examples(graded["asked"], graded["target"])
     print(f"{len(graded):,} lists; the target is a candidate in {len(test.rows) / len(graded):.1%}")
     for group in ["nothing", *recorder.parts.rows]:
-        ranks = ranks_of(train_ranker(training, ~recorder.parts.mask_of(group), config, context.progress), test)
+        is_used = recorder.parts.usable_on(known) & ~recorder.parts.mask_of(group)
+        ranks = ranks_of(train_ranker(training, is_used, config, context.progress), test)
         print(f"HR {len(ranks) / len(graded):.4f}  MRR {(1 / ranks).sum() / len(graded):.4f}  without {group}")
 
 
@@ -161,10 +175,12 @@ def main() -> None:
     parser.add_argument("study", choices=STUDIES)
     parser.add_argument("-m", "--model", action="append", help="a MODEL or a bundle, in place of the usual ones")
     parser.add_argument("--out", type=Path, default=Path("runs/hybrid"), help="for the run folders of `compare`")
+    parser.add_argument("--items", type=Path, help="an item table, for its categories")
     arguments = parser.parse_args()
 
     folder, study = arguments.data / arguments.study, STUDIES[arguments.study]
     options = study.validation if arguments.job == "ablate" else study.test
+    options = options | {"items": arguments.items}
     split = load_split(folder / study.log, options | {"test": folder / options["test"] if "test" in options else None})
     if arguments.job == "compare":
         compare(

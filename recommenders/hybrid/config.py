@@ -15,8 +15,10 @@ class HybridConfig(KnnConfig, frozen=True):
     """How many items are ranked for a query. No list is longer."""
     gru: Literal["none", "scores", "candidates"] = "scores"
     """What a GRU4Rec adds: its scores for the others' candidates, or candidates of its own as well."""
-    rehearsal: Annotated[int, Meta(ge=1000, le=250_000)] = 60_000
-    """How many of the history's latest clicks the ranker is trained on; never more than a quarter of them."""
+    online: bool = False
+    """Whether the GRU goes on training during a live run, and takes in new items."""
+    rehearsal: Annotated[int, Meta(ge=1000, le=250_000)] = 120_000
+    """How many of the history's latest clicks the ranker is trained on; fewer in a short history."""
     units: Annotated[int, Meta(ge=1, le=256)] = 32
     """The width of the ranker's hidden layer."""
     epochs: Epochs = 8

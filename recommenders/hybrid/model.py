@@ -1,24 +1,29 @@
 """`hybrid`: the other models propose and describe candidates, and a small network ranks them."""
 
+import logging
+
 import numpy as np
 
-from nextclick.errors import InputError
 from nextclick.recommenders.hybrid.config import HybridConfig
-from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE, SIGNALS, Parts
+from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE, Parts
 from nextclick.recommenders.hybrid.ranker import Ranker
-from nextclick.recommenders.hybrid.rehearsal import rehearse
+from nextclick.recommenders.hybrid.rehearsal import learn_votes, rehearse
 from nextclick.recommenders.hybrid.training import train_ranker
 from nextclick.recommenders.interface import Context, Range, Ranking, Recommender, Sessions, Update, Weights
 from nextclick.recommenders.kernels.ranking import empty_ranking
+from nextclick.recommenders.trails import FollowsVisitors
+
+_log = logging.getLogger("nextclick")
 
 
-class Hybrid(Recommender):
+class Hybrid(Recommender, FollowsVisitors):
     """Ranks a shortlist of candidates with a small network, from what other models say about each.
 
         x(i) = about 16 * log2(1 + each signal of candidate i)
         score(i) = softmax over the shortlist of output . relu(input x(i) + bias)
 
-    So scores are probabilities. `Parts` makes the shortlist and its signals, and `Ranker` holds the three weights.
+    So scores are probabilities. `Parts` makes the shortlist and its signals, from the session and its visitor's
+    trail, and `Ranker` holds the three weights.
 
     The kNN proposes the cup, and the jug is only popular. So short a history trains no network:
 
@@ -42,19 +47,19 @@ class Hybrid(Recommender):
         "k": Range(100, 1000, log=True),
         "sample_size": Range(300, 5000, log=True),
         "candidates": [64, 112, 160],
-        "rehearsal": Range(20_000, 150_000, log=True),
+        "rehearsal": Range(40_000, 250_000, log=True),
         "units": [16, 32, 64],
         "epochs": Range(3, 16, log=True),
         "learning_rate": Range(0.002, 0.02, log=True),
     }
-    merges_ticks = True
 
     def __init__(self, config: HybridConfig) -> None:
         self.config = config
         self.parts = Parts(config)
+        self.merges_ticks = self.parts.merges_ticks  # type: ignore[misc]
 
     def fit(self, history: Update, context: Context) -> None:
-        self._ranker = self._trained_ranker(history, context)
+        self._train(history, context)
         self.parts.fit(history, context)
 
     def learn(self, update: Update) -> None:
@@ -64,7 +69,8 @@ class Hybrid(Recommender):
         ranking = empty_ranking(queries.size, k)
         for first in range(0, queries.size, QUERIES_AT_ONCE):
             rows = slice(first, first + QUERIES_AT_ONCE)
-            shortlists = self.parts.shortlists(queries.take(rows))
+            some = queries.take(rows)
+            shortlists = self.parts.shortlists(some, self.trails_of(some))
             self._ranker.rank(shortlists, Ranking(ranking.items[rows], ranking.scores[rows]))
         return ranking
 
@@ -73,19 +79,30 @@ class Hybrid(Recommender):
 
     def weights(self) -> Weights:
         owners = {"ranker": self._ranker._asdict(), "gru": self.parts.gru.weights() if self.parts.gru else {}}
-        return {f"{owner}.{name}": array for owner, arrays in owners.items() for name, array in arrays.items()}
+        named = {f"{owner}.{name}": array for owner, arrays in owners.items() for name, array in arrays.items()}
+        return named | {"votes": self.parts.votes, "layout": self.parts.layout}
 
     def restore(self, history: Update, weights: Weights, context: Context) -> None:
-        self._ranker = Ranker(**_owned_by("ranker", weights))
-        if self._ranker.input.shape[1] != self.parts.n_signals:
-            raise InputError("this hybrid was trained on other signals than this version has: train it again")
+        """A ranker that was trained on other signals is trained again. The GRU is kept."""
+        if np.array_equal(weights.get("layout", ()), self.parts.layout):
+            self.parts.votes = weights["votes"]
+            self._ranker = Ranker(**_owned_by("ranker", weights))
+        else:
+            _log.warning(
+                "This hybrid's bundle is from an older version, so its ranker is trained again each time it is loaded. "
+                "Train a new bundle to spare the wait."
+            )
+            self._train(history, context)
         self.parts.fit(history, context, _owned_by("gru", weights))
 
-    def _trained_ranker(self, history: Update, context: Context) -> Ranker:
-        examples = rehearse(history, self.config, context)
+    def _train(self, history: Update, context: Context) -> None:
+        """The votes come first, since the ranker must be trained on the candidates that they choose."""
+        self.parts.votes = learn_votes(history, self.config, context)
+        examples = rehearse(history, self.config, self.parts.votes, context)
         if examples is None:
-            return Ranker.untrained(self.parts.mask_of("neighbours", "walks"))
-        return train_ranker(examples, self.parts.mask_of(*SIGNALS), self.config, context.progress)
+            self._ranker = Ranker.untrained(self.parts.mask_of("neighbours", "walks"))
+        else:
+            self._ranker = train_ranker(examples, self.parts.usable_on(history), self.config, context.progress)
 
 
 def _owned_by(owner: str, weights: Weights) -> Weights:

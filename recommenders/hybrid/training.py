@@ -12,7 +12,7 @@ from nextclick.recommenders.hybrid.shortlist import LEVELS_PER_DOUBLING, Shortli
 from nextclick.recommenders.interface import NO_ITEM
 
 _BATCH = 64
-_SMALL_BATCHES = 50  # a small rehearsal is cut into at least this many, to get enough steps out of an epoch
+_SMALL_BATCHES = 200  # a small rehearsal is cut into at least this many, to get enough steps out of an epoch
 _WARM_UP_STEPS = 50
 _WEIGHT_DECAY = 0.02
 _SCALING_SAMPLE = 2000
@@ -88,7 +88,7 @@ def train_ranker(
         random.standard_normal((1, config.units), np.float32) / config.units**0.5,
     )
     adam = Adam(ranker)
-    batches = max(_SMALL_BATCHES, len(examples.rows) // _BATCH)
+    batches = max(min(_SMALL_BATCHES, len(examples.rows)), len(examples.rows) // _BATCH)
     for epoch in range(config.epochs):
         progress("training the ranker", epoch / config.epochs)
         order = random.permutation(len(examples.rows))

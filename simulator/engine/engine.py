@@ -10,9 +10,11 @@ import numpy as np
 
 from nextclick.recommenders.guard import Guarded, separate_calls
 from nextclick.recommenders.interface import NO_SESSIONS, RECENT_CLICKS, Recommender, Sessions, Update
+from nextclick.recommenders.trails import FollowsVisitors
 from nextclick.simulator.engine.catalogue import Catalogue
 from nextclick.simulator.engine.list_rules import ALL_ROWS, ListRules, Selection, Wishes
 from nextclick.simulator.engine.session_store import Added, SessionStore
+from nextclick.simulator.engine.trail_store import TrailStore, has_trails
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.sessions import FOREVER
@@ -68,6 +70,7 @@ class Engine:
             self.next_seq = state["next_seq"]
             self.time = state["time"]
             self._boundary = state["boundary"]
+        self._trails = _lend_trails(history, models, state)
         self._warm_up()
         self._read_long_sessions()
 
@@ -94,6 +97,8 @@ class Engine:
         self.time = int(clicks.times[-1]) if clicks.size else self.time
         added = self._sessions.add(clicks.sessions, clicks.items, clicks.times)
         closed = self._sessions.close_at(self.time)
+        if self._trails:
+            self._trails.add(events)
 
         # 2. Tick by tick, models learn what lies before the boundary and only then answer. This keeps the future out.
         asked = np.arange(clicks.size) if ask is None else np.flatnonzero(ask)
@@ -146,6 +151,7 @@ class Engine:
             "boundary": self._boundary,
             "item_ids": self.item_ids.copy(),
             "sessions": self._sessions.state(),
+            "trails": self._trails and self._trails.state(),
             "weights": [{name: array.copy() for name, array in model.weights().items()} for model in learning],
         }
 
@@ -194,6 +200,8 @@ class Engine:
 
     def _teach(self, update: Update) -> None:
         self.catalogue.boundary = update.boundary
+        if self._trails:
+            self._trails.boundary = update.boundary
         self._list_rules.learn(update)
         for index, model in enumerate(self.models.values()):
             started = perf_counter()
@@ -238,6 +246,17 @@ class Engine:
         long = still_open.take(still_open.lengths > RECENT_CLICKS)
         if long.size:
             self._make_lists(long, self._no_wishes, self._empty_lists(long.size, self._no_wishes))
+
+
+def _lend_trails(history: History, models: dict[str, Recommender], state: State | None) -> TrailStore | None:
+    """Starts to keep the visitors' trails, if a model reads them and the history has any."""
+    readers = [model for model in models.values() if isinstance(model, FollowsVisitors)]
+    if not readers or not has_trails(history.log):
+        return None
+    trails = TrailStore(history, state and state["trails"])
+    for model in readers:
+        model.trails_of = trails.trails_of
+    return trails
 
 
 def _rank(model: Recommender, queries: Sessions, rows: Selection, depth: int) -> np.ndarray:

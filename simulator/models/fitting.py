@@ -152,7 +152,8 @@ def _rehearse(history: History, model: Recommender, since: int, context: Context
     split = split_log(history.log, rules, Period(cut=since, min_item_support=1))
     known = split.history.as_update()
     catalogue = Catalogue(split.history)
-    model.fit(known, replace(context, item_ids=catalogue.item_ids, category_of=catalogue.category_of))
+    context = replace(context, item_ids=catalogue.item_ids, category_of=catalogue.category_of, exclude=rules.exclude)
+    model.fit(known, context)
     engine = GradedEngine(split.history, known, {"rehearsed": model}, catalogue)
     parts = [Rehearsal(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int16))]
     for clicks, _ in batches(split):

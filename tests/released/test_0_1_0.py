@@ -24,6 +24,7 @@ from nextclick.streams.load.results.trial import StressResult
 STORED = Path(__file__).parent / "0.1.0"
 LOG = STORED / "clicks.parquet"
 BUNDLES = sorted((STORED / "bundles").iterdir())
+HYBRID = STORED / "bundles" / "hybrid"
 
 
 def holds(document, stored):
@@ -40,19 +41,31 @@ def lists():
     return nextclick.replay(LOG, BUNDLES, exclude="none").predictions
 
 
-@pytest.mark.parametrize("bundle", BUNDLES, ids=lambda bundle: bundle.name)
+@pytest.mark.parametrize("bundle", [bundle for bundle in BUNDLES if bundle != HYBRID], ids=lambda bundle: bundle.name)
 def test_a_bundle_still_gives_its_lists(lists, bundle):
     then = pl.read_parquet(STORED / "lists.parquet").filter(model=f"bundles/{bundle.name}")
     now = lists.filter(model=str(bundle))
     assert now["seq"].to_list() == then["seq"].to_list()
-    has_weights = bundle.name in (
-        "bprmf",
-        "gru4rec",
-        "bert4rec",
-        "hybrid",
-    )  # floats round otherwise on another processor
+    has_weights = bundle.name in ("bprmf", "gru4rec", "bert4rec")  # floats round otherwise on another processor
     same = now["items"].explode() == then["items"].explode()
     assert same.mean() >= (0.999 if has_weights else 1)
+
+
+def test_a_hybrid_with_its_ranker_trained_again_is_at_least_as_accurate(lists):
+    now = lists.filter(model=str(HYBRID))
+    then = pl.read_parquet(STORED / "lists.parquet").filter(model="bundles/hybrid")
+    assert now["seq"].to_list() == then["seq"].to_list()
+
+    def accuracy(listed):
+        ranks = [
+            items.index(target) + 1 for items, target in zip(listed, now["target"], strict=True) if target in items
+        ]
+        return len(ranks), sum(1 / rank for rank in ranks)
+
+    hits, reciprocal_ranks = accuracy(now["items"].to_list())
+    old_hits, old_reciprocal_ranks = accuracy(then["items"].to_list())
+    assert hits >= old_hits > 0
+    assert reciprocal_ranks >= old_reciprocal_ranks
 
 
 @pytest.mark.parametrize("name", ["gru4rec", "bert4rec"])

@@ -20,8 +20,8 @@ _TRAINING_CLICKS = 1_000_000
 class GruSignals(GRU4Rec):
     """Gives out its session vectors, so that one pass over the queries serves for both candidates and signals."""
 
-    def __init__(self, seed: int) -> None:
-        super().__init__(GRU4RecConfig(epochs=_EPOCHS, patience=0, seed=seed, online=False))
+    def __init__(self, seed: int, online: bool) -> None:
+        super().__init__(GRU4RecConfig(epochs=_EPOCHS, patience=0, seed=seed, online=online))
 
     def fit(self, history: Update, context: Context) -> None:
         sessions = history.sessions

@@ -1,8 +1,8 @@
-"""What the session's own clicks say: which items it comes back to, and in what pattern."""
+"""What the session's own clicks say: which items it comes back to, in what pattern, and how long it stays on each."""
 
 import numpy as np
 
-from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS
+from nextclick.recommenders.interface import NO_ITEM, NO_SEQ, RECENT_CLICKS, Sessions
 from nextclick.recommenders.kernels.compiler import hot_kernel
 
 OWN_ITEMS = 24
@@ -33,6 +33,11 @@ _SESSION_SIGNALS = (
 )
 SIGNALS = _ITEM_SIGNALS + _SESSION_SIGNALS
 
+PAUSE_SIGNALS = ("seconds spent on it", "seconds before the last click", "mean seconds between clicks")
+
+_USUAL_PAUSE = 60.0  # seconds; taken for a made-up prefix, which has no times
+_LONGEST_PAUSE = 1800.0
+
 # The ranker sees log(1 + signal), so flags and fractions are scaled up to be told apart.
 _TRUE = 3
 _FRACTION_SCALE = 16
@@ -62,6 +67,33 @@ def describe_session(
         for offset, value in enumerate(_session_signals(recent, signals[0, query, :OWN_ITEMS])):
             for column in range(signals.shape[2]):
                 signals[_N_ITEM_SIGNALS + offset, query, column] = value
+
+
+def has_real_pauses(sessions: Sessions) -> bool:
+    """False if over three in four pauses in these packed sessions are equal, as in an export that made its times up."""
+    pauses = np.delete(np.diff(sessions.clicks["time"]), sessions.ends[:-1] - 1)
+    return len(pauses) > 0 and bool(np.mean(pauses == np.median(pauses)) <= 0.75)
+
+
+@hot_kernel
+def describe_pauses(
+    clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, own: np.ndarray, signals: np.ndarray
+) -> None:
+    """Writes into zeroed `signals[PAUSE_SIGNALS, query, candidate]`."""
+    for query in range(len(starts)):
+        recent = clicks[max(starts[query], ends[query] - RECENT_CLICKS) : ends[query]]
+        pause = 0.0
+        total = 0.0
+        for at in range(len(recent) - 1):
+            pause = min((recent[at + 1]["time"] - recent[at]["time"]) / 1000, _LONGEST_PAUSE)
+            pause = _USUAL_PAUSE if recent[at]["seq"] == NO_SEQ else pause
+            total += pause
+            place = _place_of(recent[at]["item"], own[query])
+            if place < own.shape[1]:
+                signals[0, query, place] += pause
+        for column in range(signals.shape[2]):
+            signals[1, query, column] = pause
+            signals[2, query, column] = total / max(1, len(recent) - 1)
 
 
 @hot_kernel

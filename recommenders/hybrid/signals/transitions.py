@@ -17,6 +17,7 @@ _RELATIONS = (
     "soon after the last item",
     "near the last item",
     "near the earlier items",
+    "soon after the item before",
 )
 SIGNALS = tuple(f"{measure} {relation}" for relation in _RELATIONS for measure in ("times", "share"))
 
@@ -65,6 +66,7 @@ class Transitions:
             (self.soon.rules, last, self.soon.unit),
             (self.near, last, NEAR_UNIT),
             (self.near, np.ascontiguousarray(own[:, 1 : 1 + _EARLIER_ITEMS]), NEAR_UNIT),
+            (self.soon.rules, np.ascontiguousarray(own[:, 1:2]), self.soon.unit),
         )
         for number, (table, sources, unit) in enumerate(relations):
             times, shares = signals[2 * number : 2 * number + 2]

@@ -1,9 +1,9 @@
-"""How much each item is clicked, overall and lately, and how old it is."""
+"""How much each item is clicked, overall and lately, how often sessions come back to it, and how old it is."""
 
 import numpy as np
 
 from nextclick.recommenders.counting.popularity import ClickCounts
-from nextclick.recommenders.interface import NO_ITEM, Sessions, Update
+from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
 from nextclick.recommenders.kernels.instructions import prefetch
 from nextclick.recommenders.kernels.ranking import empty_ranking, item_key, write_best
@@ -16,14 +16,18 @@ WINDOWS = (256, 2048, 16_384, 65_536)
 SIGNALS = (
     *(f"clicks among the latest {window:,}" for window in WINDOWS),
     "clicks",
+    "its clicks that start a session",
+    "its clicks that reload it",
+    "its clicks that return to it",
     "mean age of its clicks",
     "the last item's clicks",
     "the last item's recent clicks",
 )
 
 _RING = WINDOWS[-1]
+_STARTS, _RELOADS, _RETURNS = range(3)
 _TRENDING_WINDOW = 1
-_TRENDING_ITEMS = 32
+_TRENDING_ITEMS = 128
 _OLDEST_MINUTES = 6 * 60  # greater ages drift as the history grows, and misled the ranker on shops
 
 
@@ -35,15 +39,27 @@ class Trends:
         """int32[1, n]: the most clicked items of the last few thousand clicks."""
         self._counts = ClickCounts()
         self._window_counts = np.zeros((0, len(WINDOWS)), np.int32)  # [item, window]
+        self._habits = np.zeros((0, 3), np.int32)  # by item: its _STARTS, _RELOADS and _RETURNS
         self._time_sums = np.zeros(0, np.int64)  # by item, the sum of its clicks' times in seconds
         self._ring = np.full(_RING, NO_ITEM, np.int32)  # the item of each of the latest clicks, by seq
         self._end = 0  # one past the latest seq
         self._boundary = 0
 
+    @property
+    def clicks(self) -> np.ndarray:
+        """By item."""
+        return self._counts.clicks
+
+    @property
+    def recent_clicks(self) -> np.ndarray:
+        """By item, in the longest window."""
+        return self._window_counts[:, -1]
+
     def learn(self, update: Update) -> None:
         self._counts.learn(update)
         self._window_counts = grown(self._window_counts, update.n_items)
         self._time_sums = grown(self._time_sums, update.n_items)
+        self._habits = grown(self._habits, update.n_items)
         self._boundary = update.boundary
         if update.sessions.size:
             end = int(update.sessions.clicks["seq"][update.sessions.ends[-1] - 1]) + 1
@@ -51,13 +67,14 @@ class Trends:
             self._end = end
         for sessions, first_new, change in update.changes():
             _count(*sessions, first_new, change, self._ring, self._end, self._window_counts, self._time_sums)
+            _count_habits(*sessions, first_new, change, self._habits)
         self.trending, scores = empty_ranking(1, _TRENDING_ITEMS)
         _rank_trending(self._ring, self._end, self._window_counts, self.trending[0], scores[0])
 
     def describe(self, queries: Sessions, candidates: np.ndarray, signals: np.ndarray) -> None:
         """Writes into zeroed `signals[SIGNALS, query, candidate]`. A query's first candidate is its last item."""
         now = np.maximum(queries.clicks["time"][queries.ends - 1], self._boundary) // 1000
-        _describe(candidates, now, self._window_counts, self._counts.clicks, self._time_sums, signals)
+        _describe(candidates, now, self._window_counts, self.clicks, self._habits, self._time_sums, signals)
 
 
 @hot_kernel
@@ -96,6 +113,22 @@ def _count(
                 ring[seq % _RING] = item if change > 0 else NO_ITEM
 
 
+@hot_kernel
+def _count_habits(
+    clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, first_new: int, change: int, habits: np.ndarray
+) -> None:
+    """Counts the clicks that start a session, repeat the click before, or go back to an item further back."""
+    for session in range(len(starts)):
+        start = starts[session]
+        for at in range(first_new_place(clicks, start, ends[session], first_new), ends[session]):
+            item = clicks[at]["item"]
+            habits[item, _STARTS] += change * (at == start)
+            for before in range(at - 1, max(start, at - RECENT_CLICKS) - 1, -1):
+                if clicks[before]["item"] == item:
+                    habits[item, _RELOADS if before == at - 1 else _RETURNS] += change
+                    break
+
+
 @kernel
 def _rank_trending(
     ring: np.ndarray, end: int, window_counts: np.ndarray, items: np.ndarray, scores: np.ndarray
@@ -120,16 +153,19 @@ def _describe(
     now: np.ndarray,
     window_counts: np.ndarray,
     counts: np.ndarray,
+    habits: np.ndarray,
     time_sums: np.ndarray,
     signals: np.ndarray,
 ) -> None:
     overall = len(WINDOWS)
-    age = len(WINDOWS) + 1
-    last_overall = len(WINDOWS) + 2
-    last_recent = len(WINDOWS) + 3
+    first_habit = overall + 1
+    age = first_habit + habits.shape[1]
+    last_overall = age + 1
+    last_recent = age + 2
     for query in range(len(candidates)):
         for item in candidates[min(query + 1, len(candidates) - 1)]:
             prefetch(window_counts, item * len(WINDOWS))
+            prefetch(habits, item * habits.shape[1])
             prefetch(counts, item)
             prefetch(time_sums, item)
         for column in range(candidates.shape[1]):
@@ -138,6 +174,8 @@ def _describe(
                 for window in range(len(WINDOWS)):
                     signals[window, query, column] = window_counts[item, window]
                 signals[overall, query, column] = counts[item]
+                for habit in range(habits.shape[1]):
+                    signals[first_habit + habit, query, column] = habits[item, habit]
                 minutes = (now[query] - time_sums[item] / counts[item]) / 60
                 signals[age, query, column] = min(max(0.0, minutes), _OLDEST_MINUTES)
         for column in range(candidates.shape[1]):

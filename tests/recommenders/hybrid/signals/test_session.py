@@ -1,6 +1,13 @@
 import numpy as np
 
-from nextclick.recommenders.hybrid.signals.session import OWN_ITEMS, SIGNALS, describe_session, write_own_items
+from nextclick.recommenders.hybrid.signals.session import (
+    OWN_ITEMS,
+    SIGNALS,
+    describe_pauses,
+    describe_session,
+    has_real_pauses,
+    write_own_items,
+)
 from nextclick.recommenders.interface import NO_ITEM, Sessions
 
 
@@ -42,3 +49,20 @@ def test_each_signal_says_what_its_name_does():
 def test_a_wide_session_offers_its_newest_items():
     own, _ = described(list(range(100)))
     assert own == list(range(99, 99 - OWN_ITEMS, -1))
+
+
+def test_an_item_gets_the_seconds_until_each_next_click():
+    queries = Sessions.of([[5, 6, 5, 7]])
+    queries.clicks["seq"] = range(4)
+    queries.clicks["time"] = [0, 10_000, 12_000, 42_000]
+    signals = np.zeros((3, 1, 3), np.float32)
+    describe_pauses(*queries, np.array([[7, 5, 6]], np.int32), signals)
+    assert signals[:, 0].tolist() == [[0, 40, 2], [30] * 3, [14] * 3]
+
+
+def test_pauses_are_made_up_if_most_are_equal():
+    sessions = Sessions.of([[0, 1, 2, 3, 4], [0, 1], [0]])
+    sessions.clicks["time"] = [0, 60, 120, 180, 240, 500, 507, 900]
+    assert not has_real_pauses(sessions)
+    sessions.clicks["time"][2] = 90
+    assert has_real_pauses(sessions)

@@ -34,7 +34,8 @@ def test_counts_and_shares_equal_a_recount(shop):
     transitions.describe(Sessions.of([[before, last]]), own, np.array([candidates], np.int32), signals)
 
     relations = [(follows, last), (follows_pair, (before, last)), (soon, last), (near, last), (near, before)]
-    for (table, source), (times, shares) in zip(relations, signals.reshape(5, 2, -1), strict=True):
+    relations.append((soon, before))
+    for (table, source), (times, shares) in zip(relations, signals.reshape(6, 2, -1), strict=True):
         expected = np.array([table[source, item] for item in candidates])
         assert expected.any()
         assert times == pytest.approx(2 * expected, rel=0.02)  # the weights of `near` are rounded

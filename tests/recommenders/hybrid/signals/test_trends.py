@@ -33,4 +33,15 @@ def test_windows_and_ages_equal_a_recount_as_clicks_come_and_are_forgotten(kept)
         assert (signals[: len(counts), 0] == counts).all()
         assert signals[SIGNALS.index("mean age of its clicks"), 0] == pytest.approx(np.minimum(minutes, 360), rel=1e-5)
         leaders = [item for item in np.argsort(-counts[1], kind="stable") if counts[1][item]]
-        assert trends.trending[0, : len(leaders)].tolist() == leaders[:32]
+        assert trends.trending[0, : len(leaders)].tolist() == leaders
+
+
+def test_starts_reloads_and_returns_are_counted_and_forgotten():
+    trends = Trends()
+    sessions = Sessions.of([[0, 0, 1, 0, 0], [1, 2, 1], [2, 2]])
+    sessions.clicks["seq"] = np.arange(10)
+    trends.learn(Update(sessions, 0, 1, 3, forgotten=sessions.take(slice(2, None))))
+    signals = np.zeros((len(SIGNALS), 1, 3), np.float32)
+    trends.describe(Sessions.of([[0]]), np.arange(3, dtype=np.int32)[None], signals)
+    first = SIGNALS.index("its clicks that start a session")
+    assert signals[first : first + 3, 0].tolist() == [[1, 1, 0], [2, 0, 0], [1, 1, 0]]

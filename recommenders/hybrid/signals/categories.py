@@ -1,0 +1,197 @@
+"""What the item table's categories say: which of them the visitor is looking at, and what is popular in each."""
+
+import numpy as np
+
+from nextclick.recommenders.hybrid.signals.shares import WHOLE
+from nextclick.recommenders.interface import NO_ITEM, Context, Sessions, Update
+from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
+from nextclick.recommenders.kernels.ranking import item_key, write_best
+from nextclick.recommenders.kernels.updates import first_new_place
+from nextclick.recommenders.ragged import grown
+
+LEADERS = 48
+"""How many of a category's items are proposed."""
+
+_NO_CATEGORY = 0
+_CATEGORY = np.dtype(
+    [
+        ("first", np.int32),  # its items form a chain from this one
+        ("is_ranked", np.bool_),  # its leaders have been found since the last update
+    ],
+    align=True,
+)
+_MEMBER = np.dtype([("category", np.int32), ("next", np.int32), ("previous", np.int32)])
+
+
+class Categories:
+    """An item has the category that it had at its latest learned click, and none if it has no such click.
+
+    That depends on the clicks alone, and so is the same after a restart.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._numbers: dict[str | None, int] = {None: _NO_CATEGORY}
+        self._members = np.zeros(0, _MEMBER)  # by item
+        self._categories = np.zeros(0, _CATEGORY)
+        self._leaders = np.zeros((0, LEADERS), np.int32)
+        self._totals = np.zeros(0, np.float32)  # scratch, by category; all zeros between calls
+        self._latest = np.zeros(0, np.int64)  # scratch, by item; likewise
+        self._keys = np.zeros(0, np.int64)  # scratch
+        self._make_room(0)
+
+    @property
+    def is_empty(self) -> bool:
+        return len(self._numbers) == 1
+
+    def learn(self, update: Update, clicks: np.ndarray) -> None:
+        """`clicks` has each item's count after the update."""
+        self._make_room(update.n_items)
+        items, times = _latest_clicks(*update.sessions, update.first_new, self._latest)
+        item_ids = self._context.item_ids
+        clicked = zip(items.tolist(), times.tolist(), strict=True)
+        names = [self._context.category_of(item_ids[item], time) for item, time in clicked]
+        numbers = np.array([self._numbers.setdefault(name, len(self._numbers)) for name in names], np.int32)
+        self._make_room(update.n_items)
+        _move(items, numbers, self._members, self._categories)
+        if update.forgotten.size:
+            items = update.forgotten.packed().clicks["item"]
+            items = items[clicks[items] == 0]
+            _move(items, np.full(len(items), _NO_CATEGORY, np.int32), self._members, self._categories)
+        self._categories["is_ranked"] = False
+
+    def of(self, items: np.ndarray) -> np.ndarray:
+        """The number of each item's category, in the shape of `items`. NO_ITEM stays as it is."""
+        numbers = self._members["category"][np.minimum(items, len(self._members) - 1)]  # the last is spare, with none
+        return np.where(items == NO_ITEM, items, numbers)
+
+    def of_last_clicks(self, queries: Sessions) -> np.ndarray:
+        """int32[n]. The table is asked about an item that is not learned yet, since nothing else is known of it."""
+        clicks = queries.last_clicks
+        numbers = self.of(clicks["item"])
+        if not self.is_empty:
+            item_ids = self._context.item_ids
+            for row in np.flatnonzero((numbers == _NO_CATEGORY) & (clicks["item"] < len(item_ids))).tolist():
+                name = self._context.category_of(item_ids[clicks["item"].item(row)], clicks["time"].item(row))
+                numbers[row] = self._numbers.get(name, _NO_CATEGORY)
+        return numbers
+
+    def leaders(self, numbers: np.ndarray, recent_clicks: np.ndarray, clicks: np.ndarray) -> np.ndarray:
+        """int32[n, LEADERS]: the items of each category, by their recent clicks and then by all of them."""
+        held = (self._members, self._categories, self._leaders)
+        return _leaders_of(numbers, *held, recent_clicks, clicks, self._keys)
+
+    def write_shares(
+        self, numbers: np.ndarray, weights: np.ndarray, candidates: np.ndarray, shares: np.ndarray
+    ) -> None:
+        """Writes, for each candidate, the share of its query's `weights` that has its category's number."""
+        _write_shares(numbers, weights, candidates, self._members, self._totals, shares)
+
+    def _make_room(self, n_items: int) -> None:
+        self._members = grown(self._members, n_items + 1)
+        self._latest = grown(self._latest, n_items)
+        self._keys = grown(self._keys, n_items)
+        n_before = len(self._categories)
+        self._categories = grown(self._categories, len(self._numbers))
+        self._categories["first"][n_before:] = NO_ITEM
+        self._leaders = grown(self._leaders, len(self._numbers))
+        self._totals = grown(self._totals, len(self._numbers) + 1)  # the last place is NO_ITEM's
+
+
+@kernel
+def _latest_clicks(
+    clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, first_new: int, latest: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The items that have new clicks, and the time of each one's latest. `latest` is all zeros before and after."""
+    items = []
+    for session in range(len(starts)):
+        for at in range(first_new_place(clicks, starts[session], ends[session], first_new), ends[session]):
+            item = clicks[at]["item"]
+            if not latest[item]:
+                items.append(item)
+            if not latest[item] or clicks[at]["time"] > clicks[latest[item] - 1]["time"]:
+                latest[item] = at + 1
+    times = np.empty(len(items), np.int64)
+    for place, item in enumerate(items):
+        times[place] = clicks[latest[item] - 1]["time"]
+        latest[item] = 0
+    return np.array(items, np.int32), times
+
+
+@hot_kernel
+def _move(items: np.ndarray, numbers: np.ndarray, members: np.ndarray, categories: np.ndarray) -> None:
+    """Takes each item out of its category's chain, and puts it first in that of the number beside it."""
+    for place, item in enumerate(items):
+        member = members[item]
+        if member["category"] == numbers[place]:
+            continue
+        if member["category"] != _NO_CATEGORY:
+            if member["next"] != NO_ITEM:
+                members[member["next"]]["previous"] = member["previous"]
+            if member["previous"] != NO_ITEM:
+                members[member["previous"]]["next"] = member["next"]
+            else:
+                categories[member["category"]]["first"] = member["next"]
+        member["category"] = numbers[place]
+        if member["category"] != _NO_CATEGORY:
+            member["previous"] = NO_ITEM
+            member["next"] = categories[member["category"]]["first"]
+            if member["next"] != NO_ITEM:
+                members[member["next"]]["previous"] = item
+            categories[member["category"]]["first"] = item
+
+
+@hot_kernel
+def _category_of(members: np.ndarray, item: int) -> int:
+    return members[item]["category"] if 0 <= item < len(members) else _NO_CATEGORY
+
+
+@kernel
+def _leaders_of(
+    numbers: np.ndarray,
+    members: np.ndarray,
+    categories: np.ndarray,
+    leaders: np.ndarray,
+    recent_clicks: np.ndarray,
+    clicks: np.ndarray,
+    keys: np.ndarray,
+) -> np.ndarray:
+    """A category is ranked when it is first asked about after an update."""
+    listed = np.empty((len(numbers), LEADERS), np.int32)
+    scores = np.empty(LEADERS, np.float32)
+    for query, number in enumerate(numbers):
+        if not categories[number]["is_ranked"]:
+            n = 0
+            member = categories[number]["first"]
+            while member != NO_ITEM:
+                keys[n] = item_key(recent_clicks[member] + clicks[member] / (clicks[member] + 16), member)
+                member = members[member]["next"]
+                n += 1
+            leaders[number, :] = NO_ITEM
+            write_best(keys[:n], leaders[number], scores)
+            categories[number]["is_ranked"] = True
+        for place in range(LEADERS):
+            listed[query, place] = leaders[number, place]
+    return listed
+
+
+@hot_kernel
+def _write_shares(
+    numbers: np.ndarray,
+    weights: np.ndarray,
+    candidates: np.ndarray,
+    members: np.ndarray,
+    totals: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    for query in range(len(candidates)):
+        total = 0.0
+        for place, number in enumerate(numbers[query]):
+            totals[number] += weights[query, place]
+            total += weights[query, place] * (number != NO_ITEM)
+        totals[_NO_CATEGORY] = 0
+        scale = np.float32(WHOLE / total if total else 0)
+        for column in range(candidates.shape[1]):
+            shares[query, column] = totals[_category_of(members, candidates[query, column])] * scale
+        for number in numbers[query]:
+            totals[number] = 0

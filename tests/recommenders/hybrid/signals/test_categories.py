@@ -1,0 +1,42 @@
+import numpy as np
+
+from nextclick.recommenders.hybrid.signals.categories import Categories
+from nextclick.recommenders.hybrid.signals.shares import WHOLE
+from nextclick.recommenders.interface import NO_ITEM, NO_SESSIONS, Context, Sessions, Update
+
+ITEM_IDS = ["tea", "cup", "pot", "jug", "hat"]
+CLICKS = np.array([5, 1, 9, 2, 3])
+
+
+def category_of(item_id, time):
+    """The cup is moved at time 10, and the hat has no category."""
+    return {"tea": "food", "cup": "food" if time < 10 else "china", "pot": "china", "jug": "food"}.get(item_id)
+
+
+def click_on(categories, items, time, clicks=CLICKS, forgotten=NO_SESSIONS):
+    categories.learn(Update(Sessions.of([items], time), -1, time + 1, len(ITEM_IDS), forgotten), clicks)
+
+
+def leaders(categories, item, recent_clicks=(0, 0, 0, 0, 0)):
+    (listed,) = categories.leaders(categories.of(np.array([item], np.int32)), np.array(recent_clicks), CLICKS)
+    return listed[listed != NO_ITEM].tolist()
+
+
+def test_an_item_has_the_category_of_its_latest_click_until_it_is_forgotten():
+    categories = Categories(Context(item_ids=ITEM_IDS, category_of=category_of))
+    click_on(categories, [0, 1, 2, 3, 4], time=0)
+    assert [leaders(categories, item) for item in (0, 2, 4, 99)] == [[0, 3, 1], [2], [], []]
+    click_on(categories, [1], time=10)
+    assert [leaders(categories, item, (0, 1, 0, 0, 0)) for item in (0, 2)] == [[0, 3], [1, 2]]
+    click_on(categories, [2], time=11, clicks=np.array([5, 1, 9, 0, 3]), forgotten=Sessions.of([[3, 0]]))
+    assert [leaders(categories, item) for item in (0, 3)] == [[0], []]
+
+
+def test_a_candidate_gets_the_share_of_its_category():
+    categories = Categories(Context(item_ids=ITEM_IDS, category_of=category_of))
+    click_on(categories, [0, 1, 2, 3, 4], time=0)
+    numbers = categories.of(np.array([[0, 2, 1, 4, NO_ITEM]], np.int32))
+    weights = np.array([[4, 1, 1, 2, 9]], np.float32)
+    shares = np.zeros((1, 4), np.float32)
+    categories.write_shares(numbers, weights, np.array([[3, 2, 4, NO_ITEM]], np.int32), shares)
+    assert (shares / WHOLE).tolist() == [[5 / 8, 1 / 8, 0, 0]]
