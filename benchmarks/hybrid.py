@@ -56,13 +56,13 @@ def presets(name: str, gru: str) -> dict[str, str]:
 STUDIES = {
     "yoochoose-1-64": Study(
         "train.tsv.gz",
-        PUBLISHED | {"test": "test.tsv.gz"},
+        {"protocol": "published", "test": "test.tsv.gz"},
         PUBLISHED | {"cut": "2014-09-28T02:00:00Z"},
         presets("rsc15", gru="gru4rec@a"),
     ),
     "diginetica-slice": Study(
         "train.tsv.gz",
-        PUBLISHED | {"test": "test.tsv.gz"},
+        {"protocol": "published", "test": "test.tsv.gz"},
         PUBLISHED | {"cut": "2016-05-16T00:00:00Z"},
         presets("diginetica", gru="gru4rec@b"),
     ),
