@@ -20,7 +20,7 @@ from nextclick.streams.http.messages import REFUSAL_REASONS, Click, Health, Pref
 from nextclick.streams.http.openapi import describe_api
 from nextclick.streams.http.reading import Request
 from nextclick.streams.http.service import Answer, Service
-from nextclick.streams.monitoring.dashboard.site import HEADERS, Document, documents
+from nextclick.streams.monitoring.dashboard.site import HEADERS, SiteFile, documents
 from nextclick.streams.monitoring.dashboard.view import View
 from nextclick.streams.monitoring.metrics import CONTENT_TYPE, exposition
 from nextclick.streams.monitoring.probes import Probe
@@ -145,7 +145,7 @@ def _respond_to_page(respond: Callable[[Reply], None], origin: bytes, reply: Rep
     respond(reply._replace(headers=b"%bAccess-Control-Allow-Origin: %b\r\nVary: Origin\r\n" % (reply.headers, origin)))
 
 
-def _dashboard_reply(document: Document) -> Reply:
+def _dashboard_reply(document: SiteFile) -> Reply:
     headers = "".join(
         f"{name}: {value}\r\n" for name, value in (HEADERS | {"Content-Type": document.content_type}).items()
     )

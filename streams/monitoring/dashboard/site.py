@@ -24,21 +24,21 @@ _OWN_ASSETS = Path(__file__).parent / "assets"
 _CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 
-class Document(NamedTuple):
+class SiteFile(NamedTuple):
     content_type: str
     read: Callable[[], bytes]
 
 
-def documents(view: Callable[[], View]) -> dict[str, Document]:
+def documents(view: Callable[[], View]) -> dict[str, SiteFile]:
     """At EVENTS_PATH is one server-sent event. A server may push more; if it hangs up instead, the page asks again."""
     files = [ASSETS / "page.css", ASSETS / "charts.js", plotly_script(), *_OWN_ASSETS.iterdir()]
     by_path = {
-        f"/{file.name}": Document(f"{_CONTENT_TYPES[file.suffix]}; charset=utf-8", cache(file.read_bytes))
+        f"/{file.name}": SiteFile(f"{_CONTENT_TYPES[file.suffix]}; charset=utf-8", cache(file.read_bytes))
         for file in files
         if file.suffix in _CONTENT_TYPES
     }
     by_path["/"] = by_path.pop("/index.html")
-    by_path[EVENTS_PATH] = Document("text/event-stream", _SharedEvent(view).read)
+    by_path[EVENTS_PATH] = SiteFile("text/event-stream", _SharedEvent(view).read)
     return by_path
 
 
