@@ -10,6 +10,7 @@ from tests import oracle
 from tests.recommenders.neural.support import history_of, sessions_of
 from tests.replays import served_lists, split_at
 
+CONTEXT = Context(item_ids=[str(item) for item in range(10_000)])
 LEARNERS = {
     "sr": lambda: ModelSpec.parse("sr").build(),
     "itemknn": lambda: ModelSpec.parse("itemknn").build(),
@@ -38,13 +39,13 @@ def cells(additions):
 @pytest.mark.parametrize("name", LEARNERS)
 def test_forgotten_pairs_leave_the_tables(name, additions):
     item_lists = (np.random.default_rng(0).integers(20, size=(300, 5)) + np.arange(300)[:, None]).tolist()
-    LEARNERS[name]().fit(history_of(item_lists[200:]), Context())
+    LEARNERS[name]().fit(history_of(item_lists[200:]), CONTEXT)
     never_knew_them = cells(additions)
     additions.clear()
 
     model = LEARNERS[name]()
     history = history_of(item_lists)
-    model.fit(history, Context())
+    model.fit(history, CONTEXT)
     assert cells(additions) > 2 * never_knew_them
     model.learn(Update(Sessions.of([]), 1500, 0, history.n_items, history.sessions.take(slice(200))))
     assert cells(additions) == never_knew_them
@@ -54,7 +55,7 @@ def test_forgotten_pairs_leave_the_tables(name, additions):
 def test_a_crawlers_click_touches_only_the_pairs_that_it_changes(name, pairs_per_click, additions):
     crawler = sessions_of([range(600)])
     model = LEARNERS[name]()
-    model.fit(Update(crawler._replace(ends=np.array([500])), 0, 0, 600), Context())
+    model.fit(Update(crawler._replace(ends=np.array([500])), 0, 0, 600), CONTEXT)
     additions.clear()
     for seq in range(500, 600):
         model.learn(Update(crawler._replace(ends=np.array([seq + 1])), seq, 0, 600))
