@@ -6,7 +6,7 @@ from nextclick.simulator.models.named import NamedModel, name_models
 from nextclick.simulator.protocol.split import split_log
 from nextclick.simulator.replaying.embedded import open_run, replay_embedded
 from nextclick.simulator.replaying.options import period_of, rules_of
-from tests.simulator.reports.browser import SCRIPT, with_hostile_ids
+from tests.simulator.hostile_ids import SCRIPT, with_hostile_ids
 
 
 @pytest.fixture(scope="package")

@@ -1,14 +1,11 @@
-"""Headless Chromium, and a log whose ids are markup and formulas."""
+"""Headless Chromium."""
 
 import shutil
 from contextlib import contextmanager
 
-import polars as pl
 from playwright.sync_api import sync_playwright
 
 from tests.support import missing
-
-SCRIPT, FORMULA = "<script>alert(1)</script>", "=1+1"
 
 
 @contextmanager
@@ -41,10 +38,3 @@ def is_fault(message):
 
 def overflows(page):
     return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
-
-
-def with_hostile_ids(log):
-    """The two items most clicked at the end of the log become SCRIPT and FORMULA, and every session id has markup."""
-    clicks = log.to_frame()
-    top = clicks["item"].tail(1000).value_counts().sort("count", "item", descending=True)["item"][:2]
-    return clicks.with_columns(pl.col("item").replace(top, [SCRIPT, FORMULA]), session=SCRIPT + pl.col("session"))

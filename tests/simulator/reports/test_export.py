@@ -12,7 +12,8 @@ from nextclick.simulator.reports.pages.markdown import markdown
 from nextclick.simulator.reports.report_page import report_page
 from nextclick.simulator.runs.comparison import build_report
 from nextclick.simulator.runs.summary import Summary
-from tests.simulator.reports.browser import FORMULA, SCRIPT, chromium, overflows, watched
+from tests.simulator.hostile_ids import FORMULA, SCRIPT
+from tests.simulator.reports.browser import chromium, overflows, watched
 
 
 def page_with(cell):

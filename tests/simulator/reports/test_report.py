@@ -15,7 +15,7 @@ from nextclick.simulator.reports.report_page import UNPAIRED, report_page
 from nextclick.simulator.runs.comparison import build_report
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.scoring.breakdowns import break_down
-from tests.simulator.reports.browser import SCRIPT, with_hostile_ids
+from tests.simulator.hostile_ids import SCRIPT, with_hostile_ids
 from tests.support import nextclick
 
 

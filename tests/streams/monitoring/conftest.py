@@ -7,7 +7,8 @@ from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.split import split_log
 from nextclick.simulator.replaying.embedded import open_run
-from tests.simulator.reports.browser import chromium, with_hostile_ids
+from tests.simulator.hostile_ids import with_hostile_ids
+from tests.simulator.reports.browser import chromium
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,8 @@ from nextclick.simulator.replaying.embedded import open_run
 from nextclick.streams.listening import LOOPBACK
 from nextclick.streams.monitoring.replay import ReplayBoard
 from nextclick.streams.monitoring.server import RunServer
-from tests.simulator.reports.browser import FORMULA, SCRIPT, overflows, watched, with_hostile_ids
+from tests.simulator.hostile_ids import FORMULA, SCRIPT, with_hostile_ids
+from tests.simulator.reports.browser import overflows, watched
 from tests.streams.monitoring.pages import feed, port_of, started, wait_for_status, wait_for_text
 
 METRICS = ("hr", "mrr", "ndcg", "coverage", "popularity")

@@ -15,7 +15,8 @@ from nextclick.simulator.replaying.embedded import evaluate
 from nextclick.simulator.replaying.options import load_split
 from nextclick.simulator.scoring.metrics import EVERY_METRIC
 from tests import support
-from tests.simulator.reports.browser import SCRIPT, chromium, overflows, watched
+from tests.simulator.hostile_ids import SCRIPT
+from tests.simulator.reports.browser import chromium, overflows, watched
 from tests.simulator.reports.tex import compiled_text
 
 ODD = "Наша_50% 模型 #1"
