@@ -23,6 +23,21 @@ NAMES = {
         f"numba.core.cgutils:{name}"
         for name in ("get_or_insert_function", "raw_memcpy", "voidptr_t", "int32_t", "intp_t", "true_bit")
     ],
+    "recommenders/kernels/pipeline.py": [
+        "numba.core.codegen:CPUCodegen._function_pass_manager",
+        "numba.core.codegen:CPUCodegen._module_pass_manager",
+        "numba.core.codegen:JITCodeLibrary._finalize_final_module",
+        "numba.core.codegen:JITCodeLibrary._optimize_final_module",
+        "numba.core.codegen:JITCodeLibrary._optimize_functions",
+        "numba.core.compiler:Compiler.define_pipelines",
+        "numba.core.compiler:Flags.get_mangle_string",
+        "numba.core.compiler:compile_extra",
+        "numba.core.cpu:CPUContext.insert_user_function",
+        "numba.core.registry:CPUDispatcher.fold_argument_types",
+        "numba.core.registry:CPUDispatcher.get_call_template",
+        "numba.core.registry:CPUDispatcher.get_overload",
+        "numba.core.typing:make_concrete_template",
+    ],
     "streams/kafka/monitor/faust_stream.py": [
         f"{FAUST_DRIVER}:Consumer._new_consumer_thread",
         f"{FAUST_DRIVER}:AIOKafkaConsumerThread._consumer",

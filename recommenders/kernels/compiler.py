@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import numba
 from numba.core import event
 
 from nextclick.recommenders.kernels.cache import KernelCache
+from nextclick.recommenders.kernels.pipeline import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,7 +15,7 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     """`numba.njit` with these options, cached for the user and free of the GIL."""
 
     def decorate(function: Function) -> Function:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher = Kernel(function, {"nogil": True, "error_model": "numpy"} | options)
         dispatcher._cache = KernelCache(function)
         return dispatcher
 
