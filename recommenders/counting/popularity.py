@@ -58,13 +58,21 @@ class Popularity(Recommender):
 
     def __init__(self) -> None:
         self._counts = ClickCounts()
+        self._ranking: Ranking | None = None  # the last one given, which holds until the next update
 
     def learn(self, update: Update) -> None:
         self._counts.learn(update)
+        self._ranking = None
 
     def recommend(self, queries: Sessions, k: int) -> Ranking:
+        n_queries = len(queries.starts)
+        if self._ranking is None or self._ranking.items.shape != (n_queries, k):
+            self._ranking = self._rank(n_queries, k)
+        return self._ranking
+
+    def _rank(self, n_queries: int, k: int) -> Ranking:
         best = self._counts.most_clicked(k)
-        ranking = empty_ranking(queries.size, k)
+        ranking = empty_ranking(n_queries, k)
         ranking.items[:, : len(best)] = best
         ranking.scores[:, : len(best)] = self._counts.clicks[best]
         return ranking
