@@ -139,6 +139,8 @@ class Context:
     """
     exclude: Literal["none", "last", "seen"] = "none"
     """Which of a session's own items the engine takes out of its lists. A model need not learn to rank those."""
+    item_table_version: Callable[[], int] = lambda: 0
+    """It changes when a server is given another item table. What `category_of` said before then may no longer hold."""
 
 
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -145,6 +145,7 @@ class Parts:
         earlier = visitor.earlier_items(trails)
         neighbours = self.knn.recommend(queries, DEPTH)
         walks = self.walks(own, neighbours)
+        self._categories.follow_table(self._trends.clicks)
         categories = self._categories.of_last_clicks(queries)
         in_category = self._categories.leaders(categories, self._trends.recent_clicks, self._trends.clicks)
         listed = [*(ranking.items for ranking in (neighbours, *walks, earlier)), in_category, self._trends.trending]

@@ -52,11 +52,14 @@ class Catalogue:
         """The user's id for each item number. The engine extends it."""
         self.boundary = history.cut
         """Models see no row that is dated after it. The engine moves it as they learn."""
+        self.version = 0
+        """How many tables have been put in place."""
         self.use(history.log.item_table)
 
     def use(self, table: ItemTable | None) -> None:
         """Puts another table in place of the present one."""
         self.table = table
+        self.version += 1
         self._categories: _Categories | None = None
         self._row_of, bounds, flips = _flips_by_item(table)
         self.bars_items = bool(self._row_of)

@@ -95,7 +95,7 @@ def context_for(history: History, catalogue: Catalogue, resources: Resources, st
         return _rehearse(history, model, since, Context(resources.threads, resources.device, progress=report))
 
     context = Context(resources.threads, resources.device, catalogue.item_ids, report, rehearse, catalogue.category_of)
-    return replace(context, exclude=history.rules.exclude)
+    return replace(context, exclude=history.rules.exclude, item_table_version=lambda: catalogue.version)
 
 
 def _with_weights(named: NamedModel, weights: Weights) -> NamedModel:

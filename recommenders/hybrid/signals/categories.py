@@ -26,13 +26,15 @@ _MEMBER = np.dtype([("category", np.int32), ("next", np.int32), ("previous", np.
 class Categories:
     """An item has the category that it had at its latest learned click, and none if it has no such click.
 
-    That depends on the clicks alone, and so is the same after a restart.
+    That depends on the clicks and the present table alone, and so is the same after a restart.
     """
 
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._table_version = context.item_table_version()
         self._numbers: dict[str | None, int] = {None: _NO_CATEGORY}
         self._members = np.zeros(0, _MEMBER)  # by item
+        self._clicked_at = np.zeros(0, np.int64)  # by item, the time of its latest click
         self._categories = np.zeros(0, _CATEGORY)
         self._leaders = np.zeros((0, LEADERS), np.int32)
         self._totals = np.zeros(0, np.float32)  # scratch, by category; all zeros between calls
@@ -48,17 +50,19 @@ class Categories:
         """`clicks` has each item's count after the update."""
         self._make_room(update.n_items)
         items, times = _latest_clicks(*update.sessions, update.first_new, self._latest)
-        item_ids = self._context.item_ids
-        clicked = zip(items.tolist(), times.tolist(), strict=True)
-        names = [self._context.category_of(item_ids[item], time) for item, time in clicked]
-        numbers = np.array([self._numbers.setdefault(name, len(self._numbers)) for name in names], np.int32)
-        self._make_room(update.n_items)
-        _move(items, numbers, self._members, self._categories)
+        self._clicked_at[items] = times
+        self._look_up(items)
         if update.forgotten.size:
             items = update.forgotten.packed().clicks["item"]
             items = items[clicks[items] == 0]
             _move(items, np.full(len(items), _NO_CATEGORY, np.int32), self._members, self._categories)
-        self._categories["is_ranked"] = False
+
+    def follow_table(self, clicks: np.ndarray) -> None:
+        """Looks every clicked item up again, if the item table has been replaced."""
+        version = self._context.item_table_version()
+        if version != self._table_version:
+            self._table_version = version
+            self._look_up(np.flatnonzero(clicks).astype(np.int32))
 
     def of(self, items: np.ndarray) -> np.ndarray:
         """The number of each item's category, in the shape of `items`. NO_ITEM stays as it is."""
@@ -87,7 +91,17 @@ class Categories:
         """Writes, for each candidate, the share of its query's `weights` that has its category's number."""
         _write_shares(numbers, weights, candidates, self._members, self._totals, shares)
 
+    def _look_up(self, items: np.ndarray) -> None:
+        item_ids = self._context.item_ids
+        clicked = zip(items.tolist(), self._clicked_at[items].tolist(), strict=True)
+        names = [self._context.category_of(item_ids[item], time) for item, time in clicked]
+        numbers = np.array([self._numbers.setdefault(name, len(self._numbers)) for name in names], np.int32)
+        self._make_room(0)  # for new categories
+        _move(items, numbers, self._members, self._categories)
+        self._categories["is_ranked"] = False
+
     def _make_room(self, n_items: int) -> None:
+        self._clicked_at = grown(self._clicked_at, n_items)
         self._members = grown(self._members, n_items + 1)
         self._latest = grown(self._latest, n_items)
         self._keys = grown(self._keys, n_items)
