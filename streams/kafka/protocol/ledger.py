@@ -49,7 +49,7 @@ def result_of(shard: Shard, clicks: Events, due: np.ndarray, step: Step) -> Shar
         grades=packed(step.grades.clicks, GRADE),
         graded_lists=packed(step.grades.lists, "<i4"),
         ranks=packed(step.grades.ranks, "<i2"),
-        seconds=step.seconds.tolist(),
+        seconds=[*map(float, step.seconds)],
         ungraded=packed(ungraded, GRADE),
         groups=None if step.grades.groups is None else packed(step.grades.groups, "<i4"),
         outcomes=packed(outcomes, OUTCOME),
