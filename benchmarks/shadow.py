@@ -6,12 +6,15 @@ python -m benchmarks.shadow day rate endurance
 import argparse
 import json
 import signal
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 from threading import Event, Thread
+from typing import NamedTuple
 
 from kafka import TopicPartition
 
@@ -39,6 +42,15 @@ from nextclick.streams.kafka.run_state import claim_folder
 
 MODEL = "stan"
 ONE_THREAD = Resources(threads=1)
+FIRST_DAY, LAST_DAY = 20, 60
+TOLERANCE = 0.2
+RESTARTS = 5
+
+
+class Costs(NamedTuple):
+    memory: float  # MiB
+    disk: float  # KiB
+    restart: float  # seconds of processor time
 
 
 def total(scraper: Scraper, name: str) -> float:
@@ -130,36 +142,51 @@ def rate(address: str, folder: Path) -> None:
 
 
 def endurance(address: str, folder: Path) -> None:
-    """Sixty days under `--keep 7d`. On days 20 and 60 each role is measured, killed and restarted."""
-    split = load_split(synthetic_shop(335_000, days=67), {"test_days": 60, "keep": "7d"})
+    """Sixty days under `--keep 7d`. On days 20 and 60 each role is measured, killed and restarted.
+
+    The exit code is 1 if any cost has changed by more than 20%.
+    """
+    split = load_split(synthetic_shop(335_000, days=67), {"test_days": LAST_DAY, "keep": "7d"})
     item_ids = split.log.item_ids.to_list()
     names = ("ingest", "worker-0", "monitor")
+    costs = {}
     with closing(EndlessRoles(address, folder, [saved_bundle(split, folder)], 1)) as roles:
         for name in names:
             roles.start(name)
         sent = split.first_seq
-        for today in range(1, 61):
+        for today in range(1, LAST_DAY + 1):
             end = split.log.index_at(split.cut + today * DAY + 1)
             roles.send(rows_of(split.events(sent, end), item_ids))
             sent = end
             # The last few clicks may wait for the next day's to bear them out.
             roles.wait_until(lambda end=end: total(roles.scraper, "queries") >= end - split.first_seq - 500)
-            if today in (20, 60):
-                for name in names:
-                    print(f"day {today}, {name}: {_costs(roles, name, folder)}", flush=True)
+            if today in (FIRST_DAY, LAST_DAY):
+                costs[today] = {name: _costs(roles, name, folder) for name in names}
+    print(
+        f"| Role | Memory on day {FIRST_DAY} and {LAST_DAY}, MiB | State folder, KiB | Restart, s |\n|---|---|---|---|"
+    )
+    is_level = True
+    for name in names:
+        cells = []
+        for before, after, digits in zip(costs[FIRST_DAY][name], costs[LAST_DAY][name], (0, 1, 2), strict=True):
+            cells.append(f"{before:,.{digits}f}, {after:,.{digits}f} ({after / before - 1:+.0%})")
+            is_level &= abs(after / before - 1) <= TOLERANCE
+        print(f"| {name} | {' | '.join(cells)} |")
+    if not is_level:
+        sys.exit(1)
 
 
-def _costs(roles: EndlessRoles, name: str, folder: Path) -> str:
+def _costs(roles: EndlessRoles, name: str, folder: Path) -> Costs:
     status = Path(f"/proc/{roles.processes[name].pid}/status").read_text()
     memory = int(status.partition("VmRSS:")[2].split()[0]) / 1024
     roles.end(name, signal.SIGKILL)
     disk = sum(file.stat().st_size for file in (folder / name).glob("[!.]*")) / 1024
     seconds = []
-    for _ in range(3):
+    for _ in range(RESTARTS):
         roles.start(name)
         roles.wait_until(lambda: roles.is_ready(name) and (folder / f"{name}.ready").stat().st_size)
         seconds.append(roles.start_seconds(name))
-    return f"memory {memory:.0f} MiB, disk {disk:,.0f} KiB, restart {sorted(seconds)[1]:.2f} s of processor time"
+    return Costs(memory, disk, median(seconds))
 
 
 def main() -> None:

@@ -28,6 +28,7 @@ from nextclick.simulator.models.fitting import Resources, fit_bundle, start_engi
 from nextclick.simulator.models.named import NamedModel, name_models
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.replaying.options import load_split
+from nextclick.streams.journal.numbering import NumberingFeed
 from nextclick.streams.kafka.local_broker import LocalBroker, local_broker
 
 MODEL = "sr"
@@ -51,7 +52,7 @@ ONE_THREAD = Resources(threads=1)
 class Faults:
     """Each method named in WEIGHTS waits until its victim is at work, does its harm, and starts what is needed."""
 
-    def __init__(self, roles: EndlessRoles, broker: LocalBroker, chance: random.Random) -> None:
+    def __init__(self, roles: EndlessRoles, broker: LocalBroker, chance: random.Random, history_ids: list[str]) -> None:
         self.journal: list[Events] = []
         """Read before retention deletes it."""
         self.deleted = Counter[str]()
@@ -63,7 +64,8 @@ class Faults:
             roles.start(name)
         roles.wait_until(lambda: roles.is_ready(self._ingest))
         self.header = roles.topics.header()
-        self._feed = roles.topics.feed(self.header)
+        decode = roles.topics.clicks_decoder(self.header)
+        self._feed = NumberingFeed(roles.topics.clicks, decode, self.header.first_bookmark, history_ids)
 
     def kill_ingest(self) -> None:
         self._restart(self._ingest, signal.SIGKILL)
@@ -150,7 +152,7 @@ def play(broker: LocalBroker, folder: Path, faults: list[str], chance: random.Ra
 
     with closing(EndlessRoles(broker.address, folder, [folder / MODEL], 2, lateness="0.1s")) as roles:
         roles.send(rows[: parts[1]])
-        with closing(Faults(roles, broker, chance)) as harm:
+        with closing(Faults(roles, broker, chance, split.history.log.item_ids.to_list())) as harm:
             for number, fault in enumerate(faults, 1):
                 roles.send([*rows[parts[number] : parts[number + 1]], b"no JSON"])
                 getattr(harm, fault)()

@@ -33,6 +33,7 @@ COLUMNS = {
     "visitors": Column(None, NO_VISITOR),
     "prices": Column("<f8", np.nan),
     "groups": Column("<i4", 0),
+    "item_ids": Column(None, ""),
 }
 
 
@@ -53,6 +54,7 @@ class Events(NamedTuple):
     visitors: list[str] | None = None  # the user's visitor ids; None if the log has none
     prices: np.ndarray | None = None  # float64[n]: of an outcome's item, as the log gives it; NaN if it gives none
     groups: np.ndarray | None = None  # int32[n]: a click's groups in the breakdowns that a finite run's plan names
+    item_ids: list[str] | None = None  # the user's, only while the items have no numbers and `items` is all NO_ITEM
 
     @classmethod
     def empty(cls, next_seq: int) -> "Events":

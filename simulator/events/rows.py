@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, Struct
 
+from nextclick.recommenders.interface import NO_ITEM
 from nextclick.simulator.events.batch import KINDS, NO_VISITOR, VIEW, Events
 
 MAX_ID_LENGTH = 256
@@ -69,19 +70,7 @@ class BatchBuilder:
 
     def build(self) -> Events:
         """The rows added since the last batch. Every click may grade a list."""
-        rows = self._rows
-        events = Events(
-            first_seq=self._first_seq,
-            sessions=[str(row.session) for row in rows],
-            items=np.array(self._items, np.int32),
-            times=np.array(self._times, np.int64),
-            scored=np.ones(len(rows), np.bool_),
-            new_item_ids=self._new_item_ids,
-            visitors=_visitors_of(rows),
-        )
-        if self.n_clicks < len(rows):
-            kinds = np.array([KINDS.index(row.kind) for row in rows], np.uint8)
-            events = events._replace(kinds=kinds, scored=kinds == VIEW, prices=_prices_of(rows))
+        events = _events_of(self._rows, self._times, self._first_seq, self._items, self._new_item_ids)
         self._first_seq += self.n_clicks
         self._start_batch()
         return events
@@ -95,13 +84,38 @@ class BatchBuilder:
         self._new_item_ids: list[str] = []
 
 
-def rows_of(events: Events, item_ids: Sequence[str]) -> list[EventRow]:
-    """The inverse of `BatchBuilder`. `item_ids` includes the batch's new items."""
-    items = [item_ids[number] for number in events.items.tolist()]
+def unnumbered_events(rows: Sequence[EventRow], times: list[int], first_seq: int) -> Events:
+    """The rows at these times, with their items by id. An engine takes them only through a `BatchBuilder`."""
+    events = _events_of(rows, times, first_seq, [NO_ITEM] * len(rows), [])
+    return events._replace(item_ids=[str(row.item) for row in rows])
+
+
+def rows_of(events: Events, item_ids: Sequence[str] = ()) -> list[EventRow]:
+    """The way back from a batch. One whose items have numbers needs the `item_ids`, with the batch's new ones."""
+    items = events.item_ids or [item_ids[number] for number in events.items.tolist()]
     kinds = repeat("view") if events.kinds is None else [KINDS[kind] for kind in events.kinds.tolist()]
     visitors = repeat(None) if events.visitors is None else [visitor or None for visitor in events.visitors]
     prices = repeat(None) if events.prices is None else [None if isnan(its) else its for its in events.prices.tolist()]
     return list(map(EventRow, events.sessions, items, events.times.tolist(), kinds, visitors, prices))
+
+
+def _events_of(
+    rows: Sequence[EventRow], times: list[int], first_seq: int, items: list[int], new_item_ids: list[str]
+) -> Events:
+    events = Events(
+        first_seq=first_seq,
+        sessions=[str(row.session) for row in rows],
+        items=np.array(items, np.int32),
+        times=np.array(times, np.int64),
+        scored=np.ones(len(rows), np.bool_),
+        new_item_ids=new_item_ids,
+        visitors=_visitors_of(rows),
+    )
+    for row in rows:
+        if row.kind != "view":
+            kinds = np.array([KINDS.index(row.kind) for row in rows], np.uint8)
+            return events._replace(kinds=kinds, scored=kinds == VIEW, prices=_prices_of(rows))
+    return events
 
 
 def _prices_of(rows: Sequence[EventRow]) -> np.ndarray | None:

@@ -112,7 +112,7 @@ class EventFeed:
             offset = record_offset + 1
 
         joined = JournalBatch.concatenate(batches) if batches else None
-        if joined and (fault := _fault_in(joined.events, self.bookmark)):
+        if joined and (fault := self._fault_in(joined.events)):
             raise self._decode.refusal(offset - 1, f"or one just before it is damaged: {fault}")
         moved = self.bookmark.moved_past(joined) if joined else self.bookmark
         self._after_waiting = moved._replace(offset=offset, writer=writer, note=note)
@@ -129,12 +129,15 @@ class EventFeed:
             problem = f"is at click {start.seq}, and events from click {expected.seq} on are missing"
             raise self._decode.refusal(offset, problem)
 
+    def _fault_in(self, events: Events) -> str | None:
+        """Kernels do not check their indexes, so the events that follow the bookmark are checked here."""
+        if not self._has_every_id(events):
+            return "an item has no id"
+        if events.times[0] < self.bookmark.time or np.any(events.times[1:] < events.times[:-1]):
+            return "time runs backwards"
+        return None
 
-def _fault_in(events: Events, before: Bookmark) -> str | None:
-    """Kernels do not check their indexes, so the events are checked here."""
-    n_items = max(before.n_items, int(events.items.max()) + 1)
-    if events.items.min() < 0 or n_items != before.n_items + len(events.new_item_ids):
-        return "an item has no id"
-    if events.times[0] < before.time or np.any(events.times[1:] < events.times[:-1]):
-        return "time runs backwards"
-    return None
+    def _has_every_id(self, events: Events) -> bool:
+        n_before = self.bookmark.n_items
+        n_after = max(n_before, int(events.items.max()) + 1)
+        return bool(events.items.min() >= 0) and n_after == n_before + len(events.new_item_ids)

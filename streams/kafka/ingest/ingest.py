@@ -98,7 +98,6 @@ class Ingest:
         self._source = source
         self._announce = announce
         self._cut = history.cut
-        self._n_history_items = len(history.log.item_ids)
 
         snapshot = state.load() or {}
         start = msgspec.convert(snapshot["bookmark"], Bookmark) if snapshot else state.header.first_bookmark
@@ -106,8 +105,7 @@ class Ingest:
         if history.rules.collapse_repeats and (gap := history.rules.gap):
             last_clicks = snapshot["last_clicks"] if snapshot else ReloadFilter.state_at_cut(history, gap)
             self._reloads = ReloadFilter(gap, last_clicks)
-        item_ids = history.log.item_ids.to_list() + snapshot.get("new_item_ids", [])
-        self._journal = JournalWriter(topics, state.header, start, item_ids, self._reloads)
+        self._journal = JournalWriter(topics, state.header, start, self._reloads)
         self._statuses = TopicWriter(topics.results)
         self._last_status = IngestStatus(sent=0.0, counts=SourceCounts(), behind=0)
 
@@ -189,9 +187,5 @@ class Ingest:
 
     def _save(self) -> None:
         bookmark = self._journal.bookmark
-        snapshot = {
-            "bookmark": bookmark,
-            "new_item_ids": self._journal.item_ids[self._n_history_items :],
-            "last_clicks": self._reloads.state() if self._reloads else [],
-        }
+        snapshot = {"bookmark": bookmark, "last_clicks": self._reloads.state() if self._reloads else []}
         self._state.save(bookmark.offset, snapshot)

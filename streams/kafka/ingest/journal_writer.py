@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 
 from nextclick.errors import InputError
-from nextclick.recommenders.interface import MAX_ITEMS
-from nextclick.simulator.events.rows import BatchBuilder, EventRow
+from nextclick.simulator.events.rows import EventRow, unnumbered_events
 from nextclick.simulator.reading.json_records import RecordLayout
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.streams.journal.batch import FRAME_BYTES, JournalBatch
 from nextclick.streams.journal.envelope import seal
 from nextclick.streams.journal.feed import Bookmark
+from nextclick.streams.journal.numbering import UnnumberedFeed
 from nextclick.streams.journal.records import Takeover
 from nextclick.streams.kafka.client.topic import TopicWriter
 from nextclick.streams.kafka.ingest.merge import SourceRecord
@@ -44,15 +44,14 @@ class SourceNote(msgspec.Struct):
 class JournalWriter:
     """It starts with a takeover, after which readers ignore earlier writers. So the journal up to there is final,
     and this writer goes on from exactly the source offsets that it covers.
+
+    Items go by their ids. To number them it would have to remember every one, which the workers do already.
     """
 
-    def __init__(
-        self, topics: RunTopics, header: RunHeader, start: Bookmark, item_ids: list[str], reloads: ReloadFilter | None
-    ) -> None:
-        """`item_ids` and `reloads` are as of `start`, and are kept up to date."""
+    def __init__(self, topics: RunTopics, header: RunHeader, start: Bookmark, reloads: ReloadFilter | None) -> None:
+        """`reloads` is as of `start`, and is kept up to date."""
         self.bookmark = start
         """At the end of the last record that readers are known to take."""
-        self.item_ids = item_ids
         self._topics = topics
         self._header = header
         self._run_id = header.run_id
@@ -64,7 +63,6 @@ class JournalWriter:
             self.close()
             raise
         self.note = SourceNote.of(self.bookmark)
-        self._builder = BatchBuilder(item_ids, self.bookmark.position.seq)
 
     @property
     def clock(self) -> int:
@@ -84,28 +82,24 @@ class JournalWriter:
 
     def _take_over(self) -> None:
         offset = self._writer.write_now(seal(Takeover(), self._run_id))
-        with closing(self._topics.feed(self._header, self.bookmark)) as feed:
+        decode = self._topics.clicks_decoder(self._header)
+        with closing(UnnumberedFeed(self._topics.clicks, decode, self.bookmark)) as feed:
             for batch in feed.batches_before(offset + 1):
-                self.item_ids += batch.events.new_item_ids
                 if self._reloads:
-                    self._reloads.remember(batch.events.clicks, self.item_ids)
+                    self._reloads.remember(batch.events.clicks)
         if feed.bookmark.writer != offset:
             raise self._taken_over()
         self.bookmark = feed.bookmark
 
     def _write_frame(self, records: list[SourceRecord]) -> None:
-        due = self._add_events(records)
-        batch = JournalBatch(self._builder.build(), np.array(due), self.bookmark.position.outcomes)
-        if len(self._builder.item_numbers) > MAX_ITEMS:
-            raise InputError(f"the run has passed the limit of {MAX_ITEMS:,} items: check --item-col")
+        batch = self._batch_of(records)
         note = msgspec.msgpack.encode(self.note)
         offset = self._writer.write_now(seal(batch.as_frame(note, self.bookmark.writer), self._run_id))
         self._confirm(offset)
-        self.item_ids += batch.events.new_item_ids
         self.bookmark = self.bookmark.moved_past(batch)._replace(offset=offset + 1, note=note)
 
-    def _add_events(self, records: list[SourceRecord]) -> list[float]:
-        """Gives their events to the builder, and accounts for each record. Returns when each click was read."""
+    def _batch_of(self, records: list[SourceRecord]) -> JournalBatch:
+        """Their events, each click due when it was read. It also accounts for each record in the note."""
         offered = [
             (record.order if record.is_ahead else row.time, row, record)
             for record in records
@@ -116,15 +110,19 @@ class JournalWriter:
         counts = self.note.counts
         clock = self.clock
         reloads = self._reloads
+        rows = []
+        times = []
         due = []
         n_left_out: Counter[tuple[int, int]] = Counter()  # by partition and offset
         for time, row, record in offered:
             if time > clock:
                 clock = time
-            if (reloads and reloads.is_reload(row, clock)) or not self._builder.add(row, clock):
+            if reloads and reloads.is_reload(row, clock):
                 n_left_out[record.partition, record.offset] += 1
                 counts.skipped += n_left_out[record.partition, record.offset] == len(record.rows or ())
                 continue
+            rows.append(row)
+            times.append(clock)
             if row.time != clock:
                 counts.late += 1
             if row.kind == "view":
@@ -140,7 +138,8 @@ class JournalWriter:
                 counts.records -= 1
             elif not record.rows:
                 counts.skipped += 1
-        return due
+        start = self.bookmark.position
+        return JournalBatch(unnumbered_events(rows, times, start.seq), np.array(due), start.outcomes)
 
     def _confirm(self, end: int) -> None:
         """Looks for a takeover among the records before `end` that this writer does not know, if there are any."""

@@ -25,8 +25,8 @@ class ReloadFilter:
     def state(self) -> list:
         return [[session, item, time] for session, (item, time) in self._last_clicks.items()]
 
-    def remember(self, clicks: Events, item_ids: list[str]) -> None:
-        for row in rows_of(clicks, item_ids):
+    def remember(self, clicks: Events) -> None:
+        for row in rows_of(clicks):
             self.is_reload(row, row.time)
 
     def is_reload(self, row: EventRow, time: int) -> bool:

@@ -10,6 +10,7 @@ import msgspec
 from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.models.fitting import Resources
 from nextclick.streams.journal.feed import Bookmark, EventFeed
+from nextclick.streams.journal.numbering import NumberingFeed
 from nextclick.streams.kafka.client.topic import TopicWriter
 from nextclick.streams.kafka.protocol.item_table import item_table_of
 from nextclick.streams.kafka.protocol.records import ModelCard
@@ -50,7 +51,8 @@ class EndlessWorker:
         """Until `stop` is set. Returns how many clicks it answered."""
         topics = self._topics
         header = self._state.header
-        with closing(TopicWriter(topics.results)) as writer, closing(topics.feed(header, self._start)) as feed:
+        feed = NumberingFeed(topics.clicks, topics.clicks_decoder(header), self._start, self._shard.engine.item_ids)
+        with closing(feed), closing(TopicWriter(topics.results)) as writer:
             self._shard.say_hello(writer)
             writer.flush()
             if not self._is_admitted:  # another worker may have been first meanwhile

@@ -7,11 +7,13 @@ from kafka import TopicPartition
 
 from nextclick.errors import InputError
 from nextclick.jobs.ingest import endless_history
+from nextclick.simulator.endless.snapshots import SNAPSHOT_FILE
 from nextclick.simulator.events.rows import EventRow, rows_of
 from nextclick.simulator.models.named import name_models
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.replaying.embedded import open_run, replay_whole
 from nextclick.simulator.replaying.options import load_split
+from nextclick.streams.journal.numbering import UnnumberedFeed
 from nextclick.streams.kafka.ingest.ingest import Ingest, Source, begin_run
 from nextclick.streams.kafka.monitor.endless import EndlessMonitor
 from nextclick.streams.kafka.protocol.shards import Shard
@@ -54,7 +56,8 @@ def ingesting(topics, topic, bundles, folder, **options):
 
 
 def sessions_in(topics):
-    with closing(topics.feed(topics.header())) as feed:
+    header = topics.header()
+    with closing(UnnumberedFeed(topics.clicks, topics.clicks_decoder(header), header.first_bookmark)) as feed:
         return "".join(
             session for batch in feed.batches_before(topics.clicks.end()) for session in batch.events.sessions
         )
@@ -86,6 +89,16 @@ def test_a_restart_counts_what_retention_took_and_remembers_each_last_click(topi
     with ingesting(topics, topic, bundles, tmp_path / "state", collapse_repeats=True) as (ingest, wait_until):
         wait_until(lambda: ingest.counts.records == 5)
     assert (sessions_in(topics), ingest.counts.lost, ingest.counts.skipped) == ("abc", 2, 2)
+
+
+def test_its_snapshot_does_not_grow_with_the_items(topics, topic, split, bundles, tmp_path):
+    sizes = []
+    for first, end in [(0, 300), (300, 1300)]:
+        send(topics.connection, topic, [EventRow("s", f"new {number}", split.cut) for number in range(first, end)])
+        with ingesting(topics, topic, bundles, tmp_path / "state") as (ingest, wait_until):
+            wait_until(lambda ingest=ingest, end=end: ingest.counts.records == end)
+        sizes.append((tmp_path / "state" / SNAPSHOT_FILE).stat().st_size)
+    assert sizes[1] == pytest.approx(sizes[0], abs=16)
 
 
 def test_carts_and_purchases_count_as_in_a_replay(topics, topic, shop, tmp_path):
