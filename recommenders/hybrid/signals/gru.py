@@ -32,13 +32,13 @@ class GruSignals(GRU4Rec):
 
     def propose(self, vectors: np.ndarray, k: int) -> np.ndarray:
         with one_torch_thread():
-            return self._index.top(vectors, k).items
+            return self.rows.items_at(self._index.top(vectors, k).items)
 
     def describe(self, vectors: np.ndarray, candidates: np.ndarray, signals: np.ndarray) -> None:
         """Writes each candidate's probability and cosine to the session into zeroed `signals[2, query, candidate]`."""
         probabilities, cosines = signals
         scores = np.full(candidates.shape, _UNKNOWN, np.float32)
-        _compare(vectors, self.item_table, self.known, candidates, scores, cosines)
+        _compare(vectors, self.item_table, self.known, self.rows.of(candidates), scores, cosines)
         is_known = scores > _UNKNOWN
         np.multiply(np.exp(scores - scores.max(axis=1, keepdims=True)), is_known, out=probabilities)
         to_shares(probabilities)

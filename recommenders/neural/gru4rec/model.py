@@ -52,7 +52,7 @@ class GRU4Rec(OnlineRecommender[GRU4RecConfig]):
     def _load(self, weights: Weights) -> None:
         """The sessions' states belong to one version of the weights, so they start afresh."""
         super()._load(weights)
-        self.states = SessionStates(GruNetwork(self._tensors, self.config.layers), weights["known"])
+        self.states = SessionStates(GruNetwork(self._tensors, self.config.layers), self.rows.by_item, weights["known"])
 
     def _encode(self, queries: Sessions) -> np.ndarray:
         if self._learner and self._learner.state.steps:

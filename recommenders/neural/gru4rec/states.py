@@ -7,6 +7,7 @@ import numpy as np
 from nextclick.recommenders.interface import NO_SEQ, Sessions
 from nextclick.recommenders.kernels.compiler import kernel
 from nextclick.recommenders.neural.gru4rec.network import GruNetwork
+from nextclick.recommenders.neural.online.item_rows import NO_ROW
 from nextclick.recommenders.ragged import grown
 
 _BLANK = 0  # the row of a session that has read nothing
@@ -19,8 +20,10 @@ class SessionStates:
     otherwise read each session from its start.
     """
 
-    def __init__(self, network: GruNetwork, known: np.ndarray) -> None:
+    def __init__(self, network: GruNetwork, item_rows: np.ndarray, known: np.ndarray) -> None:
+        """`item_rows` has each item's row in the network's table, or NO_ROW. `known` flags the rows that are read."""
         self._network = network
+        self._item_rows = item_rows
         self._known = known
         self._rows: dict[int, int] = {}  # by session
         self._free_rows: list[int] = []
@@ -47,7 +50,7 @@ class SessionStates:
         rows = np.array([self._rows.get(session, _BLANK) for session in sessions.tolist()], np.int64)
         rows[self._lengths[rows, 0] > shortest] = _BLANK
         origins = rows, (self._lengths[rows, 1] <= shortest).astype(np.int64)
-        unread = _unread_items(*queries, order, owners, self._lengths[origins], self._known)
+        unread = _unread_items(*queries, order, owners, self._lengths[origins], self._item_rows, self._known)
         states = self._read(self._states[origins], owners, *unread)
 
         # 3. Move the checkpoints last, since step 2 needed the old ones.
@@ -111,17 +114,19 @@ def _unread_items(
     order: np.ndarray,
     owners: np.ndarray,
     read: np.ndarray,
+    item_rows: np.ndarray,
     known: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The known items after the `read` clicks of each session, their bounds, and how many precede each query's end."""
+    """The rows of the known items after each session's `read` clicks, their bounds, and each query's count of them."""
     items = []
     bounds = np.zeros(len(read) + 1, np.int64)
     depths = np.empty(len(order), np.int64)
     for query in order:
         session = owners[query]
         for click in clicks[starts[query] + read[session] : ends[query]]:
-            if click["item"] < len(known) and known[click["item"]]:
-                items.append(np.int64(click["item"]))
+            row = item_rows[click["item"]] if click["item"] < len(item_rows) else NO_ROW
+            if row != NO_ROW and known[row]:
+                items.append(np.int64(row))
         read[session] = ends[query] - starts[query]
         bounds[session + 1] = len(items)
         depths[query] = len(items) - bounds[session]

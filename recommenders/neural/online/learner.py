@@ -25,6 +25,9 @@ MAX_WAIT = 10 * MINUTE
 
 INITIAL_RANGE = 0.05
 
+SWEEPS_PER_KEEP = 16
+"""Forgetting copies the item table, so it waits until an item is overdue by a sixteenth of `--keep`."""
+
 
 class OnlineLearner:
     def __init__(self, state: OnlineState, setup: StepSetup) -> None:
@@ -34,6 +37,18 @@ class OnlineLearner:
     def learn(self, update: Update) -> np.ndarray:
         """Returns the rows of `items` that changed, of which some may repeat."""
         return self._learn(ClickPlaces.since(update.sessions, "seq", update.first_new), update, lambda done: None)
+
+    def forget(self, update: Update) -> bool:
+        """Drops the items with no click since the forgotten sessions ended. Says whether that moved the rows."""
+        if not update.forgotten.size:
+            return False
+        state = self.state
+        horizon = int(update.forgotten.last_clicks["time"].max())
+        oldest = state.clicked_at[: len(state.rows)].min(initial=horizon)
+        if oldest >= horizon - (update.boundary - horizon) // SWEEPS_PER_KEEP:
+            return False
+        state.forget_until(horizon)
+        return True
 
     def catch_up(self, history: Update, progress: Callable[[float], None]) -> None:
         """Learns the part of a history that came after these weights, as a live run would have."""
@@ -45,7 +60,7 @@ class OnlineLearner:
         kernels and autograd, for which a small copy learns some made-up clicks.
         """
         state = self.state
-        state.reserve(state.n_items + 1)
+        state.reserve(len(state.rows) + 1)
         history = Update(Sessions.of([[0, 1, 2]] * MIN_NEW), NO_SEQ, 0, n_items=3)
         weights = {name: array[:1] if name in ITEM_TABLES else array for name, array in state.matrices.items()}
         copy = OnlineState.start(weights | {"known": np.ones(1, np.bool_)}, history, inertia=0)
@@ -67,10 +82,11 @@ class OnlineLearner:
     def _learn_minute(self, clicks: ClickPlaces) -> list[np.ndarray]:
         state = self.state
         rng = np.random.default_rng([self._setup.config.seed, state.steps, state.waiting])
-        items = clicks.items
+        items = state.give_rows(clicks.items)
         time = int(clicks.times[-1])
         changed = [self._take_in_items(items, rng)]
-        state.recent = np.concatenate([state.recent, clicks.latest_rows()])[-KEPT:]
+        state.clicked_at[items] = time
+        state.recent = np.concatenate([state.recent, state.rows.of(clicks.latest_rows())])[-KEPT:]
         state.waiting += len(items)
         if state.waiting >= MIN_NEW or time - state.stepped_at >= MAX_WAIT:
             changed.append(take_step(state, self._setup, rng))
@@ -83,7 +99,6 @@ class OnlineLearner:
     def _take_in_items(self, clicked: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Gives a vector to each item that had none, and returns them."""
         state = self.state
-        state.make_room(clicked.max() + 1)
         new = np.unique(clicked[~state.known[clicked]])
         if not len(new):
             return new
@@ -100,7 +115,7 @@ class OnlineLearner:
         is_boosted = state.boosts != 0
         is_boosted[state.recent[-SPANS[-1] :, -1]] = True
         items = np.flatnonzero(is_boosted).astype(np.int32)
-        (trends,) = trends_of(items, state.recent, np.array([len(state.recent)]), state.n_items)
+        (trends,) = trends_of(items, state.recent, np.array([len(state.recent)]), len(state.rows))
         boosts = trends @ state.trend_weights[:, 0]
         state.matrices["items"][items, -1] += boosts - state.boosts[items]
         state.boosts[items] = boosts

@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nextclick.recommenders.interface import RECENT_CLICKS, Context, Sessions, Update, Weights
+from nextclick.recommenders.interface import RECENT_CLICKS, Context, Ranking, Sessions, Update, Weights
 from nextclick.recommenders.neural.base import NeuralRecommender
 from nextclick.recommenders.neural.config import OnlineConfig
 from nextclick.recommenders.neural.hardware import one_torch_thread, side_by_side
 from nextclick.recommenders.neural.networks import Tensors, input_table
+from nextclick.recommenders.neural.online.item_rows import NO_ROW, ItemRows
 from nextclick.recommenders.neural.online.learner import OnlineLearner
 from nextclick.recommenders.neural.online.recent import CONTEXT
 from nextclick.recommenders.neural.online.state import OnlineState
@@ -67,7 +68,9 @@ class OnlineRecommender(NeuralRecommender[ConfigT]):
         if self._learner is None:
             return
         changed = self._learner.learn(update)
-        if len(changed):
+        if self._learner.forget(update):
+            self._use(self._learner.state.for_lists, Context(self._threads))
+        elif len(changed):
             self._weights = self._learner.state.for_lists
             self._index.refresh(self._weights["items"], self._weights["known"], changed)
             self._load(self._weights)
@@ -87,11 +90,20 @@ class OnlineRecommender(NeuralRecommender[ConfigT]):
                 vectors[is_blank] = self._forward(self._tensors, blank, np.ones(1, np.int64)).numpy()
         return vectors
 
+    def best_items(self, vectors: np.ndarray, k: int) -> Ranking:
+        rows, scores = super().best_items(vectors, k)
+        return Ranking(self.rows.items_at(rows), scores)
+
     def _load(self, weights: Weights) -> None:
+        self.rows = self._learner.state.rows if self._learner else ItemRows(np.arange(len(weights["known"])))
+        """Each item's place in `item_table` and `known`."""
         self._tensors = {name: torch.from_numpy(array) for name, array in weights.items()}
 
     def _encode(self, queries: Sessions) -> np.ndarray:
-        prefixes = known_clicks(queries.latest(RECENT_CLICKS), self._weights["known"]).latest(self._window)
+        prefixes = queries.latest(RECENT_CLICKS).packed()
+        rows = self.rows.of(prefixes.clicks["item"])
+        prefixes.clicks["item"] = np.where(rows == NO_ROW, len(self.known), rows)
+        prefixes = known_clicks(prefixes, self.known).latest(self._window)
         vectors = np.zeros((queries.size, self.config.units), np.float32)
         readable = np.flatnonzero(prefixes.lengths)
         if len(readable):

@@ -1,7 +1,8 @@
 """The latest clicks of all sessions, which give online training its examples and most of its negatives.
 
 They are kept as int32[clicks, CONTEXT + 1], oldest first. A row ends with the item that was clicked. Before that come
-the items that its session had clicked before, padded on the left with NO_ITEM.
+the items that its session had clicked before, padded on the left with NO_ITEM. Once they are in an `OnlineState`, each
+item goes by its row in the network's tables, and one that has been forgotten is NO_ITEM.
 """
 
 from typing import NamedTuple

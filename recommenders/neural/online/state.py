@@ -1,11 +1,13 @@
 """All that online training knows. It is nothing but arrays, so a bundle or a snapshot can hold it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from nextclick.recommenders.interface import DAY, Update, Weights
 from nextclick.recommenders.neural.networks import ITEM_TABLES
+from nextclick.recommenders.neural.online.item_rows import NO_ROW, ItemRows
 from nextclick.recommenders.neural.online.recent import latest_rows
 from nextclick.recommenders.neural.online.trends import N_TRENDS
 from nextclick.recommenders.neural.sequences import click_counts
@@ -14,6 +16,7 @@ from nextclick.recommenders.ragged import grown
 _PREFIX = "online."
 _SQUARES = _PREFIX + "squares."
 _NUMBERS = ("learned_until", "stepped_at", "steps", "waiting")
+_NEVER = np.iinfo(np.int64).min
 
 NEW_ITEM_SHARE = 0.75
 """An item is new if this share of its clicks are among the history's latest."""
@@ -24,8 +27,9 @@ STEADY_TURNOVER = 0.1
 
 @dataclass
 class OnlineState:
-    """The arrays with a row per item may have spare rows at the end."""
+    """Items go by their rows. The arrays with a row per item may have spare rows at the end."""
 
+    rows: ItemRows
     matrices: Weights
     """The network's weights. An item's bias includes its boost."""
     squares: Weights
@@ -36,9 +40,10 @@ class OnlineState:
     """float32[N_TRENDS, 1]"""
     boosts: np.ndarray
     """What its trends add to each item's score at present."""
+    clicked_at: np.ndarray
+    """The time of each item's last click, to within a minute."""
     recent: np.ndarray
     """The latest clicks: see `recent.py`."""
-    n_items: int
     learned_until: int
     """The time before which every click has been taken in."""
     stepped_at: int
@@ -55,20 +60,22 @@ class OnlineState:
         n_items = len(weights["known"])
         for name in matrices.keys() & ITEM_TABLES:
             squares[name] += inertia * _settled_clicks(history, n_items)
+        rows = ItemRows(np.arange(max(n_items, history.n_items)))
         state = cls(
+            rows=rows,
             matrices=matrices,
             squares=squares | {"trends": np.zeros(N_TRENDS, np.float32)},
             known=weights["known"].copy(),
             trend_weights=np.zeros((N_TRENDS, 1), np.float32),
             boosts=np.zeros(n_items, np.float32),
+            clicked_at=_last_click_times(history, len(rows)),
             recent=latest_rows(history.sessions),
-            n_items=n_items,
             learned_until=history.boundary,
             stepped_at=history.boundary,
             steps=0,
             waiting=0,
         )
-        state.make_room(history.n_items)
+        state.reserve(len(rows))
         return state
 
     @classmethod
@@ -81,25 +88,29 @@ class OnlineState:
         own = {name: array.copy() for name, array in weights.items()}
         known = own.pop("known")
         return cls(
+            rows=ItemRows(own[_PREFIX + "items"]),
             matrices={name: array for name, array in own.items() if not name.startswith(_PREFIX)},
             squares={name.removeprefix(_SQUARES): array for name, array in own.items() if name.startswith(_SQUARES)},
             known=known,
-            n_items=len(known),
             trend_weights=own[_PREFIX + "trend_weights"],
             boosts=own[_PREFIX + "boosts"],
+            clicked_at=own[_PREFIX + "clicked_at"],
             recent=own[_PREFIX + "recent"],
             **{name: own[_PREFIX + name].item() for name in _NUMBERS},
         )
 
     def to_weights(self) -> Weights:
         """A copy without the spare rows. The network's weights have the names that they have without `online`."""
-        weights = {"known": self.known[: self.n_items]}
+        used = slice(len(self.rows))
+        weights = {"known": self.known[used]}
         for prefix, arrays in (("", self.matrices), (_SQUARES, self.squares)):
             for name, array in arrays.items():
-                weights[prefix + name] = array[: self.n_items] if name in ITEM_TABLES else array
+                weights[prefix + name] = array[used] if name in ITEM_TABLES else array
         weights[_PREFIX + "trend_weights"] = self.trend_weights
         weights[_PREFIX + "recent"] = self.recent
-        weights[_PREFIX + "boosts"] = self.boosts[: self.n_items]
+        weights[_PREFIX + "boosts"] = self.boosts[used]
+        weights[_PREFIX + "clicked_at"] = self.clicked_at[used]
+        weights[_PREFIX + "items"] = self.rows.items
         weights |= {_PREFIX + name: np.array([getattr(self, name)], np.int64) for name in _NUMBERS}
         return {name: array.copy() for name, array in weights.items()}
 
@@ -108,16 +119,44 @@ class OnlineState:
         """The arrays themselves, which later steps change in place or replace."""
         return self.matrices | {"known": self.known}
 
-    def make_room(self, n_items: int) -> None:
-        self.n_items = max(self.n_items, int(n_items))
-        self.reserve(n_items)
+    def give_rows(self, items: np.ndarray) -> np.ndarray:
+        """The row of each item. One that had none gets a new row, which is not `known` yet."""
+        new = np.unique(items[self.rows.of(items) == NO_ROW])
+        if len(new):
+            self.rows.add(new)
+            self.reserve(len(self.rows))
+        return self.rows.of(items)
 
-    def reserve(self, n_items: int) -> None:
-        self.known = grown(self.known, n_items)
-        self.boosts = grown(self.boosts, n_items)
+    def reserve(self, n_rows: int) -> None:
+        self._replace_tables(lambda table: grown(table, n_rows))
+
+    def forget_until(self, time: int) -> None:
+        """Drops the items that have had no click after this time, and closes the gaps between the other rows."""
+        kept = np.flatnonzero(self.clicked_at[: len(self.rows)] > time)
+        self._replace_tables(lambda table: table[kept])
+        self.reserve(len(kept) + 1)  # now, so that only this tick is held up
+        recent_items = self.rows.items_at(self.recent)
+        self.rows = ItemRows(self.rows.items[kept])
+        recent = self.rows.of(recent_items)
+        is_kept = recent[:, -1] != NO_ROW
+        self.waiting = int(is_kept[::-1][: self.waiting].sum())
+        self.recent = recent[is_kept]
+
+    def _replace_tables(self, change: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Changes every array that has a row per item."""
+        self.known = change(self.known)
+        self.boosts = change(self.boosts)
+        self.clicked_at = change(self.clicked_at)
         for name in self.matrices.keys() & ITEM_TABLES:
-            self.matrices[name] = grown(self.matrices[name], n_items)
-            self.squares[name] = grown(self.squares[name], n_items)
+            self.matrices[name] = change(self.matrices[name])
+            self.squares[name] = change(self.squares[name])
+
+
+def _last_click_times(history: Update, n_items: int) -> np.ndarray:
+    clicks = history.sessions.packed().clicks
+    times = np.full(n_items, _NEVER)
+    np.maximum.at(times, clicks["item"], clicks["time"])
+    return times
 
 
 def _settled_clicks(history: Update, n_items: int) -> np.ndarray:

@@ -80,11 +80,11 @@ def take_step(state: OnlineState, setup: StepSetup, rng: np.random.Generator) ->
     examples = StepExamples.draw(state.recent, min(state.waiting, MAX_NEW), setup, rng)
     if not len(examples.targets):
         return examples.targets
-    candidates = Candidates.draw(state.recent, examples.targets, state.known[: state.n_items], rng)
+    candidates = Candidates.draw(state.recent, examples.targets, state.known[: len(state.rows)], rng)
 
     # 2. Score each example with the trends of its own moment. Those of now would give its target away, and would
     # blame an item for clicks that it missed before it was published.
-    trends = trends_of(candidates.items, state.recent, examples.moments, state.n_items)
+    trends = trends_of(candidates.items, state.recent, examples.moments, len(state.rows))
     offsets = trends @ state.trend_weights[:, 0] - state.boosts[candidates.items] - candidates.log_chances
     offsets = offsets[examples.stretches]
     examples.bar(offsets, candidates.items, setup.barred)

@@ -26,7 +26,7 @@ class CountingNetwork(GruNetwork):
 
 def fresh():
     network = CountingNetwork()
-    return SessionStates(network, np.ones(KNOWN, np.bool_)), network.batch_sizes
+    return SessionStates(network, np.arange(KNOWN, dtype=np.int32), np.ones(KNOWN, np.bool_)), network.batch_sizes
 
 
 def asking(sessions, *prefixes):
