@@ -23,7 +23,6 @@ from nextclick.recommenders.interface import (
     Update,
     Weights,
 )
-from nextclick.recommenders.kernels.ranking import empty_ranking
 
 _SHARED_CALL = -1
 
@@ -48,7 +47,7 @@ class Guarded(Recommender):
         self._call("restore", self._model.restore, _read_only(history), own_weights, self._lend(context, history))
 
     def learn(self, update: Update) -> None:
-        self._reveal(update.n_items)
+        self.reveal(update.n_items)
         copied = update._replace(sessions=update.sessions.packed(), forgotten=update.forgotten.packed())
         self._call("learn", self._model.learn, _read_only(copied))
 
@@ -61,27 +60,23 @@ class Guarded(Recommender):
     def recommend(self, queries: Sessions, k: int) -> Ranking:
         """For made-up prefixes. Their new items are visible during this call only."""
         n_visible = len(self._visible_ids)
-        self._reveal(len(self._all_ids))
+        self.reveal(len(self._all_ids))
         try:
             return self._ask(queries, k)
         finally:
             del self._visible_ids[n_visible:]
 
-    def recommend_in_turn(self, queries: Sessions, k: int, ticks: np.ndarray, n_items: np.ndarray) -> Ranking:
-        """For real clicks, given the tick of each and the number of distinct items up to it."""
-        ranking = empty_ranking(queries.size, k)
-        for rows in separate_calls(queries, ticks, n_items):
-            self._reveal(n_items.item(rows[0]))
-            ranking.items[rows], ranking.scores[rows] = self._ask(_only(queries, rows), k)
-        return ranking
+    def recommend_turn(self, queries: Sessions, k: int) -> Ranking:
+        """For real clicks: one of their `separate_calls`, or a part of one. `reveal` its items first."""
+        return self._ask(_alone(queries), k)
+
+    def reveal(self, n_items: int) -> None:
+        self._visible_ids += self._all_ids[len(self._visible_ids) : n_items]
 
     def _lend(self, context: Context, history: Update) -> Context:
         self._all_ids = context.item_ids
-        self._reveal(history.n_items)
+        self.reveal(history.n_items)
         return replace(context, item_ids=self._visible_ids)
-
-    def _reveal(self, n_items: int) -> None:
-        self._visible_ids += self._all_ids[len(self._visible_ids) : n_items]
 
     def _ask(self, queries: Sessions, k: int) -> Ranking:
         items, scores = self._call("recommend", lambda: _as_arrays(self._model.recommend(_read_only(queries), k)))
@@ -113,12 +108,11 @@ def separate_calls(queries: Sessions, ticks: np.ndarray, n_items: np.ndarray) ->
     return [np.array(rows) for _, rows in sorted(calls.items())]
 
 
-def _only(queries: Sessions, rows: np.ndarray) -> Sessions:
-    """These prefixes, in an array that holds no other click."""
-    chosen = queries.take(rows)
-    if chosen.lengths[0] <= RECENT_CLICKS:
-        return chosen.packed()
-    return Sessions(chosen.clicks[chosen.starts[0] : chosen.ends[0]], np.zeros(1, np.int64), chosen.lengths)
+def _alone(queries: Sessions) -> Sessions:
+    """The same prefixes, in an array that holds no other click."""
+    if queries.lengths[0] <= RECENT_CLICKS:
+        return queries.packed()
+    return Sessions(queries.clicks[queries.starts[0] : queries.ends[0]], np.zeros(1, np.int64), queries.lengths)
 
 
 def _read_only(value: Any) -> Any:

@@ -29,7 +29,7 @@ class Ragged:
     def __init__(self, dtype: DTypeLike) -> None:
         self.values = np.zeros(0, dtype)
         self.spans = np.zeros(0, SPAN)
-        self._used = 0
+        self.used = 0
 
     def reserve(self, rows: np.ndarray, n_rows: int, counts: np.ndarray = _ONE_EACH) -> None:
         """Makes room for `counts[i]` more values in `rows[i]`, or for one more if there are no counts.
@@ -37,12 +37,16 @@ class Ragged:
         A row may be named several times. Rows may move, and `values` and `spans` may be replaced by new arrays.
         """
         self.spans = grown(self.spans, n_rows)
-        self._used = _move_full_rows(self.values, self.spans, self._used, rows, counts)
-        if self._used < 0:
-            needed = int(self.spans["length"].sum() + self.spans["wanted"].sum())
-            values = np.zeros(3 * needed + len(self.spans), self.values.dtype)
-            self._used = _repack(self.values, values, self.spans)
-            self.values = values
+        self.used = move_full_rows(self.values, self.spans, self.used, rows, counts)
+        if self.used < 0:
+            self.repack()
+
+    def repack(self) -> None:
+        """Copies the rows to a new array, with the room that `move_full_rows` could not find."""
+        needed = int(self.spans["length"].sum() + self.spans["wanted"].sum())
+        values = np.zeros(3 * needed + len(self.spans), self.values.dtype)
+        self.used = _repack(self.values, values, self.spans)
+        self.values = values
 
 
 @hot_kernel
@@ -56,10 +60,10 @@ def _copy_row(source: np.ndarray, target: np.ndarray, span: np.void, start: int,
 
 
 @hot_kernel
-def _move_full_rows(values: np.ndarray, spans: np.ndarray, used: int, rows: np.ndarray, counts: np.ndarray) -> int:
+def move_full_rows(values: np.ndarray, spans: np.ndarray, used: int, rows: np.ndarray, counts: np.ndarray) -> int:
     """Moves each row that lacks room to the unused end of `values`, and returns where the unused part now starts.
 
-    If `values` is too short it returns -1, and leaves `wanted` set for `_repack`.
+    If `values` is too short it returns -1, and leaves `wanted` set for `Ragged.repack`.
     """
     for i, row in enumerate(rows):
         spans[row]["wanted"] += counts[i] if len(counts) else 1

@@ -1,34 +1,32 @@
 """Makes lists: it keeps the sessions, teaches the models at each boundary, and asks them."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import pairwise
 from time import perf_counter
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from nextclick.recommenders.guard import Guarded, separate_calls
 from nextclick.recommenders.interface import NO_SESSIONS, RECENT_CLICKS, Recommender, Sessions, Update
 from nextclick.recommenders.trails import FollowsVisitors
 from nextclick.simulator.engine.catalogue import Catalogue
-from nextclick.simulator.engine.list_rules import ALL_ROWS, ListRules, Selection, Wishes
+from nextclick.simulator.engine.list_rules import ListRules, Wishes
 from nextclick.simulator.engine.session_store import Added, SessionStore
 from nextclick.simulator.engine.trail_store import TrailStore, has_trails
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.protocol.history import History
-from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.simulator.stored import State
 
 
-class Answers(NamedTuple):
+class Answers(Struct):
     """The lists for a batch of clicks. `added` is valid until the engine's next batch."""
 
     clicks: Events
     added: Added
-    asked: np.ndarray  # int64[n]: the places in `clicks` of those that got lists
+    asked: np.ndarray  # int64[n]: `seq` of each click that got lists
     lists: np.ndarray  # int32[n, models, k], as served; padded with NO_ITEM
-    seconds: np.ndarray  # float64[models]: wall time in each model
+    seconds: list[float]  # wall time in each model
 
 
 class Engine:
@@ -55,18 +53,18 @@ class Engine:
         self.time = history.cut
         self._cut = history.cut
         self._boundary = history.cut  # the models have learned every click before it
-        self._gap = self.rules.gap or FOREVER
         self._learns = not self.rules.frozen
         self._merges_ticks = all(model.merges_ticks for model in models.values())
         self._has_plug_ins = any(isinstance(model, Guarded) for model in models.values())
-        self._keep = self.rules.keep if self._learns else None
+        self._cachers = [model for model in models.values() if type(model).close is not Recommender.close]
+        self._keep = self.rules.keep if self.rules.forgets else None
         self._list_rules = ListRules(self.rules, known, catalogue)
         self._no_wishes = Wishes.of(self.rules.k)
-        self._model_seconds = np.zeros(len(models))
+        self._model_seconds = [0.0] * len(models)
         if state is None:
             self._sessions = SessionStore.at_cut(history, known)
         else:
-            self._sessions = SessionStore.restored(self._gap, state["sessions"])
+            self._sessions = SessionStore.restored(self.rules, state["sessions"])
             self.next_seq = state["next_seq"]
             self.time = state["time"]
             self._boundary = state["boundary"]
@@ -85,38 +83,45 @@ class Engine:
         """
         if events.first_seq != self.next_seq:
             raise ValueError(f"expected click {self.next_seq}, not {events.first_seq}")
-        clicks = events.clicks
-        wishes = wishes or self._no_wishes
-        self._model_seconds = np.zeros(len(self.models))
+        clicks = events if events.kinds is None else events.clicks
+        size = len(clicks.sessions)
+        self._model_seconds = [0.0] * len(self.models)
 
         # 1. The whole batch joins its sessions first, so that each query is a span of one array and costs no copy.
-        n_items = _items_up_to(clicks.items, len(self.item_ids)) if self._has_plug_ins else None
-        self.item_ids += clicks.new_item_ids
-        self.catalogue.look_up_new_items()
-        self.next_seq += clicks.size
-        self.time = int(clicks.times[-1]) if clicks.size else self.time
-        added = self._sessions.add(clicks.sessions, clicks.items, clicks.times)
-        closed = self._sessions.close_at(self.time)
+        if clicks.new_item_ids:
+            self.item_ids += clicks.new_item_ids
+            self.catalogue.look_up_new_items()
+        if size:
+            self.next_seq += size
+            self.time = clicks.times.item(-1)
+        added = self._sessions.add(clicks.sessions, clicks.items, clicks.times, self.time)
+        closed = self._sessions.just_closed(self.time) if self._cachers else None
         if self._trails:
             self._trails.add(events)
 
         # 2. Tick by tick, models learn what lies before the boundary and only then answer. This keeps the future out.
-        asked = np.arange(clicks.size) if ask is None else np.flatnonzero(ask)
-        queries = added.prefixes if ask is None else added.prefixes.take(asked)
-        lists = self._empty_lists(len(asked), wishes)
-        for boundary, rows in self._ticks(clicks.times, asked):
-            self._advance(boundary)
-            if rows.stop > rows.start:
-                known_items = None if n_items is None else n_items[asked[rows]]
+        asked = np.arange(clicks.first_seq, self.next_seq)
+        queries = added.prefixes
+        n_items = self._sessions.items_up_to(clicks.first_seq).copy() if self._has_plug_ins else None
+        if ask is not None:
+            asked = asked[ask]
+            queries = queries.take(asked - clicks.first_seq)
+            n_items = None if n_items is None else n_items[ask]
+        wishes = wishes or self._no_wishes
+        lists = np.empty((len(asked), len(self.models), wishes.k), np.int32)
+        if self.time - self._boundary < self.rules.tick:
+            self._make_lists(queries, wishes, lists, n_items)
+        else:
+            for boundary, rows in self._ticks(clicks.times, clicks.times if ask is None else clicks.times[ask]):
+                self._advance(boundary)
+                known_items = None if n_items is None else n_items[rows]
                 self._make_lists(queries.take(rows), wishes.take(rows), lists[rows], known_items)
-        self._advance(self._boundary_at(self.time))
+            self._advance(self._boundary_at(self.time))
 
         # 3. Ended sessions go last, since the batch may have held queries of theirs.
-        if closed.size:
-            for model in self.models.values():
+        if closed and closed.size:
+            for model in self._cachers:
                 model.close(closed.ids)
-        if self._keep is None:
-            self._sessions.release_before(min(self._boundary, self.time - self._gap))
         return Answers(clicks, added, asked, lists, self._model_seconds)
 
     def recommend(
@@ -169,22 +174,22 @@ class Engine:
     def _boundary_at(self, time: int) -> int:
         return time - (time - self._cut) % self.rules.tick
 
-    def _ticks(self, times: np.ndarray, asked: np.ndarray) -> Iterator[tuple[int, slice]]:
-        """The boundaries to stop at, each with its rows of `asked`.
+    def _ticks(self, times: np.ndarray, asked_times: np.ndarray) -> Iterator[tuple[int, slice]]:
+        """The boundaries to stop at, each with its rows of the asked clicks.
 
         They are those of the asked clicks if all models can merge ticks. Otherwise they are those of all clicks, so
         that every worker makes the same updates, whichever lists it is asked for.
         """
-        stops = times[asked] if self._merges_ticks else times
+        stops = asked_times if self._merges_ticks else times
         if not len(stops):
             return
         first = self._boundary_at(stops.item(0))
         if first == self._boundary_at(stops.item(-1)) or not self._learns:
-            yield first, slice(0, len(asked))
+            yield first, slice(0, len(asked_times))
             return
         boundaries = np.unique(stops - (stops - self._cut) % self.rules.tick)
-        starts = np.searchsorted(times[asked], boundaries).tolist()
-        for boundary, (start, end) in zip(boundaries.tolist(), pairwise([*starts, len(asked)]), strict=True):
+        starts = np.searchsorted(asked_times, boundaries).tolist()
+        for boundary, (start, end) in zip(boundaries.tolist(), pairwise([*starts, len(asked_times)]), strict=True):
             yield boundary, slice(start, end)
 
     def _advance(self, boundary: int) -> None:
@@ -212,28 +217,24 @@ class Engine:
         self, queries: Sessions, wishes: Wishes, lists: np.ndarray, n_items: np.ndarray | None = None
     ) -> None:
         """`n_items` has the number of distinct items up to each query, which is all that a plug-in may know of."""
+        if not len(lists):
+            return
         for index, model in enumerate(self.models.values()):
             started = perf_counter()
             if n_items is not None and isinstance(model, Guarded):
-                self._ask_plug_in(model, queries, wishes, lists[:, index], n_items)
+                self._ask_plug_in(model, queries, wishes, lists, index, n_items)
             else:
-                self._list_rules.write(partial(_rank, model, queries), queries, wishes, lists[:, index])
+                self._list_rules.write(model.recommend, queries, wishes, lists, index)
             self._model_seconds[index] += perf_counter() - started
 
     def _ask_plug_in(
-        self, model: Guarded, queries: Sessions, wishes: Wishes, lists: np.ndarray, n_items: np.ndarray
+        self, model: Guarded, queries: Sessions, wishes: Wishes, lists: np.ndarray, index: int, n_items: np.ndarray
     ) -> None:
+        """Each list is finished before the next turn, or the plug-in might be asked again after seeing later clicks."""
         ticks = (queries.last_clicks["time"] - self._cut) // self.rules.tick
-
-        def rank(rows: Selection, depth: int) -> np.ndarray:
-            return model.recommend_in_turn(queries.take(rows), depth, ticks[rows], n_items[rows]).items
-
-        if not self._list_rules.may_ask_again(wishes):
-            self._list_rules.write(rank, queries, wishes, lists)
-            return
-        # Each list is finished before the next turn, or the plug-in would be asked again after seeing later clicks.
         for turn in separate_calls(queries, ticks, n_items):
-            self._list_rules.write(rank, queries, wishes, lists, turn)
+            model.reveal(n_items.item(turn[0]))
+            self._list_rules.write(model.recommend_turn, queries, wishes, lists, index, turn)
 
     def _warm_up(self) -> None:
         """Loads or compiles the kernels now, so that neither the timings nor the first click pay for it."""
@@ -257,12 +258,3 @@ def _lend_trails(history: History, models: dict[str, Recommender], state: State 
     for model in readers:
         model.trails_of = trails.trails_of
     return trails
-
-
-def _rank(model: Recommender, queries: Sessions, rows: Selection, depth: int) -> np.ndarray:
-    return model.recommend(queries if rows is ALL_ROWS else queries.take(rows), depth).items
-
-
-def _items_up_to(items: np.ndarray, n_before: int) -> np.ndarray:
-    """How many distinct items the log has up to each click. Items are numbered in order of first appearance."""
-    return np.maximum(np.maximum.accumulate(items) + 1, n_before)

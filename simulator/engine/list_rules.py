@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nextclick.recommenders.counting.popularity import ClickCounts
-from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Sessions, Update
+from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Ranking, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.engine.catalogue import Catalogue, is_available
@@ -18,11 +18,9 @@ _FILL_RAN_OUT = -1
 _DEEPER = 4  # how many times deeper each further try ranks
 _PLACES_PER_CALL = 1 << 21  # in the rankings of a further try, so that memory stays level
 
-ALL_ROWS = slice(None)
+_ALL_ROWS = np.zeros(0, np.int64)
 
-Selection = slice | np.ndarray
-Rank = Callable[[Selection, int], np.ndarray]
-"""Asks a model about some rows of the queries, to a depth. Gives int32[rows, depth]."""
+Recommend = Callable[[Sessions, int], Ranking]
 
 
 class Wishes(NamedTuple):
@@ -39,7 +37,7 @@ class Wishes(NamedTuple):
             row[: len(items)] = items
         return cls(k, padded)
 
-    def take(self, rows: Selection) -> "Wishes":
+    def take(self, rows: slice) -> "Wishes":
         return Wishes(self.k, self.excluded[rows]) if len(self.excluded) else self
 
 
@@ -56,36 +54,45 @@ class ListRules:
         self._catalogue = catalogue
         self._n_history_items = history.n_items
         self._barred = np.zeros(0, np.bool_)  # scratch, by item
+        self._short = np.zeros(0, np.int64)  # scratch
+        self._fill: np.ndarray | None = None  # the most clicked items, once a list has been made since they changed
+        self._fill_depth = 0
         self.learn(history)
 
     def learn(self, update: Update) -> None:
         if self._counts:
             self._counts.learn(update)
-
-    def may_ask_again(self, wishes: Wishes) -> bool:
-        return self._catalogue.bars_items or len(wishes.excluded) > 0
+            self._fill = None
 
     def write(
-        self, rank: Rank, queries: Sessions, wishes: Wishes, lists: np.ndarray, only: Selection = ALL_ROWS
+        self,
+        recommend: Recommend,
+        queries: Sessions,
+        wishes: Wishes,
+        lists: np.ndarray,
+        model: int,
+        only: np.ndarray = _ALL_ROWS,
     ) -> None:
-        """Writes one model's lists into int32[queries, wishes.k], or into only the rows in that array."""
-        depth = self._first_depth(queries, only, wishes)
-        rows = np.arange(len(lists)) if isinstance(only, slice) else only
-        short = self._compose(rank(only, depth), rows, queries, wishes, lists)
-        while len(short):
+        """Writes one model's lists into int32[queries, models, wishes.k], or into only the rows in that array."""
+        asked = queries if only is _ALL_ROWS else queries.take(only)
+        depth = self._first_depth(asked, wishes)
+        short = self._compose(recommend(asked, depth).items, only, queries, wishes, lists, model)
+        while short:
             depth = self._deeper(depth)
             at_once = max(1, _PLACES_PER_CALL // depth)
-            parts = [short[first : first + at_once] for first in range(0, len(short), at_once)]
-            short = np.concatenate([self._compose(rank(rows, depth), rows, queries, wishes, lists) for rows in parts])
+            parts = [np.array(short[first : first + at_once]) for first in range(0, len(short), at_once)]
+            short = []
+            for rows in parts:
+                short += self._compose(recommend(queries.take(rows), depth).items, rows, queries, wishes, lists, model)
 
-    def _first_depth(self, queries: Sessions, rows: Selection, wishes: Wishes) -> int:
+    def _first_depth(self, queries: Sessions, wishes: Wishes) -> int:
         """Enough for k items to outlast `--exclude`, and nearly always enough with a third of all items barred."""
         depth = wishes.k
-        if self.may_ask_again(wishes):
-            depth += wishes.k // 2 + 8
+        if self._catalogue.bars_items or len(wishes.excluded):
+            depth += depth // 2 + 8
         if self._excluded_clicks <= 1:
             return depth + self._excluded_clicks
-        return depth + min(self._excluded_clicks, int(queries.take(rows).lengths.max()))
+        return depth + min(self._excluded_clicks, int(queries.lengths.max()))
 
     def _deeper(self, depth: int) -> int:
         """Stops once at the number of items, as a plug-in may not expect to be asked for more than there are."""
@@ -94,31 +101,43 @@ class ListRules:
         return _DEEPER * depth
 
     def _compose(
-        self, ranked: np.ndarray, rows: np.ndarray, queries: Sessions, wishes: Wishes, lists: np.ndarray
-    ) -> np.ndarray:
+        self, ranked: np.ndarray, rows: np.ndarray, queries: Sessions, wishes: Wishes, lists: np.ndarray, model: int
+    ) -> list[int]:
         """Writes these rows of the lists, and returns those that need a deeper ranking."""
         catalogue = self._catalogue
-        self._barred = grown(self._barred, len(catalogue.item_ids))
-        short = np.empty(len(rows), np.int64)
-        depth = ranked.shape[1]
+        if len(self._barred) < len(catalogue.item_ids) or len(self._short) < len(ranked):
+            self._barred = grown(self._barred, len(catalogue.item_ids))
+            self._short = grown(self._short, len(ranked))
+        fill = self._fetch_fill(ranked.shape[1]) if self._fill is None else self._fill
+        clicks, starts, ends = queries
+        item_rows, bounds, flips = catalogue.availability
         while True:
-            fill = self._counts.most_clicked(depth) if self._counts else _NO_FILL
             n_short = _write_lists(
                 ranked,
                 fill,
-                len(fill) == depth,
+                len(fill) == self._fill_depth,
                 rows,
-                *queries,
+                clicks,
+                starts,
+                ends,
                 self._excluded_clicks,
                 wishes.excluded,
-                *catalogue.availability,
+                item_rows,
+                bounds,
+                flips,
                 self._barred,
                 lists,
-                short,
+                model,
+                self._short,
             )
             if n_short != _FILL_RAN_OUT:
-                return short[:n_short]
-            depth *= _DEEPER
+                return self._short[:n_short].tolist() if n_short else []
+            fill = self._fetch_fill(_DEEPER * self._fill_depth)
+
+    def _fetch_fill(self, depth: int) -> np.ndarray:
+        self._fill = self._counts.most_clicked(depth) if self._counts else _NO_FILL
+        self._fill_depth = depth
+        return self._fill
 
 
 @hot_kernel
@@ -160,17 +179,19 @@ def _write_lists(
     flips: np.ndarray,
     barred: np.ndarray,
     lists: np.ndarray,
+    model: int,
     short: np.ndarray,
 ) -> int:
-    """Writes the list of the query `rows[i]` from `ranked[i]`.
+    """Writes the list of the query `rows[i]` from `ranked[i]`, or that of the query i if there are no `rows`.
 
     Notes in `short` the rows whose ranking was not deep enough, and counts them. Stops if the fill was not.
     `barred` marks the items that the list in hand may not take. It is all False between lists.
     """
     availability = (item_rows, bounds, flips)  # a named tuple would cost every call from Python a few microseconds
     n_short = 0
-    for i, query in enumerate(rows):
-        served = lists[query]
+    for i in range(len(ranked)):
+        query = rows[i] if len(rows) else i
+        served = lists[query, model]
         time = clicks[ends[query] - 1]["time"]
         own = clicks[max(starts[query], ends[query] - excluded_clicks) : ends[query]]
         for click in own:

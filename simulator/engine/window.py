@@ -11,24 +11,29 @@ class Window:
     def __init__(self, dtype: np.dtype, first: int) -> None:
         self.first = first
         self.end = first
-        self._base = first  # the `seq` of the buffer's first record
-        self._buffer = np.zeros(0, dtype)
+        self.base = first
+        """The `seq` of the buffer's first record."""
+        self.buffer = np.zeros(0, dtype)
 
     @property
     def records(self) -> np.ndarray:
         """A view whose index 0 is `first`."""
-        return self._buffer[self.first - self._base : self.end - self._base]
+        return self.buffer[self.first - self.base : self.end - self.base]
+
+    def reserve(self, count: int) -> None:
+        """Afterwards a kernel may write so many records past the end, if `end` is then raised."""
+        if self.end + count - self.base > len(self.buffer):
+            held = self.records
+            needed = len(held) + count
+            self.buffer = np.zeros(needed + needed // 4 + _LEAST_SPARE, held.dtype)
+            self.buffer[: len(held)] = held
+            self.base = self.first
 
     def extend(self, count: int) -> np.ndarray:
         """Appends zeroed records and returns a view of them."""
-        if self.end + count - self._base > len(self._buffer):
-            held = self.records
-            needed = len(held) + count
-            self._buffer = np.zeros(needed + needed // 4 + _LEAST_SPARE, held.dtype)
-            self._buffer[: len(held)] = held
-            self._base = self.first
+        self.reserve(count)
         self.end += count
-        return self._buffer[self.end - count - self._base : self.end - self._base]
+        return self.buffer[self.end - count - self.base : self.end - self.base]
 
     def pop(self, count: int) -> np.ndarray:
         """Drops the oldest records and returns a view of them, which nothing overwrites."""

@@ -56,6 +56,11 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True):
         return cls(protocol=protocol, **choices)  # type: ignore[arg-type]
 
     @property
+    def forgets(self) -> bool:
+        """Whether the models are told to unlearn old sessions."""
+        return self.keep is not None and not self.frozen
+
+    @property
     def grades_reloads(self) -> bool:
         """A reload is a click on the item just clicked. No list that leaves that item out is marked down for it."""
         return self.exclude == "none"

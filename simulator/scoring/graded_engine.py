@@ -4,6 +4,7 @@ from collections.abc import Callable
 from time import perf_counter
 
 import numpy as np
+from msgspec.structs import replace
 
 from nextclick.recommenders.interface import Recommender, Update
 from nextclick.simulator.engine.catalogue import Catalogue
@@ -11,6 +12,7 @@ from nextclick.simulator.engine.engine import Answers, Engine
 from nextclick.simulator.engine.list_rules import Wishes
 from nextclick.simulator.events.batch import PURCHASE, Events
 from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.simulator.scoring.attribution import Tracing
 from nextclick.simulator.scoring.grading import Grader
 from nextclick.simulator.scoring.steps import NO_OUTCOMES, Progress, Step, TracedOutcomes
@@ -30,7 +32,7 @@ class GradedEngine(Engine):
         super().__init__(history, known, models, catalogue, state)
         self._first_seq = len(history.log)
         self._grader = Grader(len(models), self.rules, self._first_seq)
-        self._complete: Callable[[Answers], Answers] = lambda answers: answers
+        self._complete: Callable[[Answers], Answers] | None = None
         self._unavailable_targets = 0
         if state is not None:
             self._grader.restore(state["grader"])
@@ -40,8 +42,9 @@ class GradedEngine(Engine):
 
     @property
     def progress(self) -> Progress:
-        counts = (self._grader.reloads, self._unavailable_targets)
-        return Progress(self.next_seq, self.time, len(self.item_ids), self.open_sessions, *counts)
+        n_open = self._sessions.open_count
+        reloads = self._grader.reloads
+        return Progress(self.next_seq, self.time, len(self.item_ids), n_open, reloads, self._unavailable_targets)
 
     def add_outside_lists(self, n_lists: int, complete: Callable[[Answers], Answers]) -> None:
         """Before the first click. `complete` adds lists from outside to each batch's, making `n_lists` for a click."""
@@ -54,17 +57,20 @@ class GradedEngine(Engine):
         `wishes` may make the lists longer than the run's k. Only their first k items are graded.
         """
         started = perf_counter()
-        tracing = self._start_tracing(events)  # first, since the batch may end the sessions that it needs
-        answers = self._complete(self.answer(events, ask, wishes))
-        graded = answers if wishes is None else answers._replace(lists=answers.lists[:, :, : self.rules.k].copy())
+        # First, since the batch may end the sessions that it needs.
+        tracing = None if events.kinds is None else self._start_tracing(events)
+        answers = self.answer(events, ask, wishes)
+        if self._complete:
+            answers = self._complete(answers)
+        graded = answers if wishes is None else replace(answers, lists=answers.lists[:, :, : self.rules.k].copy())
         grades = self._grader.grade(graded)
         if self.catalogue.bars_items:
             self._count_unavailable_targets(answers)
         outcomes = NO_OUTCOMES if tracing is None else self._priced(tracing.search_batch(answers.added.prefixes))
-        # Each model is charged the shared work in full, as it would be if it ran alone.
-        shared_seconds = perf_counter() - started - answers.seconds.sum()
-        seqs = answers.asked + events.first_seq
-        return Step(seqs, answers.lists, grades, self.progress, answers.seconds + shared_seconds, outcomes)
+        shared_seconds = perf_counter() - started - sum(answers.seconds)
+        for model in range(len(answers.seconds)):  # each is charged the shared work in full, as if it ran alone
+            answers.seconds[model] += shared_seconds
+        return Step(answers.asked, answers.lists, grades, self.progress, answers.seconds, outcomes)
 
     def state(self) -> State:
         return super().state() | {"grader": self._grader.state(), "unavailable_targets": self._unavailable_targets}
@@ -81,7 +87,7 @@ class GradedEngine(Engine):
     def _start_tracing(self, events: Events) -> Tracing | None:
         if events.n_clicks == events.size:
             return None
-        tracing = Tracing(events, self._gap)
+        tracing = Tracing(events, self.rules.gap or FOREVER)
         tracing.search_earlier(self._sessions.latest_sessions(tracing.session_ids))
         return tracing
 

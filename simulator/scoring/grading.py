@@ -1,16 +1,17 @@
 """Holds each session's list until its next click arrives, then grades it."""
 
-from itertools import compress
-
 import numpy as np
 
-from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
+from nextclick.recommenders.interface import RECENT_CLICKS
+from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.engine.engine import Answers
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.scoring.ranks import rank_of
 from nextclick.simulator.scoring.steps import GRADE, Grades
 from nextclick.simulator.stored import State
+
+_LEAST_BLOCK = 64  # grades
 
 
 class Grader:
@@ -21,6 +22,8 @@ class Grader:
         self._first_seq = first_seq
         self._is_pending = np.zeros(0, np.bool_)  # by the session's row, as are the lists
         self._pending = np.zeros((0, n_models, rules.k), np.int32)
+        self._start_block(0)
+        self._no_grades = Grades(self._graded, [], self._served, self._ranks)
 
     def state(self) -> State:
         return {"reloads": self.reloads, "is_pending": self._is_pending.copy(), "pending": self._pending.copy()}
@@ -36,97 +39,122 @@ class Grader:
         It asks nothing of where a list came from, so lists from outside are graded as a model's are.
         """
         clicks = answers.clicks
-        added = answers.added
-        self._is_pending = grown(self._is_pending, added.n_rows)
-        self._pending = grown(self._pending, added.n_rows)
-        scored = clicks.scored
-        if not self._grades_reloads:
-            scored, reloads = _without_reloads(*added.prefixes, self._first_seq, scored)
-            self.reloads += reloads
-        is_graded, graded, ungraded, served, ranks = _grade(
-            *added.prefixes,
-            added.rows,
-            added.repeats,
-            scored,
+        (session_clicks, starts, ends), rows, n_rows = answers.added
+        size = len(rows)
+        if n_rows > len(self._is_pending):
+            self._is_pending = grown(self._is_pending, n_rows)
+            self._pending = grown(self._pending, n_rows)
+        first = self._block_used
+        if first + size > len(self._graded):
+            self._start_block(max(size, _LEAST_BLOCK))
+            first = 0
+        end, end_ungraded, reloads = _grade(
+            session_clicks,
+            starts,
+            ends,
+            rows,
+            clicks.scored,
+            self._grades_reloads,
+            self._first_seq,
             answers.asked,
             answers.lists,
             self._is_pending,
             self._pending,
+            first,
+            self._graded,
+            self._served,
+            self._ranks,
+            self._ungraded,
         )
-        session_ids = list(compress(clicks.sessions, is_graded.tolist()))
-        groups = None if clicks.groups is None else clicks.groups[is_graded]
-        return Grades(graded, session_ids, served, ranks, ungraded, groups)
+        self.reloads += reloads
+        if end == end_ungraded == first:
+            return self._no_grades
+        self._block_used = first + size
+
+        graded = self._graded[first:end]
+        session_ids = clicks.sessions
+        groups = clicks.groups
+        if end - first < size:
+            places = graded["seq"] - clicks.first_seq
+            session_ids = list(map(session_ids.__getitem__, places.tolist()))
+            groups = None if groups is None else groups[places]
+        ungraded = self._ungraded[first:end_ungraded] if end_ungraded > first else self._no_grades.ungraded
+        return Grades(graded, session_ids, self._served[first:end], self._ranks[first:end], ungraded, groups)
+
+    def _start_block(self, size: int) -> None:
+        """Small batches share a block, as a slice costs less than an array. Nothing in it is written twice."""
+        _, n_models, k = self._pending.shape
+        self._graded = np.empty(size, GRADE)
+        self._served = np.empty((size, n_models, k), np.int32)
+        self._ranks = np.empty((size, n_models), np.int16)
+        self._ungraded = np.empty(size, GRADE)
+        self._block_used = 0
 
 
-@kernel
-def _without_reloads(
-    clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, first_seq: int, scored: np.ndarray
-) -> tuple[np.ndarray, int]:
-    """A copy of `scored` with the reloads cleared, and their count. A click before `first_seq` got no list to grade."""
-    kept = np.empty(len(starts), np.bool_)
-    reloads = 0
-    for i, end in enumerate(ends):
-        follows_a_list = end - starts[i] > 1 and clicks[end - 2]["seq"] >= first_seq
-        is_reload = follows_a_list and clicks[end - 2]["item"] == clicks[end - 1]["item"]
-        kept[i] = scored[i] and not is_reload
-        reloads += is_reload
-    return kept, reloads
-
-
-@kernel
+@hot_kernel
 def _grade(
     clicks: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
     rows: np.ndarray,
-    repeats: np.ndarray,
     scored: np.ndarray,
+    grades_reloads: bool,
+    first_seq: int,
     asked: np.ndarray,
     lists: np.ndarray,
     is_pending: np.ndarray,
     pending: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Goes click by click, since a batch can hold both a list and the click that grades it."""
-    size = len(starts)
-    _, n_models, k = lists.shape
-    is_graded = np.zeros(size, np.bool_)
-    grades = np.empty(size, GRADE)
-    ungraded = np.empty(size, GRADE)
-    served = np.empty((size, n_models, k), np.int32)
-    ranks = np.empty((size, n_models), np.int16)
-    n_graded = 0
-    n_ungraded = 0
+    first: int,
+    graded: np.ndarray,
+    served: np.ndarray,
+    ranks: np.ndarray,
+    ungraded: np.ndarray,
+) -> tuple[int, int, int]:
+    """Goes click by click, since a batch can hold both a list and the click that grades it.
+
+    It writes the last four arrays from `first` on. Returns the ends of the graded and the ungraded, and the reloads.
+    """
+    n_graded = first
+    n_ungraded = first
     n_kept = 0
-    for i, row in enumerate(rows):
-        session = clicks[starts[i] : ends[i]]
-        # At a session's first click, what is pending in its row was another session's.
-        if len(session) > 1 and is_pending[row] and scored[i]:
-            is_graded[i] = True
-            _describe(grades[n_graded], session, repeats[i])
-            _copy_lists(pending, row, served, n_graded)
-            for model in range(n_models):
-                ranks[n_graded, model] = rank_of(served[n_graded, model], session[-1]["item"])
-            n_graded += 1
-        elif len(session) > 1:
-            _describe(ungraded[n_ungraded], session, repeats[i])
-            n_ungraded += 1
-        is_pending[row] = n_kept < len(asked) and asked[n_kept] == i
+    reloads = 0
+    for i in range(len(rows)):
+        row = rows[i]
+        target = clicks[ends[i] - 1]
+        if ends[i] - starts[i] > 1:  # at a session's first click, what is pending in its row was another session's
+            before = clicks[ends[i] - 2]
+            follows_a_list = before["seq"] >= first_seq
+            is_reload = not grades_reloads and follows_a_list and before["item"] == target["item"]
+            reloads += is_reload
+            if is_pending[row] and scored[i] and not is_reload:
+                _describe(graded[n_graded], clicks, starts[i], ends[i])
+                _copy_lists(pending, row, served, n_graded)
+                for model in range(served.shape[1]):
+                    ranks[n_graded, model] = rank_of(served[n_graded, model], target["item"])
+                n_graded += 1
+            else:
+                _describe(ungraded[n_ungraded], clicks, starts[i], ends[i])
+                n_ungraded += 1
+        is_pending[row] = n_kept < len(asked) and asked[n_kept] == target["seq"]
         if is_pending[row]:
             _copy_lists(lists, n_kept, pending, row)
             n_kept += 1
-    return is_graded, grades[:n_graded], ungraded[:n_ungraded], served[:n_graded], ranks[:n_graded]
+    return n_graded, n_ungraded, reloads
 
 
 @hot_kernel
-def _describe(grade: np.void, session: np.ndarray, is_repeat: bool) -> None:
+def _describe(grade: np.void, clicks: np.ndarray, start: int, end: int) -> None:
     """The session's last click is the target."""
-    grade["seq"] = session[-1]["seq"]
-    grade["time"] = session[-1]["time"]
-    grade["target"] = session[-1]["item"]
-    grade["asked"] = session[-2]["seq"]
-    grade["session"] = session[0]["seq"]
-    grade["position"] = len(session) - 1
-    grade["repeat"] = is_repeat
+    target = clicks[end - 1]
+    grade["seq"] = target["seq"]
+    grade["time"] = target["time"]
+    grade["target"] = target["item"]
+    grade["asked"] = clicks[end - 2]["seq"]
+    grade["session"] = clicks[start]["seq"]
+    grade["position"] = end - start - 1
+    grade["repeat"] = False
+    for at in range(max(start, end - 1 - RECENT_CLICKS), end - 1):
+        grade["repeat"] |= clicks[at]["item"] == target["item"]
 
 
 @hot_kernel

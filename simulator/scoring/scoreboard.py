@@ -79,11 +79,10 @@ class Scoreboard:
         self._clicks_by_length = np.zeros((len(models), k + 1), np.int64)  # summed over lists of each length
         self._listed = np.zeros((0, len(models)), np.bool_)
         self._n_listed = np.zeros(len(models), np.int64)
-        self._seconds = np.zeros(len(models))
+        self._seconds = [0.0] * len(models)
         self._latency_counts = np.zeros(len(LATENCY_BOUNDS) + 1, np.int64)
         self._latency_sum = 0.0
         self._item_ids = vocabulary.ids
-        _count_latencies(np.zeros(0), self._latency_counts)  # loads the kernel, so that no click waits for it
 
     def observe(self, step: Step, latencies: np.ndarray) -> Credits | None:
         """Gives the carts and purchases that it counted, if the step has any."""
@@ -91,13 +90,24 @@ class Scoreboard:
         with self._lock:
             self._progress = step.progress
             self._queries += len(step.asked)
-            self._seconds += step.seconds
-            self._listed = grown(self._listed, len(self._item_ids))
-            self._unseen_targets += int(np.count_nonzero(grades.clicks["target"] >= len(self._history_clicks)))
-            tallies = (self._ranks, self._clicks_by_length, self._listed, self._n_listed)
-            _tally(grades.lists, grades.ranks, self._history_clicks, *tallies)
-            if len(latencies):
-                self._latency_sum += _count_latencies(latencies, self._latency_counts)
+            for model, seconds in enumerate(step.seconds):
+                self._seconds[model] += seconds
+            if len(self._listed) < len(self._item_ids):
+                self._listed = grown(self._listed, len(self._item_ids))
+            unseen_targets, latency_sum = _tally(
+                grades.clicks,
+                grades.lists,
+                grades.ranks,
+                self._history_clicks,
+                self._ranks,
+                self._clicks_by_length,
+                self._listed,
+                self._n_listed,
+                latencies,
+                self._latency_counts,
+            )
+            self._unseen_targets += unseen_targets
+            self._latency_sum += latency_sum
             return None if self.attribution is None else self.attribution.add(step)
 
     def standings(self) -> Standings:
@@ -142,7 +152,7 @@ class Scoreboard:
 
 @hot_kernel
 def _count_latencies(latencies: np.ndarray, counts: np.ndarray) -> float:
-    """Adds each to its bucket, and gives their sum. NumPy's calls cost more than the work when there are few."""
+    """Adds each to its bucket, and gives their sum."""
     total = 0.0
     for latency in latencies:
         bucket = 0
@@ -155,6 +165,7 @@ def _count_latencies(latencies: np.ndarray, counts: np.ndarray) -> float:
 
 @hot_kernel
 def _tally(
+    grades: np.ndarray,
     lists: np.ndarray,
     ranks: np.ndarray,
     history_clicks: np.ndarray,
@@ -162,8 +173,13 @@ def _tally(
     clicks_by_length: np.ndarray,
     listed: np.ndarray,
     n_listed: np.ndarray,
-) -> None:
+    latencies: np.ndarray,
+    latency_counts: np.ndarray,
+) -> tuple[int, float]:
+    """Gives the number of targets that are not in the history, and the sum of the latencies."""
+    unseen_targets = 0
     for row in range(len(lists)):
+        unseen_targets += grades[row]["target"] >= len(history_clicks)
         for model in range(lists.shape[1]):
             rank_counts[model, ranks[row, model]] += 1
             length = 0
@@ -172,6 +188,8 @@ def _tally(
                 if item != NO_ITEM:
                     length += 1
                     clicks += history_clicks[item] if item < len(history_clicks) else 0
-                    n_listed[model] += not listed[item, model]
-                    listed[item, model] = True
+                    if not listed[item, model]:
+                        listed[item, model] = True
+                        n_listed[model] += 1
             clicks_by_length[model, length] += clicks
+    return unseen_targets, _count_latencies(latencies, latency_counts)

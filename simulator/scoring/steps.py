@@ -1,5 +1,6 @@
 """What comes of a batch of clicks: lists, grades and progress."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -67,5 +68,5 @@ class Step(NamedTuple):
     lists: np.ndarray  # int32[n, models, k], as served; padded with NO_ITEM
     grades: Grades
     progress: Progress
-    seconds: np.ndarray  # float64[models]: wall time in the engine and that model
+    seconds: Sequence[float]  # for each model: wall time in the engine and that model
     outcomes: TracedOutcomes = NO_OUTCOMES

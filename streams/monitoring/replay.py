@@ -123,7 +123,7 @@ class _EngineProbe(Probe):
         self._step_seconds = 0.0
 
     def observe(self, step: Step, latencies: np.ndarray) -> None:
-        self._step_seconds = float(step.seconds.sum())
+        self._step_seconds = sum(step.seconds)
 
     def lag(self) -> float:
         batch = self._run.batch_in_hand

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from time import perf_counter
 
 import numpy as np
+from msgspec.structs import replace
 
 from nextclick.recommenders.interface import NO_ITEM
 from nextclick.simulator.engine.engine import Answers
@@ -50,7 +51,7 @@ class Lineup:
             seconds[place] = perf_counter() - started
             self._check(contestant.name, lists[:, place], is_last=end == self._plan.clicks)
         scored = clicks.scored & ~self.lacks_list[start:end]
-        return answers._replace(clicks=clicks._replace(scored=scored), lists=lists, seconds=seconds)
+        return replace(answers, clicks=clicks._replace(scored=scored), lists=lists, seconds=seconds.tolist())
 
     def _check(self, name: str, lists: np.ndarray, is_last: bool) -> None:
         """Lists in another kind of id, such as a SKU for a product, would all be graded as misses."""

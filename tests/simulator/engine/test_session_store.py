@@ -24,8 +24,8 @@ def seqs_of(sessions):
 
 def feed(store, clicks, keep):
     """As the engine does. Returns what was added, and the sessions that were released."""
-    added, now = store.add(clicks.sessions, clicks.items, clicks.times), int(clicks.times[-1])
-    store.close_at(now)
+    now = int(clicks.times[-1])
+    added = store.add(clicks.sessions, clicks.items, clicks.times, now)
     store.learn_before(now)
     return added, store.release_before(now - keep)
 
