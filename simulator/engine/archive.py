@@ -6,6 +6,8 @@ from nextclick.recommenders.interface import CLICK, Sessions
 from nextclick.simulator.engine.window import Window
 from nextclick.simulator.stored import State
 
+_COPIED_TOGETHER = 1 << 16  # sessions
+
 
 class SessionArchive:
     """A queue of sessions in order of their last click. They no longer grow, so their clicks lie end to end."""
@@ -19,10 +21,12 @@ class SessionArchive:
         return self._lengths.end - self._lengths.first
 
     def append(self, sessions: Sessions) -> None:
-        clicks = sessions.packed().clicks
-        self._clicks.extend(len(clicks))[:] = clicks
+        self._clicks.reserve(int(sessions.lengths.sum()))  # so that a long history is never held twice
+        for first in range(0, sessions.size, _COPIED_TOGETHER):
+            clicks = sessions.take(slice(first, first + _COPIED_TOGETHER)).packed().clicks
+            self._clicks.extend(len(clicks))[:] = clicks
         self._lengths.extend(sessions.size)[:] = sessions.lengths
-        self._last_times.extend(sessions.size)[:] = sessions.last_clicks["time"]
+        self._last_times.extend(sessions.size)[:] = sessions.clicks["time"][sessions.ends - 1]
 
     def state(self) -> State:
         """Views, which cost nothing however large the archive is. A window never overwrites its records."""

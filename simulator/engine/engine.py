@@ -19,7 +19,7 @@ from nextclick.simulator.protocol.history import History
 from nextclick.simulator.stored import State
 
 
-class Answers(Struct):
+class Answers(Struct, gc=False):
     """The lists for a batch of clicks. `added` is valid until the engine's next batch."""
 
     clicks: Events
@@ -75,6 +75,10 @@ class Engine:
     @property
     def open_sessions(self) -> int:
         return self._sessions.open_count
+
+    def count_earlier(self, part: Update) -> None:
+        """Before the first click: takes in ended sessions of the history that `known` left out. Not under `keep`."""
+        self._list_rules.learn(part)
 
     def answer(self, events: Events, ask: np.ndarray | None = None, wishes: Wishes | None = None) -> Answers:
         """Takes the next events. All clicks are learned; those that the mask `ask` picks (by default all) get lists.

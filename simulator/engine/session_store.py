@@ -8,7 +8,7 @@ from nextclick.recommenders.interface import CLICK, NO_SESSIONS, RECENT_CLICKS, 
 from nextclick.recommenders.ragged import Ragged, grown
 from nextclick.simulator.engine.archive import SessionArchive
 from nextclick.simulator.engine.session_ids import SessionIds
-from nextclick.simulator.engine.timeline import ENTRY, append_clicks, count_before, find_last_clicks, join_sessions
+from nextclick.simulator.engine.timeline import ENTRY, add_clicks, count_before, find_last_clicks
 from nextclick.simulator.engine.window import Window
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.protocol.rules import Rules
@@ -117,47 +117,41 @@ class SessionStore:
         self._room -= size
         timeline = self._timeline
         clicks = self._clicks
-        added = self._added  # its arrays are written again, since a lone click would notice the cost of new ones
-        if size != len(added.rows):
-            added = self._added = self._blank_added(size)
-
-        n_free, clicks.used = join_sessions(
-            timeline.buffer,
-            timeline.base,
-            self._first_open,
-            timeline.end,
-            self._ids.number(session_ids),
-            self._ids.last_clicks,
-            times,
-            self._gap,
-            self._free_rows,
-            self._n_free,
-            added.rows,
-            clicks.values,
-            clicks.spans,
-            clicks.used,
-        )
-        if clicks.used < 0:
-            clicks.repack()
-            added = self._added = added._replace(prefixes=added.prefixes._replace(clicks=clicks.values))
-
+        if size != len(self._added.rows):  # its arrays are written again, since a lone click would notice new ones
+            self._added = self._blank_added(size)
+        id_numbers = self._ids.number(session_ids)
+        n_free_before = self._n_free
         self._first_just_closed = self._first_open
-        self._n_items, self._first_open, n_closed = append_clicks(
-            timeline.buffer,
-            timeline.base,
-            timeline.end,
-            items,
-            self._n_items,
-            clicks.values,
-            clicks.spans,
-            added.prefixes.starts,
-            added.prefixes.ends,
-            self._first_open,
-            now - self._gap,
-        )
+        while True:
+            added = self._added
+            self._n_free, clicks.used, self._n_items, self._first_open, n_closed = add_clicks(
+                timeline.buffer,
+                timeline.base,
+                self._first_open,
+                timeline.end,
+                id_numbers,
+                self._ids.last_clicks,
+                items,
+                times,
+                self._n_items,
+                self._gap,
+                now,
+                self._free_rows,
+                self._n_free,
+                clicks.values,
+                clicks.spans,
+                clicks.used,
+                added.rows,
+                added.prefixes.starts,
+                added.prefixes.ends,
+            )
+            if clicks.used >= 0:
+                break
+            clicks.repack()
+            self._added = self._blank_added(size)
+            id_numbers = id_numbers[:0]
         timeline.end += size
-        self.open_count += self._n_free - n_free - n_closed
-        self._n_free = n_free
+        self.open_count += n_free_before - self._n_free - n_closed
         return added
 
     def just_closed(self, now: int) -> Sessions:

@@ -18,7 +18,64 @@ ENTRY = np.dtype(
 
 
 @hot_kernel
-def join_sessions(
+def add_clicks(
+    timeline: np.ndarray,
+    base: int,
+    first_open: int,
+    first_seq: int,
+    id_numbers: np.ndarray,
+    last_clicks: np.ndarray,
+    items: np.ndarray,
+    times: np.ndarray,
+    n_items: int,
+    gap: int,
+    now: int,
+    free_rows: np.ndarray,
+    n_free: int,
+    clicks: np.ndarray,
+    spans: np.ndarray,
+    used: int,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+) -> tuple[int, int, int, int, int]:
+    """Appends each click to its session, notes its row and prefix, and closes the sessions that have ended by `now`.
+
+    Returns the new `n_free`, `used`, `n_items` and `first_open`, and the number closed. If `used` is negative, the
+    rows lack room: repack them and call again with no `id_numbers`, since the clicks have joined their sessions.
+    """
+    n_free = _join_sessions(
+        timeline, base, first_open, first_seq, id_numbers, last_clicks, times, gap, free_rows, n_free
+    )
+    for i in range(len(rows)):
+        rows[i] = timeline[first_seq + i - base]["row"]
+    used = move_full_rows(clicks, spans, used, rows, rows[:0])
+    if used < 0:
+        return n_free, used, n_items, first_open, 0
+
+    for i in range(len(rows)):
+        entry = timeline[first_seq + i - base]
+        if items[i] >= n_items:  # items are numbered in order of first appearance
+            n_items = items[i] + 1
+        entry["n_items"] = n_items
+        span = spans[rows[i]]
+        span["length"] = entry["length"]
+        starts[i] = span["start"]
+        ends[i] = span["start"] + span["length"]
+        click = clicks[ends[i] - 1]
+        click["seq"] = first_seq + i
+        click["time"] = times[i]
+        click["item"] = items[i]
+
+    n_passed = count_before(timeline, first_open - base, first_seq + len(rows) - base, now - gap)
+    n_closed = 0
+    for seq in range(first_open, first_open + n_passed):
+        n_closed += timeline[seq - base]["next_time"] == FOREVER
+    return n_free, used, n_items, first_open + n_passed, n_closed
+
+
+@hot_kernel
+def _join_sessions(
     timeline: np.ndarray,
     base: int,
     first_open: int,
@@ -29,16 +86,9 @@ def join_sessions(
     gap: int,
     free_rows: np.ndarray,
     n_free: int,
-    rows: np.ndarray,
-    clicks: np.ndarray,
-    spans: np.ndarray,
-    used: int,
-) -> tuple[int, int]:
-    """Puts each new click's row in `rows`: that of the click before it, or a free one after a long pause.
-
-    It then makes room in those rows. Returns how many rows are still free, and what `move_full_rows` does.
-    """
-    for i in range(len(times)):
+) -> int:
+    """Gives each new click the row of the click before it, or a free one after a long pause. Counts those left."""
+    for i in range(len(id_numbers)):
         previous = last_clicks[id_numbers[i]]
         last_clicks[id_numbers[i]] = first_seq + i
         entry = timeline[first_seq + i - base]
@@ -53,46 +103,7 @@ def join_sessions(
             n_free -= 1
             entry["row"] = free_rows[n_free]
             entry["length"] = 1
-        rows[i] = entry["row"]
-    return n_free, move_full_rows(clicks, spans, used, rows, rows[:0])
-
-
-@hot_kernel
-def append_clicks(
-    timeline: np.ndarray,
-    base: int,
-    first_seq: int,
-    items: np.ndarray,
-    n_items: int,
-    clicks: np.ndarray,
-    spans: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    first_open: int,
-    closed_before: int,
-) -> tuple[int, int, int]:
-    """Writes each joined click at the end of its row, and notes its prefix. Then it passes the clicks before a time.
-
-    Returns the number of distinct items, the first click that it did not pass, and how many sessions ended on the way.
-    """
-    for i in range(len(items)):
-        entry = timeline[first_seq + i - base]
-        if items[i] >= n_items:  # items are numbered in order of first appearance
-            n_items = items[i] + 1
-        entry["n_items"] = n_items
-        span = spans[entry["row"]]
-        span["length"] = entry["length"]
-        starts[i] = span["start"]
-        ends[i] = span["start"] + span["length"]
-        click = clicks[ends[i] - 1]
-        click["seq"] = first_seq + i
-        click["time"] = entry["time"]
-        click["item"] = items[i]
-    n_closed = 0
-    while first_open < first_seq + len(items) and timeline[first_open - base]["time"] < closed_before:
-        n_closed += timeline[first_open - base]["next_time"] == FOREVER
-        first_open += 1
-    return n_items, first_open, n_closed
+    return n_free
 
 
 @hot_kernel

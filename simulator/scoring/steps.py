@@ -1,9 +1,9 @@
 """What comes of a batch of clicks: lists, grades and progress."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 GRADE = np.dtype(
     [
@@ -37,7 +37,7 @@ class TracedOutcomes(NamedTuple):
 NO_OUTCOMES = TracedOutcomes(np.zeros(0, OUTCOME), [])
 
 
-class Grades(NamedTuple):
+class Grades(Struct, gc=False):
     """Lists whose next click has arrived."""
 
     clicks: np.ndarray  # GRADE[n]
@@ -61,12 +61,12 @@ class Progress(NamedTuple):
     unavailable_targets: int = 0  # clicks so far on an item that the item table had kept out of the list before
 
 
-class Step(NamedTuple):
+class Step(Struct, gc=False):
     """What came of a batch of events."""
 
     asked: np.ndarray  # int64[n]: `seq` of each click that got lists
     lists: np.ndarray  # int32[n, models, k], as served; padded with NO_ITEM
     grades: Grades
     progress: Progress
-    seconds: Sequence[float]  # for each model: wall time in the engine and that model
+    seconds: list[float]  # for each model: wall time in the engine and that model
     outcomes: TracedOutcomes = NO_OUTCOMES

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from nextclick.errors import InputError
 from nextclick.recommenders.spec import ModelSpec
@@ -95,8 +96,8 @@ class _CutoffScoreboards:
     def observe(self, step: Step, latencies: np.ndarray) -> None:
         for cutoff, board in self._boards.items():
             lists = np.ascontiguousarray(step.grades.lists[:, :, :cutoff])
-            grades = step.grades._replace(lists=lists, ranks=ranks_within(step.grades.ranks, cutoff))
-            board.observe(step._replace(grades=grades), latencies)
+            grades = replace(step.grades, lists=lists, ranks=ranks_within(step.grades.ranks, cutoff))
+            board.observe(replace(step, grades=grades), latencies)
 
     def figures(self, model: str) -> dict[str, float]:
         results = {cutoff: ModelSummary.of(board.standings().scores[model]) for cutoff, board in self._boards.items()}

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from msgspec import structs
 
 from nextclick import replay, report
 from nextclick.simulator.events.batch import CART
@@ -93,7 +94,7 @@ def counted(split, size, deliveries=1, restore_every=None):
     for number, (events, _) in enumerate(batches(split, size=size)):
         step = engine.step(events)
         outcomes = step.outcomes._replace(events=np.tile(step.outcomes.events, deliveries))
-        run.observe(step._replace(outcomes=outcomes), np.zeros(0))
+        run.observe(structs.replace(step, outcomes=outcomes), np.zeros(0))
         if restore_every and number % restore_every == 0:
             state = run.scoreboard.attribution.state()
             run.scoreboard.attribution = Attribution(1, split.rules.k, split.rules.gap)

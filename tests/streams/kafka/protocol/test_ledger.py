@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from nextclick.errors import InputError
 from nextclick.simulator.models.named import name_models
@@ -35,7 +36,7 @@ def rows(steps):
     return sorted(
         (grade.tolist(), visitor, items.tolist(), ranks.tolist())
         for step in steps
-        for grade, visitor, items, ranks in zip(*step.grades[:4], strict=True)
+        for grade, visitor, items, ranks in zip(*astuple(step.grades)[:4], strict=True)
     )
 
 
