@@ -50,13 +50,14 @@ class ListFile(NamedTuple):
 class ServedLists(NamedTuple):
     table: pl.DataFrame  # `session` as the log has it, `time` in milliseconds, and `items`; in the order served
     notes: list[str]
+    are_one_per_click: bool = False  # and each has its click's own time, as in a state folder
 
 
 def read_served_lists(source: ListFile, log: Log, options: ReadOptions) -> ServedLists:
     """The lists that the log's sessions got. `options` say how that log was read."""
     with naming(f"the list file {source.file}"):
         if is_state_folder(source.file):
-            return ServedLists(_of_known_sessions(read_lists(Path(source.file)), log), [])
+            return ServedLists(_of_known_sessions(read_lists(Path(source.file)), log), [], are_one_per_click=True)
         files, _ = find_files(source.file)
         parts = []
         for file in files:

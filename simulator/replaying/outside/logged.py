@@ -24,6 +24,8 @@ class LoggedContestant(Contestant):
     def __init__(self, name: str, served: ServedLists, split: Split) -> None:
         super().__init__(name)
         pairs = _matched(_pairs_of(split), served.table)
+        if served.are_one_per_click:
+            pairs = _with_lists_in_turn(pairs, served.table, split)
         found = pairs.drop_nulls("items")
         if found.is_empty():
             times = served.table["time"]
@@ -79,3 +81,21 @@ def _matched(pairs: pl.DataFrame, lists: pl.DataFrame) -> pl.DataFrame:
         lists, left_on="end", right_on="time", by="session", allow_exact_matches=False, check_sortedness=False
     )
     return matched.with_columns(items=pl.when(pl.col("time") >= pl.col("start")).then("items"))
+
+
+def _with_lists_in_turn(pairs: pl.DataFrame, lists: pl.DataFrame, split: Split) -> pl.DataFrame:
+    """No time lies between clicks of one millisecond. If their session has as many lists then, each gets its own."""
+    log = split.log
+    replayed = slice(split.first_seq, None)
+    clicks = pl.DataFrame({"session": log.session_ids.gather(log.sessions[replayed]), "time": log.times[replayed]})
+    clicks = clicks.with_columns(asked=pl.int_range(split.size))
+    own = _in_turn(clicks).join(_in_turn(lists), ["session", "time", "turn", "turns"]).select("asked", own="items")
+    return pairs.join(own, "asked", "left").with_columns(items=pl.coalesce("items", "own"))
+
+
+def _in_turn(rows: pl.DataFrame) -> pl.DataFrame:
+    """Those that share their session and time, each with its `turn` among so many `turns`."""
+    tied = rows.filter(pl.struct("session", "time").is_duplicated())
+    return tied.with_columns(
+        turn=pl.int_range(pl.len()).over("session", "time"), turns=pl.len().over("session", "time")
+    )

@@ -87,6 +87,21 @@ def test_a_state_folder_is_a_log_a_file_of_lists_and_a_run_to_report(split, bund
     assert comparison.models[str(bundle)].hr == state.service.scoreboard.standings().scores[str(bundle)].mean("hr")
 
 
+def test_clicks_of_one_millisecond_are_graded_on_their_own_served_lists(split, bundle, tmp_path):
+    items = split.log.item_ids.head(5)
+    clicks = [("s", item, split.cut + at) for item, at in zip(items, [1, 2, 2, 2, 3], strict=True)]
+    with state_of(tmp_path / "state", bundle) as state:
+        lists = answers_to(state.service, *clicks)
+
+    def graded_lists(test_clicks):
+        test = pl.DataFrame(test_clicks, ["session", "item", "time"], orient="row")
+        result = nextclick.replay(split.history.log.to_frame(), f"logged:file={tmp_path / 'state'}", test=test)
+        return result.predictions["items"].to_list()
+
+    assert graded_lists(clicks) == lists[:4]
+    assert graded_lists(clicks[:2] + clicks[3:]) == [lists[0], lists[3]]  # it cannot tell whose list is whose
+
+
 def test_the_log_of_a_state_folder_has_its_visitors_carts_and_purchases(split, bundle, tmp_path):
     events = [("s", "1", "view", "ann"), ("s", "1", "cart", "ann"), ("s", "1", "purchase", "ann", 9.5), ("t", "2")]
     with state_of(tmp_path, bundle) as state:
