@@ -18,6 +18,8 @@ from nextclick.simulator.events.batch import Events
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.stored import State
 
+_ITEM = np.dtype(np.int32)
+
 
 class Answers(Struct, gc=False):
     """The lists for a batch of clicks. `added` is valid until the engine's next batch."""
@@ -60,6 +62,8 @@ class Engine:
         self._keep = self.rules.keep if self.rules.forgets else None
         self._list_rules = ListRules(self.rules, known, catalogue)
         self._no_wishes = Wishes.of(self.rules.k)
+        self._n_models = len(models)
+        self._numbered_models = list(enumerate(models.values()))
         self._model_seconds = [0.0] * len(models)
         if state is None:
             self._sessions = SessionStore.at_cut(history, known)
@@ -89,7 +93,7 @@ class Engine:
             raise ValueError(f"expected click {self.next_seq}, not {events.first_seq}")
         clicks = events if events.kinds is None else events.clicks
         size = len(clicks.sessions)
-        self._model_seconds = [0.0] * len(self.models)
+        self._model_seconds = [0.0] * self._n_models
 
         # 1. The whole batch joins its sessions first, so that each query is a span of one array and costs no copy.
         if clicks.new_item_ids:
@@ -112,7 +116,7 @@ class Engine:
             queries = queries.take(asked - clicks.first_seq)
             n_items = None if n_items is None else n_items[ask]
         wishes = wishes or self._no_wishes
-        lists = np.empty((len(asked), len(self.models), wishes.k), np.int32)
+        lists = self._empty_lists(len(asked), wishes)
         if self.time - self._boundary < self.rules.tick:
             self._make_lists(queries, wishes, lists, n_items)
         else:
@@ -173,7 +177,7 @@ class Engine:
         return self._sessions.open_items(session_id, now)
 
     def _empty_lists(self, count: int, wishes: Wishes) -> np.ndarray:
-        return np.empty((count, len(self.models), wishes.k), np.int32)
+        return np.empty((count, self._n_models, wishes.k), _ITEM)
 
     def _boundary_at(self, time: int) -> int:
         return time - (time - self._cut) % self.rules.tick
@@ -212,7 +216,7 @@ class Engine:
         if self._trails:
             self._trails.boundary = update.boundary
         self._list_rules.learn(update)
-        for index, model in enumerate(self.models.values()):
+        for index, model in self._numbered_models:
             started = perf_counter()
             model.learn(update)
             self._model_seconds[index] += perf_counter() - started
@@ -223,7 +227,7 @@ class Engine:
         """`n_items` has the number of distinct items up to each query, which is all that a plug-in may know of."""
         if not len(lists):
             return
-        for index, model in enumerate(self.models.values()):
+        for index, model in self._numbered_models:
             started = perf_counter()
             if n_items is not None and isinstance(model, Guarded):
                 self._ask_plug_in(model, queries, wishes, lists, index, n_items)

@@ -1,9 +1,9 @@
 """From a model's ranking to the list that is served: excluded and unavailable items out, popular items in."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from nextclick.recommenders.counting.popularity import ClickCounts
 from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Ranking, Sessions, Update
@@ -23,7 +23,7 @@ _ALL_ROWS = np.zeros(0, np.int64)
 Recommend = Callable[[Sessions, int], Ranking]
 
 
-class Wishes(NamedTuple):
+class Wishes(Struct, frozen=True, gc=False):
     """What the requests behind some queries ask for, beyond the run's rules."""
 
     k: int  # the length of every list
@@ -75,7 +75,12 @@ class ListRules:
     ) -> None:
         """Writes one model's lists into int32[queries, models, wishes.k], or into only the rows in that array."""
         asked = queries if only is _ALL_ROWS else queries.take(only)
-        depth = self._first_depth(asked, wishes)
+        # Enough for k items to outlast `--exclude`, and nearly always enough with a third of all items barred.
+        depth = wishes.k + self._excluded_clicks
+        if self._excluded_clicks > 1:
+            depth = min(depth, wishes.k + int(asked.lengths.max()))
+        if self._catalogue.bars_items or len(wishes.excluded):
+            depth += wishes.k // 2 + 8
         short = self._compose(recommend(asked, depth).items, only, queries, wishes, lists, model)
         while short:
             depth = self._deeper(depth)
@@ -84,15 +89,6 @@ class ListRules:
             short = []
             for rows in parts:
                 short += self._compose(recommend(queries.take(rows), depth).items, rows, queries, wishes, lists, model)
-
-    def _first_depth(self, queries: Sessions, wishes: Wishes) -> int:
-        """Enough for k items to outlast `--exclude`, and nearly always enough with a third of all items barred."""
-        depth = wishes.k
-        if self._catalogue.bars_items or len(wishes.excluded):
-            depth += depth // 2 + 8
-        if self._excluded_clicks <= 1:
-            return depth + self._excluded_clicks
-        return depth + min(self._excluded_clicks, int(queries.lengths.max()))
 
     def _deeper(self, depth: int) -> int:
         """Stops once at the number of items, as a plug-in may not expect to be asked for more than there are."""
@@ -109,22 +105,21 @@ class ListRules:
             self._barred = grown(self._barred, len(catalogue.item_ids))
             self._short = grown(self._short, len(ranked))
         fill = self._fetch_fill(ranked.shape[1]) if self._fill is None else self._fill
-        clicks, starts, ends = queries
-        item_rows, bounds, flips = catalogue.availability
+        availability = catalogue.availability
         while True:
             n_short = _write_lists(
                 ranked,
                 fill,
-                len(fill) == self._fill_depth,
+                self._fill_depth,
                 rows,
-                clicks,
-                starts,
-                ends,
+                queries.clicks,
+                queries.starts,
+                queries.ends,
                 self._excluded_clicks,
                 wishes.excluded,
-                item_rows,
-                bounds,
-                flips,
+                availability.rows,
+                availability.bounds,
+                availability.flips,
                 self._barred,
                 lists,
                 model,
@@ -167,7 +162,7 @@ def _extend(
 def _write_lists(
     ranked: np.ndarray,
     fill: np.ndarray,
-    fill_has_more: bool,
+    fill_depth: int,
     rows: np.ndarray,
     clicks: np.ndarray,
     starts: np.ndarray,
@@ -216,6 +211,6 @@ def _write_lists(
         if length < len(served) and model_has_more:
             short[n_short] = query
             n_short += 1
-        elif length < len(served) and fill_has_more:
+        elif length < len(served) and len(fill) == fill_depth:
             return _FILL_RAN_OUT
     return n_short

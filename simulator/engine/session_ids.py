@@ -7,6 +7,7 @@ from itertools import compress, count, repeat
 import numpy as np
 
 NO_CLICK = -1
+_NUMBER = np.dtype(np.int64)
 _UNKNOWN = 0  # the number of every id that has none; it never gets a click
 
 
@@ -35,13 +36,13 @@ class SessionIds:
 
     def number(self, ids: list[str]) -> np.ndarray:
         """int64[n]. New ids take the next numbers, for which there must be room."""
-        return np.fromiter(map(self._numbers.__getitem__, ids), np.int64, len(ids))  # no loop in the interpreter
+        return np.fromiter(map(self._numbers.__getitem__, ids), _NUMBER, len(ids))  # no loop in the interpreter
 
     def last_click_of(self, session_id: str) -> int:
         return self.last_clicks.item(self._numbers.get(session_id, _UNKNOWN))
 
     def last_clicks_of(self, ids: list[str]) -> np.ndarray:
-        return self.last_clicks[np.fromiter(map(self._numbers.get, ids, repeat(_UNKNOWN)), np.int64, len(ids))]
+        return self.last_clicks[np.fromiter(map(self._numbers.get, ids, repeat(_UNKNOWN)), _NUMBER, len(ids))]
 
     def since(self, seq: int) -> "SessionIds":
         """Without the ids whose latest click is before this one."""

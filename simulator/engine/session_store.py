@@ -1,8 +1,7 @@
 """The sessions that are still open, or still remembered, as clicks stream in."""
 
-from typing import NamedTuple
-
 import numpy as np
+from msgspec import Struct
 
 from nextclick.recommenders.interface import CLICK, NO_SESSIONS, RECENT_CLICKS, Sessions, Update
 from nextclick.recommenders.ragged import Ragged, grown
@@ -19,7 +18,7 @@ _LEAST_ROOM = 256  # clicks; making room for one takes as long, and a server's b
 _SPARE_IDS = 4096
 
 
-class Added(NamedTuple):
+class Added(Struct, gc=False):
     """Where a batch of clicks went in the store."""
 
     prefixes: Sessions  # each click's session up to and including it
@@ -124,6 +123,7 @@ class SessionStore:
         self._first_just_closed = self._first_open
         while True:
             added = self._added
+            prefixes = added.prefixes
             self._n_free, clicks.used, self._n_items, self._first_open, n_closed = add_clicks(
                 timeline.buffer,
                 timeline.base,
@@ -142,8 +142,8 @@ class SessionStore:
                 clicks.spans,
                 clicks.used,
                 added.rows,
-                added.prefixes.starts,
-                added.prefixes.ends,
+                prefixes.starts,
+                prefixes.ends,
             )
             if clicks.used >= 0:
                 break

@@ -7,6 +7,7 @@ from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.engine.engine import Answers
 from nextclick.simulator.protocol.rules import Rules
+from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.simulator.scoring.ranks import rank_of
 from nextclick.simulator.scoring.steps import GRADE, Grades
 from nextclick.simulator.stored import State
@@ -18,8 +19,7 @@ class Grader:
     def __init__(self, n_models: int, rules: Rules, first_seq: int) -> None:
         self.reloads = 0
         """Those that graded no list. They are counted for every session, whether or not it was given lists."""
-        self._grades_reloads = rules.grades_reloads
-        self._first_seq = first_seq
+        self._reloads_from = FOREVER if rules.grades_reloads else first_seq  # an earlier click got no list to grade
         self._is_pending = np.zeros(0, np.bool_)  # by the session's row, as are the lists
         self._pending = np.zeros((0, n_models, rules.k), np.int32)
         self._start_block(0)
@@ -39,23 +39,23 @@ class Grader:
         It asks nothing of where a list came from, so lists from outside are graded as a model's are.
         """
         clicks = answers.clicks
-        (session_clicks, starts, ends), rows, n_rows = answers.added
-        size = len(rows)
-        if n_rows > len(self._is_pending):
-            self._is_pending = grown(self._is_pending, n_rows)
-            self._pending = grown(self._pending, n_rows)
+        added = answers.added
+        prefixes = added.prefixes
+        size = len(added.rows)
+        if added.n_rows > len(self._is_pending):
+            self._is_pending = grown(self._is_pending, added.n_rows)
+            self._pending = grown(self._pending, added.n_rows)
         first = self._block_used
         if first + size > len(self._graded):
             self._start_block(max(size, _LEAST_BLOCK))
             first = 0
         end, end_ungraded, reloads = _grade(
-            session_clicks,
-            starts,
-            ends,
-            rows,
+            prefixes.clicks,
+            prefixes.starts,
+            prefixes.ends,
+            added.rows,
             clicks.scored,
-            self._grades_reloads,
-            self._first_seq,
+            self._reloads_from,
             answers.asked,
             answers.lists,
             self._is_pending,
@@ -98,8 +98,7 @@ def _grade(
     ends: np.ndarray,
     rows: np.ndarray,
     scored: np.ndarray,
-    grades_reloads: bool,
-    first_seq: int,
+    reloads_from: int,
     asked: np.ndarray,
     lists: np.ndarray,
     is_pending: np.ndarray,
@@ -123,8 +122,7 @@ def _grade(
         target = clicks[ends[i] - 1]
         if ends[i] - starts[i] > 1:  # at a session's first click, what is pending in its row was another session's
             before = clicks[ends[i] - 2]
-            follows_a_list = before["seq"] >= first_seq
-            is_reload = not grades_reloads and follows_a_list and before["item"] == target["item"]
+            is_reload = before["seq"] >= reloads_from and before["item"] == target["item"]
             reloads += is_reload
             if is_pending[row] and scored[i] and not is_reload:
                 _describe(graded[n_graded], clicks, starts[i], ends[i])
