@@ -11,7 +11,7 @@ import polars as pl
 
 from nextclick.errors import InputError
 from nextclick.simulator.protocol.groups import is_group_column
-from nextclick.simulator.runs.predictions import PREDICTIONS_FILE, SCHEMA
+from nextclick.simulator.runs.predictions import PREDICTIONS_FILE, SCHEMA, by_seq
 from nextclick.simulator.runs.summary import SUMMARY_FILE, Summary
 from nextclick.simulator.scoring.outcomes import OUTCOME_COLUMNS
 from nextclick.simulator.scoring.ranks import rank_gains
@@ -32,11 +32,11 @@ class StoredGrades(NamedTuple):
         """The file's rows may be in any order. Raises ValueError unless each model has one for each click."""
         table = pl.scan_parquet(path, glob=False)
         further = [pl.col(name).cast(dtype) for name, dtype in _further_columns(table).items()]
-        targets = _collected(table.filter(pl.col("model") == models[0]), _TARGET_COLUMNS, *further).sort("seq")
+        targets = by_seq(_collected(table.filter(pl.col("model") == models[0]), _TARGET_COLUMNS, *further))
         rows = _collected(table, ("seq", "rank"), pl.col("model").cast(pl.Enum(models)).to_physical())
         ranks = {}
         for number, name in enumerate(models):
-            its_rows = rows.filter(model=number).sort("seq")
+            its_rows = by_seq(rows.filter(model=number))
             if not its_rows["seq"].equals(targets["seq"]):
                 raise ValueError("its models were not graded on the same clicks")
             ranks[name] = its_rows["rank"].to_numpy()

@@ -127,6 +127,17 @@ def test_steps_in_any_order_give_the_same_folder(shop, tmp_path, monkeypatch):
     assert_frame_equal(*(pl.read_parquet(tmp_path / name / "predictions.parquet") for name in ("in-order", "shuffled")))
 
 
+def test_lists_written_with_a_dictionary_read_back_as_the_same_text(shop, tmp_path, monkeypatch):
+    files = []
+    for name, cells_per_entry in [("dictionary", 0), ("plain", 1 << 30)]:
+        monkeypatch.setattr(predictions, "_CELLS_PER_DICTIONARY_ENTRY", cells_per_entry)
+        evaluate(split_log(shop, Rules.of(fill="none")), name_models(["sr"]), Resources(), tmp_path / name)
+        files.append(tmp_path / name / "predictions.parquet")
+    assert files[0].read_bytes() != files[1].read_bytes()
+    assert pl.read_parquet(files[0]).schema == predictions.SCHEMA
+    assert_frame_equal(*map(pl.read_parquet, files))
+
+
 def test_a_summary_reads_back_and_a_newer_format_is_refused(shop, tmp_path):
     summary = evaluate(split_log(shop, Rules()), name_models(["pop"]), Resources(), tmp_path)
     assert Summary.read(tmp_path) == summary
