@@ -135,7 +135,9 @@ def _record(
                 if item != NO_ITEM:
                     length += 1
                     total += item_popularity[item] if item < len(item_popularity) else 0
-                    is_alone = listed_in[item, model] == _NO_SESSION or listed_in[item, model] == session
-                    listed_in[item, model] = session if is_alone else _SEVERAL_SESSIONS
+                    earlier = listed_in[item, model]
+                    if earlier != _SEVERAL_SESSIONS:  # which is rare, so that most items cost no store
+                        is_alone = earlier in (_NO_SESSION, session)
+                        listed_in[item, model] = session if is_alone else _SEVERAL_SESSIONS
             ranks[row, model] = new_ranks[grade, model]
             popularity[row, model] = total / max(1, length)

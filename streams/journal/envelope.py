@@ -28,6 +28,11 @@ def packed(array: np.ndarray, dtype: np.typing.DTypeLike) -> memoryview:
     return memoryview(np.asarray(array, dtype).tobytes())
 
 
+def unpacked(field: memoryview | bytes, dtype: np.typing.DTypeLike) -> np.ndarray:
+    """A copy, because kernels are compiled for arrays that are aligned and writable."""
+    return np.frombuffer(bytearray(field), dtype)
+
+
 class Decoder:
     """Reads one journal's records. Without a `run_id`, those of any run."""
 

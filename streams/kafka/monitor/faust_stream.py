@@ -108,6 +108,7 @@ def _app(server: str, security: Security) -> Any:
     app = _App(
         "nextclick-monitor",
         broker=f"kafka://{server}",
+        broker_check_crcs=False,  # every record of ours has its own checksum
         broker_client_id="nextclick",
         broker_credentials=_credentials(security),
         broker_max_poll_records=_RECORDS_HELD,

@@ -13,7 +13,7 @@ from nextclick.simulator.engine.window import Window
 from nextclick.simulator.events.batch import CART, PURCHASE, Events
 from nextclick.simulator.scoring.steps import GRADE, OUTCOME, Grades, Step, TracedOutcomes
 from nextclick.simulator.stored import State
-from nextclick.streams.journal.envelope import packed
+from nextclick.streams.journal.envelope import packed, unpacked
 from nextclick.streams.kafka.protocol.records import RunHeader, ShardResult
 from nextclick.streams.kafka.protocol.shards import Marks, Shard
 
@@ -33,7 +33,9 @@ def result_bytes_per_click(n_models: int, k: int) -> int:
 def result_of(shard: Shard, clicks: Events, due: np.ndarray, step: Step) -> ShardResult:
     rows = step.asked - clicks.first_seq
     now = time()
-    ungraded = step.grades.ungraded[np.isin(step.grades.ungraded["seq"], step.asked)]
+    is_asked = np.zeros(clicks.size, np.bool_)
+    is_asked[rows] = True
+    ungraded = step.grades.ungraded[is_asked[step.grades.ungraded["seq"] - clicks.first_seq]]
     outcomes = step.outcomes.events[shard.owns(step.outcomes.sessions)]
     return ShardResult(
         shard=shard.index,
@@ -49,7 +51,7 @@ def result_of(shard: Shard, clicks: Events, due: np.ndarray, step: Step) -> Shar
         grades=packed(step.grades.clicks, GRADE),
         graded_lists=packed(step.grades.lists, "<i4"),
         ranks=packed(step.grades.ranks, "<i2"),
-        seconds=[*map(float, step.seconds)],
+        seconds=step.seconds,
         ungraded=packed(ungraded, GRADE),
         groups=None if step.grades.groups is None else packed(step.grades.groups, "<i4"),
         outcomes=packed(outcomes, OUTCOME),
@@ -96,28 +98,29 @@ class Ledger:
         self._counted.extend(len(state["counted"]))[:] = state["counted"]
 
     def _new_part(self, result: ShardResult) -> NewResults:
-        seqs = np.frombuffer(result.seqs, "<i8")
-        grades = np.frombuffer(result.grades, GRADE)
-        is_new = self._count(seqs, result.mark.next_seq)
-        rows = np.searchsorted(seqs, grades["seq"])
-        is_new_grade = is_new[rows]
-        ranks = np.frombuffer(result.ranks, "<i2").reshape(-1, self._shape[0])[is_new_grade]
-        ungraded = np.frombuffer(result.ungraded or b"", GRADE)
-        outcomes = np.frombuffer(bytearray(result.outcomes or b""), OUTCOME)  # kernels take writable arrays
-        _within(outcomes["kind"], CART, PURCHASE)
-        new_grades = Grades(
-            grades[is_new_grade],
-            [result.sessions[row] for row in rows[is_new_grade].tolist()],
-            self._lists(result.graded_lists)[is_new_grade],
-            _within(ranks, 0, self._shape[1]),
-            ungraded[is_new[np.searchsorted(seqs, ungraded["seq"])]],
-            self._groups(result)[is_new_grade] if self._header.plan.groups else None,
+        whole = self._unpacked(result)
+        is_new = self._count(whole.step.asked, result.mark.next_seq)
+        return whole if is_new.all() else _only(whole, is_new)
+
+    def _unpacked(self, result: ShardResult) -> NewResults:
+        n_models, k = self._shape
+        seqs = unpacked(result.seqs, "<i8")
+        clicks = unpacked(result.grades, GRADE)
+        rows = np.searchsorted(seqs, clicks["seq"])
+        grades = Grades(
+            clicks,
+            [result.sessions[row] for row in rows.tolist()],
+            self._lists(result.graded_lists, len(clicks)),
+            _within(unpacked(result.ranks, "<i2").reshape(len(clicks), n_models), 0, k),
+            unpacked(result.ungraded or b"", GRADE),
+            self._groups(result, len(clicks)) if self._header.plan.groups else None,
         )
-        seconds = np.array(result.seconds) * (is_new.mean() if len(seqs) else 1)
-        lists = self._lists(result.lists)[is_new]
-        step = Step(seqs[is_new], lists, new_grades, self.marks.floor, seconds, TracedOutcomes(outcomes, []))
-        latencies = np.frombuffer(result.latencies, "<f4")[is_new].astype(float)
-        return NewResults(step, list(compress(result.sessions, is_new.tolist())), latencies)
+        outcomes = unpacked(result.outcomes or b"", OUTCOME)
+        _within(outcomes["kind"], CART, PURCHASE)
+        lists = self._lists(result.lists, len(seqs))
+        step = Step(seqs, lists, grades, self.marks.floor, result.seconds, TracedOutcomes(outcomes, []))
+        latencies = np.frombuffer(result.latencies, "<f4").reshape(len(seqs)).astype(float)
+        return NewResults(step, result.sessions, latencies)
 
     def _count(self, seqs: np.ndarray, end: int) -> np.ndarray:
         """Flags these clicks, all before `end`, and says which had no flag."""
@@ -133,12 +136,30 @@ class Ledger:
         counted.drop_before(floor)
         return is_new
 
-    def _groups(self, result: ShardResult) -> np.ndarray:
+    def _groups(self, result: ShardResult, n_grades: int) -> np.ndarray:
         n_codes = math.prod(map(len, self._header.plan.groups.values()))
-        return _within(np.frombuffer(result.groups or b"", "<i4"), 0, n_codes - 1)
+        return _within(unpacked(result.groups or b"", "<i4").reshape(n_grades), 0, n_codes - 1)
 
-    def _lists(self, lists: memoryview) -> np.ndarray:
-        return _within(np.frombuffer(lists, "<i4").reshape(-1, *self._shape), NO_ITEM, len(self._item_ids) - 1)
+    def _lists(self, lists: memoryview, n_rows: int) -> np.ndarray:
+        return _within(unpacked(lists, "<i4").reshape(n_rows, *self._shape), NO_ITEM, len(self._item_ids) - 1)
+
+
+def _only(results: NewResults, is_new: np.ndarray) -> NewResults:
+    """What belongs to these of the clicks that were answered."""
+    step = results.step
+    grades = step.grades
+    is_new_grade = is_new[np.searchsorted(step.asked, grades.clicks["seq"])]
+    new_grades = Grades(
+        grades.clicks[is_new_grade],
+        list(compress(grades.sessions, is_new_grade.tolist())),
+        grades.lists[is_new_grade],
+        grades.ranks[is_new_grade],
+        grades.ungraded[is_new[np.searchsorted(step.asked, grades.ungraded["seq"])]],
+        None if grades.groups is None else grades.groups[is_new_grade],
+    )
+    seconds = (np.array(step.seconds) * is_new.mean()).tolist()
+    new_step = Step(step.asked[is_new], step.lists[is_new], new_grades, step.progress, seconds, step.outcomes)
+    return NewResults(new_step, list(compress(results.sessions, is_new.tolist())), results.latencies[is_new])
 
 
 def _within(numbers: np.ndarray, low: int, high: int) -> np.ndarray:

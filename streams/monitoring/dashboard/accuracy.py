@@ -48,7 +48,7 @@ class AccuracyHistory:
             slices = offsets // self._slice_clicks
             cells = (slices[:, None] * n_models + np.arange(n_models)) * n_ranks + grades.ranks
             np.add.at(self._ranks.ravel(), cells.ravel(), 1)
-            np.maximum.at(self._times, slices, grades.clicks["time"])
+            np.maximum.at(self._times, slices, grades.clicks["time"].copy())  # far quicker on an aligned array
 
     def curves(self) -> Curves:
         """A point per slice. The noisy first few are left out, as are stragglers, which would squash the rest."""
