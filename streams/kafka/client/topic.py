@@ -11,6 +11,12 @@ from kafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 from nextclick.errors import InputError
 from nextclick.streams.kafka.client.connection import KafkaConnection, abandon
 
+LINGER_SECONDS = 0.2
+"""How long clicks that come slowly may wait for others, since a record costs the roles as much as hundreds of clicks.
+
+The wait counts as latency.
+"""
+
 _FETCH_BYTES = 4 << 20
 
 

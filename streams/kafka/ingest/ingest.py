@@ -24,7 +24,7 @@ from nextclick.streams.kafka.client.topic import TopicWriter
 from nextclick.streams.kafka.ingest.journal_writer import JournalWriter
 from nextclick.streams.kafka.ingest.merge import PartitionMerge, SourceRecord
 from nextclick.streams.kafka.ingest.reloads import ReloadFilter
-from nextclick.streams.kafka.ingest.source import RECORDS_PER_POLL, SourceReader, sample_layout
+from nextclick.streams.kafka.ingest.source import RECORDS_PER_POLL, SourceReader, due_times, sample_layout
 from nextclick.streams.kafka.protocol.opening import open_run, require_same_run
 from nextclick.streams.kafka.protocol.records import IngestStatus, RunHeader, SourceCounts
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
@@ -174,7 +174,8 @@ class Ingest:
         now = time()
         for partition, records in fetched.items():
             offsets = [record.offset for record in records]
-            merge.add(partition, map(SourceRecord, repeat(partition), offsets, remaining, repeat(now)))
+            due = due_times(records, now)
+            merge.add(partition, map(SourceRecord, repeat(partition), offsets, remaining, repeat(now), due))
 
     def _report(self, behind: int) -> None:
         last = self._last_status

@@ -99,7 +99,7 @@ class JournalWriter:
         self.bookmark = self.bookmark.moved_past(batch)._replace(offset=offset + 1, note=note)
 
     def _batch_of(self, records: list[SourceRecord]) -> JournalBatch:
-        """Their events, each click due when it was read. It also accounts for each record in the note."""
+        """Their events. It also accounts for each record in the note."""
         offered = [
             (record.order if record.is_ahead else row.time, row, record)
             for record in records
@@ -126,7 +126,7 @@ class JournalWriter:
             if row.time != clock:
                 counts.late += 1
             if row.kind == "view":
-                due.append(record.arrived)
+                due.append(record.due)
 
         self.note.offsets |= {record.partition: record.offset + 1 for record in records}
         counts.records += len(records)

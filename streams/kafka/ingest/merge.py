@@ -26,6 +26,8 @@ class SourceRecord(msgspec.Struct, gc=False):
     """None if it is unreadable, and empty if it has no event for the run."""
     arrived: float
     """When it was read, in seconds since 1970."""
+    due: float = 0.0
+    """From when its latency counts, likewise."""
     order: int = 0
     """The event time at which it takes its turn. It never falls within a partition."""
     is_ahead: bool = False

@@ -5,6 +5,7 @@ from contextlib import closing
 from time import time
 from typing import Any
 
+import numpy as np
 from kafka import TopicPartition
 from kafka.errors import OffsetOutOfRangeError
 
@@ -13,10 +14,12 @@ from nextclick.simulator.reading.json_records import RecordLayout, recognise_lay
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.rows import naming
 from nextclick.streams.kafka.client.connection import KafkaConnection, require_topic_name
+from nextclick.streams.kafka.client.topic import LINGER_SECONDS
 
 RECORDS_PER_POLL = 8192
 _SAMPLE_SIZE = 5000
 _CHECK_SECONDS = 0.25
+_LINGER_BYTES = 16 << 10  # the broker answers a fetch at once if it has so many
 
 
 def require_source(connection: KafkaConnection, topic: str) -> None:
@@ -40,6 +43,15 @@ def sample_layout(connection: KafkaConnection, topic: str, options: ReadOptions,
         return None
 
 
+def due_times(records: list[Any], now: float) -> list[float]:
+    """From when the latency of records that have just been read counts, in seconds since 1970.
+
+    The broker may have held them for a linger. Within that time, their own timestamps are believed.
+    """
+    written = np.array([record.timestamp for record in records]) / 1000
+    return written.clip(now - LINGER_SECONDS, now).tolist()
+
+
 class SourceReader:
     """Reads every partition, those added later too, from the given offset or else from its oldest record."""
 
@@ -60,7 +72,8 @@ class SourceReader:
             enable_auto_commit=False,
             isolation_level="read_committed",
             max_poll_records=RECORDS_PER_POLL,
-            fetch_max_wait_ms=100,  # a question about the ends waits behind a fetch
+            fetch_min_bytes=_LINGER_BYTES,
+            fetch_max_wait_ms=round(LINGER_SECONDS * 1000),  # a question about the ends waits behind a fetch
             metadata_max_age_ms=10_000,
         )
         try:
@@ -79,7 +92,7 @@ class SourceReader:
             self._check_ends()
         with self._connection.explained():
             try:
-                fetched = self._consumer.poll(100)
+                fetched = self._consumer.poll(_CHECK_SECONDS * 1000)
             except OffsetOutOfRangeError:
                 self._skip_deleted()
                 return {}

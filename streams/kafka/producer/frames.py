@@ -8,18 +8,20 @@ from time import monotonic, time
 import numpy as np
 
 from nextclick.simulator.events.batch import Events
+from nextclick.simulator.events.times import SECOND
 from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.plan import Plan
 from nextclick.simulator.protocol.split import Split
 from nextclick.streams.journal.batch import JournalBatch
 from nextclick.streams.journal.envelope import seal
 from nextclick.streams.journal.records import End, Frame, Position, Record
-from nextclick.streams.kafka.client.topic import TopicWriter
+from nextclick.streams.kafka.client.topic import LINGER_SECONDS, TopicWriter
 from nextclick.streams.kafka.protocol.opening import open_run, write_if_small
 from nextclick.streams.kafka.protocol.records import RunHeader
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 
 CLICKS_PER_FRAME = 4096
+_LINGER_CLICKS = 64  # so many make a frame that need not wait for more
 
 
 class FrameWriter:
@@ -100,11 +102,19 @@ def send_split(
     progress: Callable[[str, float], None] = lambda stage, fraction: None,
 ) -> None:
     """The clicks that the topic lacks, then the end mark, unless it is stopped."""
+    stop = stop or Event()
     for clicks, due in batches(split, speed, stop=stop, start=writer.next_seq, size=CLICKS_PER_FRAME):
         writer.send(clicks, due)
         progress("Producing", (writer.next_seq - split.first_seq) / split.size)
+        stop.wait(due[-1] + _linger_after(writer.next_seq - 1, split, speed) - monotonic())
     if writer.next_seq == len(split.log):
         writer.end()
+
+
+def _linger_after(seq: int, split: Split, speed: float) -> float:
+    """How long the frame after this click is held. It counts from when the click was due, so it adds to no backlog."""
+    times = split.log.times[seq : seq + 1 + _LINGER_CLICKS]
+    return min(LINGER_SECONDS, int(times[-1] - times[0]) / (SECOND * speed))
 
 
 def produce_run(

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from threading import Event
+from types import SimpleNamespace
 
 import pytest
 from kafka import TopicPartition
@@ -15,6 +16,7 @@ from nextclick.simulator.replaying.embedded import open_run, replay_whole
 from nextclick.simulator.replaying.options import load_split
 from nextclick.streams.journal.numbering import UnnumberedFeed
 from nextclick.streams.kafka.ingest.ingest import Ingest, Source, begin_run
+from nextclick.streams.kafka.ingest.source import due_times
 from nextclick.streams.kafka.monitor.endless import EndlessMonitor
 from nextclick.streams.kafka.protocol.shards import Shard
 from nextclick.streams.kafka.run_state import claim_folder, join_run
@@ -89,6 +91,11 @@ def test_a_restart_counts_what_retention_took_and_remembers_each_last_click(topi
     with ingesting(topics, topic, bundles, tmp_path / "state", collapse_repeats=True) as (ingest, wait_until):
         wait_until(lambda: ingest.counts.records == 5)
     assert (sessions_in(topics), ingest.counts.lost, ingest.counts.skipped) == ("abc", 2, 2)
+
+
+def test_a_clicks_latency_counts_from_its_records_timestamp_as_far_back_as_the_linger():
+    records = [SimpleNamespace(timestamp=timestamp) for timestamp in (-1, 5_000, 99_950, 170_000)]
+    assert due_times(records, now=100) == pytest.approx([99.8, 99.8, 99.95, 100])
 
 
 def test_its_snapshot_does_not_grow_with_the_items(topics, topic, split, bundles, tmp_path):
