@@ -1,6 +1,7 @@
 """Times each Kafka role on one thread, beside the embedded engine, and measures its memory.
 
 python -m benchmarks.kafka_rates train.tsv.gz --test test.tsv.gz
+python -m benchmarks.kafka_rates --test-days 2 --paced 100 --against ../older-checkout
 python -m benchmarks.kafka_rates --clicks 3000000 --days 30 --test-days 25 --keep 3d --memory
 """
 
@@ -16,6 +17,8 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
+from benchmarks.checkouts import THIS_CHECKOUT
+from benchmarks.kafka_pace import PacedRuns
 from nextclick.simulator.events.synthetic import synthetic_shop
 from nextclick.simulator.events.times import format_time
 from nextclick.simulator.models.fitting import Resources, fit_bundle, start_engine
@@ -24,6 +27,7 @@ from nextclick.simulator.protocol.pacing import FULL_SPEED, batches
 from nextclick.simulator.protocol.split import Split
 from nextclick.simulator.replaying.embedded import open_run
 from nextclick.simulator.replaying.options import load_split
+from nextclick.simulator.replaying.run import Run
 from nextclick.simulator.scoring.steps import Progress
 from nextclick.streams.journal.catch_up import catch_up
 from nextclick.streams.kafka.client.connection import KafkaConnection
@@ -34,6 +38,7 @@ from nextclick.streams.kafka.producer.frames import produce_run
 from nextclick.streams.kafka.protocol.run_topics import RunTopics
 from nextclick.streams.kafka.protocol.shards import Shard
 from nextclick.streams.kafka.worker.worker import Worker
+from nextclick.streams.monitoring.replay import ReplayBoard
 
 ONE_THREAD = Resources(threads=1)
 _REPORT_PEAKS = """
@@ -52,11 +57,18 @@ class Cost(NamedTuple):
     """Of all this process's threads, the Kafka client's among them; not the broker's."""
     wall: float
 
+    @classmethod
+    def so_far(cls) -> "Cost":
+        return cls(time.process_time(), time.perf_counter())
+
+    def since(self, start: "Cost") -> "Cost":
+        return Cost(self.cpu - start.cpu, self.wall - start.wall)
+
 
 def cost_of(work: Callable[[], object]) -> Cost:
-    cpu, wall = time.process_time(), time.perf_counter()
+    start = Cost.so_far()
     work()
-    return Cost(time.process_time() - cpu, time.perf_counter() - wall)
+    return Cost.so_far().since(start)
 
 
 def time_roles(topics: RunTopics, split: Split, bundle: Path) -> dict[str, Cost]:
@@ -74,9 +86,19 @@ def time_roles(topics: RunTopics, split: Split, bundle: Path) -> dict[str, Cost]
     costs["worker, scoring"] = cost_of(Worker(topics, [bundle], Shard(0, 1), ONE_THREAD).run)
 
     with tempfile.TemporaryDirectory() as folder:
-        monitor = Monitor(topics, header, open_run(split, named_models, Path(folder)), None)
-        costs["monitor, with the run folder"] = cost_of(lambda: monitor.watch(Event(), quiet))
-    return costs
+        return costs | time_monitor(topics, open_run(split, named_models, Path(folder)))
+
+
+def time_monitor(topics: RunTopics, run: Run) -> dict[str, Cost]:
+    """It feeds the dashboard and spills the lists as it goes. The summary and the folder's files follow the run."""
+    monitor = Monitor(topics, topics.header(), run, ReplayBoard(run))
+    reached: dict[float, Cost] = {}
+    start = Cost.so_far()
+    monitor.watch(Event(), lambda stage, fraction: reached.update({fraction: Cost.so_far()}))
+    return {
+        "monitor, to the last result": reached[1].since(start),
+        "monitor, with the run folder": Cost.so_far().since(start),
+    }
 
 
 def bytes_in(topic: Topic) -> int:
@@ -94,6 +116,17 @@ def show_rates(connection: KafkaConnection, split: Split, bundle: Path, repeats:
     print(f"A worker scores at {share:.0%} of the embedded rate per CPU-second.")
     for topic in (runs[0].clicks, runs[0].results):
         print(f"{topic.name}: {bytes_in(topic) / split.size:.0f} bytes per click")
+
+
+def show_paced(address: str, split: Split, options: argparse.Namespace) -> None:
+    """The checkouts take turns. An older one may have no `shadow`."""
+    for repeat in range(options.repeats):
+        for number, checkout in enumerate(filter(None, [THIS_CHECKOUT, options.against])):
+            with tempfile.TemporaryDirectory() as folder:
+                runs = PacedRuns(address, split, options.model, Path(folder), options.paced, checkout)
+                print(f"{checkout.name}, replay: {runs.replay(f'paced-{repeat}-{number}')}", flush=True)
+                if checkout == THIS_CHECKOUT:
+                    print(f"{checkout.name}, shadow: {runs.shadow(f'shop-{repeat}')}", flush=True)
 
 
 def peaks_mib(*arguments: object) -> list[float]:
@@ -131,13 +164,17 @@ def main() -> None:
     parser.add_argument("--days", type=float, default=5, help="of the synthetic shop")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--memory", action="store_true", help="measure memory instead of speed (Linux)")
+    parser.add_argument("--paced", type=float, metavar="RATE", help="measure CPU at so many clicks a second (Linux)")
+    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="another one to measure, with --paced")
     options = parser.parse_args()
     source = options.log or synthetic_shop(options.clicks, items=30_000, days=options.days)
     split = load_split(source, {"test": options.test, "test_days": options.test_days, "keep": options.keep})
     with local_broker(print) as broker, tempfile.TemporaryDirectory() as folder:
         connection, bundle = KafkaConnection(broker.address), Path(folder) / "bundle"
         fit_bundle(split.history, NamedModel.of(options.model), ONE_THREAD).save(bundle)
-        if options.memory:
+        if options.paced:
+            show_paced(broker.address, split, options)
+        elif options.memory:
             show_memory(connection, split, bundle, Path(folder))
         else:
             show_rates(connection, split, bundle, options.repeats)
