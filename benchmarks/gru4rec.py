@@ -12,12 +12,14 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
+from statistics import median
 from time import process_time
 from typing import NamedTuple
 
 import pandas as pd
 import torch
 
+from benchmarks.avx2 import hold_to_avx2
 from benchmarks.races import Pass, race
 from nextclick.recommenders.spec import ModelSpec
 from nextclick.simulator.events.synthetic import synthetic_shop
@@ -89,18 +91,29 @@ def main() -> None:
     parser.add_argument("--official", type=Path, required=True, help="a checkout of the official implementation")
     parser.add_argument("--preset", choices=["a", "b"], default="a", help="the settings that both train with")
     parser.add_argument("--rounds", type=int, default=5, help="of making the lists")
+    parser.add_argument("--trainings", type=int, default=1, help="how many times each trains, taking turns")
+    parser.add_argument("--epochs", type=int, help="in place of the preset's")
+    parser.add_argument("--avx2", action="store_true", help="hold both to the instructions of an older processor")
     options = parser.parse_args()
+    if options.avx2:
+        hold_to_avx2()
 
     preset = f"gru4rec@{options.preset}"
+    model = f"{preset}:epochs={options.epochs}" if options.epochs else preset
     split = load_split(options.data / "train.tsv.gz", {"test": options.data / "test.tsv.gz", "protocol": "published"})
     tiny = split_log(synthetic_shop(6000, items=200), Rules.of(protocol="published"))
     train_ours(f"{preset}:epochs=1", tiny).evaluate()  # loads the kernels
-    trained = {"official": train_official(preset, options.data, options.official), preset: train_ours(preset, split)}
+    turns = [
+        {"official": train_official(model, options.data, options.official), model: train_ours(model, split)}
+        for _ in range(options.trainings)
+    ]
 
-    print("Training")
-    for name, (seconds, _) in trained.items():
-        print(f"  {name:<22}{seconds:10.1f} s        {trained['official'].fit_seconds / seconds:8.2f}x")
-    race("Lists", options.rounds, {name: model.evaluate for name, model in trained.items()})
+    print(f"Training, with torch on {torch.backends.cpu.get_cpu_capability()}")
+    for name in turns[0]:
+        seconds = median(turn[name].fit_seconds for turn in turns)
+        ratio = median(turn["official"].fit_seconds / turn[name].fit_seconds for turn in turns)
+        print(f"  {name:<22}{seconds:10.1f} s        {ratio:8.2f}x")
+    race("Lists", options.rounds, {name: trained.evaluate for name, trained in turns[0].items()})
 
 
 if __name__ == "__main__":

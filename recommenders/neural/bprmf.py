@@ -54,7 +54,8 @@ class BPRMFTrainer(Trainer):
         batches = torch.from_numpy(clicks).to(self._random.device).split(config.batch_size, dim=1)
         samples = self._random.samples(epoch.counts, config.sample_alpha, config.batch_size)
         for done, ((owner, clicked), drawn) in enumerate(zip(batches, samples, strict=False), 1):
-            yield done / len(batches), self._step(owner, torch.cat([clicked, drawn[: len(clicked)]]))
+            negatives = torch.from_numpy(drawn[: len(clicked)]).to(clicked.device)
+            yield done / len(batches), self._step(owner, torch.cat([clicked, negatives]))
 
     @torch.inference_mode()
     def _step(self, owners: Tensor, items: Tensor) -> Tensor:

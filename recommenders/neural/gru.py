@@ -6,41 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nextclick.recommenders.neural.gates import GatePass
 from nextclick.recommenders.neural.networks import Tensors
+from nextclick.recommenders.neural.products import product
 from nextclick.recommenders.neural.sequences import places_within
 from nextclick.recommenders.neural.training.random_source import RandomSource
-
-
-class GatePass(NamedTuple):
-    """What the gates computed for a batch of clicks. Each is [clicks, units]."""
-
-    before: Tensor
-    reset: Tensor
-    keep: Tensor
-    recalled: Tensor
-    proposal: Tensor
-    after: Tensor
-
-    @classmethod
-    def of(cls, seen: Tensor, before: Tensor, remembered: Tensor) -> "GatePass":
-        """`seen` comes from the input and `remembered` from the state `before`. Both have three blocks of columns:
-        for the reset gate, the keep gate and the proposed state.
-        """
-        units = before.shape[1]
-        seen_gates, seen_proposal = seen.split_with_sizes([2 * units, units], 1)
-        recalled_gates, recalled = remembered.split_with_sizes([2 * units, units], 1)
-        reset, keep = (seen_gates + recalled_gates).sigmoid_().chunk(2, 1)
-        proposal = torch.addcmul(seen_proposal, reset, recalled).tanh_()
-        return cls(before, reset, keep, recalled, proposal, torch.lerp(proposal, before, keep))
-
-    def backward(self, to_after: Tensor) -> tuple[Tensor, Tensor]:
-        """From the gradient by the new state, those by `seen` and by `remembered`."""
-        to_renewed = torch.addcmul(to_after, to_after, self.keep, value=-1)
-        to_proposal = torch.addcmul(to_renewed, to_renewed, self.proposal.square(), value=-1)
-        to_keep = (self.before - self.proposal).mul_(self.keep).mul_(to_renewed)
-        to_recalled = to_proposal * self.reset
-        to_reset = (to_proposal - to_recalled).mul_(self.recalled).mul_(self.reset)
-        return torch.cat([to_reset, to_keep, to_proposal], 1), torch.cat([to_reset, to_keep, to_recalled], 1)
 
 
 class GruLayer(NamedTuple):
@@ -57,16 +27,18 @@ class GruLayer(NamedTuple):
         return inputs + self.bias if self.input is None else torch.addmm(self.bias, inputs, self.input)
 
     def forward(self, inputs: Tensor, before: Tensor) -> GatePass:
-        return GatePass.of(self.project(inputs), before, before @ self.recurrent)
+        """One click, out of autograd's sight."""
+        seen = inputs + self.bias if self.input is None else product(inputs, self.input).add_(self.bias)
+        return GatePass.of(seen, before, product(before, self.recurrent))
 
     def backward(self, inputs: Tensor, step: GatePass, to_after: Tensor) -> tuple[Tensor, "GruLayer"]:
         """From the gradient by the new state, those by the inputs and by this layer's weights, for this click alone."""
         to_seen, to_remembered = step.backward(to_after)
-        to_recurrent = step.before.T @ to_remembered
+        to_recurrent = product(step.before.T, to_remembered)
         to_bias = to_seen.sum(0, keepdim=True)
         if self.input is None:
             return to_seen, GruLayer(to_recurrent, to_bias)
-        return to_seen @ self.input.T, GruLayer(to_recurrent, to_bias, inputs.T @ to_seen)
+        return product(self.input, to_seen.T).T, GruLayer(to_recurrent, to_bias, product(inputs.T, to_seen))
 
 
 def initial_layer(number: int, inputs: int | None, units: int, random: RandomSource) -> Tensors:
@@ -100,12 +72,12 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, seen: Tensor, recurrent: Tensor, step_sizes: list[int]) -> Tensor:
-        first, *later = seen.split_with_sizes(step_sizes)
+        first, *later = seen.detach().split_with_sizes(step_sizes)
         zeros = torch.zeros_like(first)  # a step from a blank state needs no product
-        steps = [GatePass.of(first, zeros[:, : len(recurrent)], zeros)]
+        steps = [GatePass.of(first, first.new_zeros(len(first), len(recurrent)), zeros)]
         for part in later:
             before = steps[-1].after[: len(part)]
-            steps.append(GatePass.of(part, before, before @ recurrent))
+            steps.append(GatePass.of(part, before, product(before, recurrent.detach())))
         context.steps = steps
         context.save_for_backward(recurrent)
         return torch.cat([step.after for step in steps])

@@ -53,7 +53,7 @@ class GRU4RecTrainer(Trainer):
             masks.append(self._random.dropout_mask(config.dropout_p_hidden, before.shape))
             signal = self.states[number] = steps[-1].after * masks[-1]
 
-        feedback = output(signal, batch.targets)
+        feedback = output(signal, batch.targets, spare=len(batch.inputs))
 
         gradient = feedback.to_vectors
         for number in reversed(range(len(layers))):
@@ -66,5 +66,5 @@ class GRU4RecTrainer(Trainer):
             self._optimisers["items"].step(*feedback.tied(batch.inputs, gradient))
         else:
             self._optimisers["inputs"].step(gradient, batch.inputs)
-            self._optimisers["items"].step(feedback.to_items.float(), feedback.items)
+            self._optimisers["items"].step(feedback.to_items, feedback.items)
         return feedback.losses

@@ -1,10 +1,12 @@
 """Adagrad with momentum, which touches only the rows that a step used."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 
 from nextclick.recommenders.kernels.compiler import compiled, hot_kernel
-from nextclick.recommenders.neural.hardware import CPU
+from nextclick.recommenders.neural.tables import ROWS_AHEAD, prefetch_row, zeros
 
 EPSILON = 1e-6
 
@@ -16,15 +18,16 @@ class Adagrad:
         self._matrix = matrix
         self.rate = rate
         self._momentum = momentum
-        self._squares = torch.zeros_like(matrix)
-        self._velocity = torch.zeros_like(matrix if momentum else matrix[:0])
+        rows, columns = matrix.shape
+        self._squares = zeros(rows, columns, matrix.device)
+        self._velocity = zeros(rows if momentum else 0, columns, matrix.device)
         self._every_row = torch.arange(len(matrix), device=matrix.device)
         self._first_use = np.full(len(matrix), -1, np.int32)
 
     def step(self, gradients: torch.Tensor, rows: torch.Tensor | None = None) -> None:
         """Takes a gradient for each of `rows`, which may repeat, or for every row. It overwrites `gradients`."""
         rows = self._every_row if rows is None else rows
-        if self._matrix.device == CPU:
+        if self._matrix.is_cpu:
             self.step_fused(gradients, rows)
         else:
             self.step_portable(gradients, rows)
@@ -40,8 +43,11 @@ class Adagrad:
 
     def step_fused(self, gradients: torch.Tensor, rows: torch.Tensor) -> None:
         """The same in one pass over memory, and many times faster on a CPU."""
-        state = self._matrix.numpy(), self._squares.numpy(), self._velocity.numpy()
-        _step(gradients.numpy(), rows.numpy(), self._first_use, *state, self.rate, self._momentum)
+        _step(gradients.numpy(), rows.numpy(), self._first_use, *self._arrays, self.rate, self._momentum)
+
+    @cached_property
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self._matrix.numpy(), self._squares.numpy(), self._velocity.numpy()
 
 
 @hot_kernel
@@ -70,6 +76,11 @@ def _step(
 ) -> None:
     _sum_repeats(gradients, rows, first_use)
     for use, row in enumerate(rows):
+        soon = rows[min(use + ROWS_AHEAD, len(rows) - 1)]
+        prefetch_row(matrix, soon)
+        prefetch_row(squares, soon)
+        if momentum:
+            prefetch_row(velocity, soon)
         if first_use[row] == use:
             first_use[row] = -1
             for column in range(matrix.shape[1]):

@@ -56,7 +56,7 @@ class AutogradTrainer(Trainer):
         leaves = {name: tensor.detach().to(self._dtype).requires_grad_() for name, tensor in leaves.items()}
         vectors = forward(leaves, leaves["items"])
 
-        feedback = output(vectors.detach(), targets)
+        feedback = output(vectors.detach(), targets, spare=len(inputs))
 
         self._warm_up()
         to_vectors = feedback.to_vectors.to(self._dtype)

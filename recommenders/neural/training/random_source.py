@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from nextclick.recommenders.neural.tables import zeros
+
 POOL = 1 << 18
 """Random numbers are drawn about this many at a time: a draw per step would cost more than the step's arithmetic."""
 
@@ -25,7 +27,9 @@ class RandomSource:
 
     def item_table(self, n_items: int, units: int) -> torch.Tensor:
         """A row per item: a Glorot-uniform vector, then a bias of zero."""
-        return torch.nn.functional.pad(self.glorot(n_items, units), (0, 1))
+        table = zeros(n_items, units + 1, self.device)
+        table[:, :-1] = self.glorot(n_items, units)
+        return table
 
     def dropout_mask(self, rate: float, shape: torch.Size) -> torch.Tensor:
         """Zero with probability `rate`, and 1 on average. It is a random stretch of a long mask, so read only."""
@@ -40,7 +44,7 @@ class RandomSource:
     def dropout(self, signal: torch.Tensor, rate: float) -> torch.Tensor:
         return signal * self.dropout_mask(rate, signal.shape).to(signal.dtype)
 
-    def samples(self, counts: np.ndarray, alpha: float, size: int) -> Iterator[torch.Tensor]:
+    def samples(self, counts: np.ndarray, alpha: float, size: int) -> Iterator[np.ndarray]:
         """Endless samples of `size` items, each drawn independently in proportion to its count to the power `alpha`."""
         steps = max(POOL, len(counts)) // (size + 1) + 1
         items = np.flatnonzero(counts)
@@ -49,4 +53,4 @@ class RandomSource:
         while True:
             drawn = np.repeat(items, self.rng.multinomial(steps * size, shares))
             self.rng.shuffle(drawn)
-            yield from torch.from_numpy(drawn).view(steps, size).to(self.device)
+            yield from drawn.reshape(steps, size)

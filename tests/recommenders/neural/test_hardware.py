@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from nextclick.errors import InputError
-from nextclick.recommenders.neural.hardware import CPU, on_device
+from nextclick.recommenders.neural.hardware import CPU, on_device, product_dtype
 
 NO_KERNELS = torch.AcceleratorError(
     "CUDA error: no kernel image is available for execution on the device\nFor debugging consider passing ..."
@@ -49,3 +49,10 @@ def test_a_gpu_that_was_asked_for_is_not_replaced():
 def test_another_error_is_not_blamed_on_the_gpu():
     with pytest.raises(RuntimeError, match="shapes"):
         on_device("auto", failing_on_gpu(RuntimeError("mat1 and mat2 shapes cannot be multiplied")))
+
+
+@pytest.mark.parametrize(("allowed", "dtype"), [("AVX512", torch.bfloat16), ("AVX2", torch.float32)])
+def test_bfloat16_is_not_used_when_torch_is_held_to_avx2(allowed, dtype, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: allowed)
+    assert product_dtype(CPU) == dtype

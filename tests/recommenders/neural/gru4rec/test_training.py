@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from nextclick.errors import InputError
+from nextclick.recommenders.neural.gates import GatePass
 from nextclick.recommenders.neural.gru4rec.batches import ParallelBatch
 from nextclick.recommenders.neural.gru4rec.config import PRESETS, GRU4RecConfig
 from nextclick.recommenders.neural.gru4rec.network import GruNetwork
@@ -22,7 +23,7 @@ INPUTS = {
     "one-hot": {"constrained_embedding": False},
 }
 NO_DROPOUT = {"dropout_p_embed": 0.0, "dropout_p_hidden": 0.0}
-SMALL = "units=24,batch_size=16,n_sample=8,epochs=10,dropout_p_embed=0,dropout_p_hidden=0,learning_rate=0.1"
+SMALL = "units=24,batch_size=16,n_sample=8,epochs=20,dropout_p_embed=0,dropout_p_hidden=0,learning_rate=0.1"
 FORK = [[0, 2, 3], [1, 2, 4], [5, 6, 7, 8]] * 40
 """What follows item 2 depends on the click before it."""
 
@@ -71,7 +72,6 @@ def test_state_is_not_reset_mid_session_while_others_end_and_begin():
 
 @pytest.mark.parametrize("inputs", INPUTS)
 def test_every_gradient_equals_autograds(inputs, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)  # keeps products in float32
     trainer = GRU4RecTrainer(GRU4RecConfig(units=4, layers=2, n_sample=0, logq=0, **INPUTS[inputs]), 5, CPU)
     leaves = {name: tensor.clone().requires_grad_() for name, tensor in trainer.tensors.items()}
     before = list(torch.linspace(-1, 1, 24).view(2, 3, 4))
@@ -94,7 +94,7 @@ def test_every_gradient_equals_autograds(inputs, monkeypatch):
     network = GruNetwork(leaves, 2)
     signal = network.inputs[batch.inputs]
     for layer, state in zip(network.layers, before, strict=True):
-        signal = layer.forward(signal * mask(0, signal.shape), state).after
+        signal = GatePass.portable(layer.project(signal * mask(0, signal.shape)), state, state @ layer.recurrent).after
     targets = leaves["items"][batch.targets]
     scores = (signal * mask(0, signal.shape)) @ targets[:, :-1].T + targets[:, -1]
     torch.nn.functional.cross_entropy(scores, torch.arange(3), reduction="sum").backward()

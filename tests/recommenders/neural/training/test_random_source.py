@@ -23,5 +23,5 @@ def test_each_dropout_mask_is_another():
 
 @pytest.mark.parametrize(("alpha", "shares"), [(0.5, [0.1, 0, 0.3, 0.6]), (0.0, [1 / 3, 0, 1 / 3, 1 / 3])])
 def test_items_are_drawn_by_their_clicks_to_the_power_alpha(alpha, shares):
-    drawn = torch.cat(list(islice(RandomSource(0, CPU).samples(np.array([1, 0, 9, 36]), alpha, 1000), 30)))
-    assert (drawn.bincount() / len(drawn)).tolist() == pytest.approx(shares, abs=0.01)
+    drawn = np.concatenate(list(islice(RandomSource(0, CPU).samples(np.array([1, 0, 9, 36]), alpha, 1000), 30)))
+    assert (np.bincount(drawn) / len(drawn)).tolist() == pytest.approx(shares, abs=0.01)
