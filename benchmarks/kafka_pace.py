@@ -16,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.checkouts import environment_of
 from benchmarks.processes import NEXTCLICK
+from benchmarks.shadow import wait_until
 from nextclick.simulator.events.times import SECOND, format_time
 from nextclick.simulator.protocol.split import Split
 from nextclick.streams.children import Child
@@ -25,7 +26,6 @@ from nextclick.streams.kafka.local_broker import free_ports
 _SETTLING_SECONDS = 4
 _MEASURED_SECONDS = 20
 _SPARE_SECONDS = 10
-_PATIENCE_SECONDS = 240
 
 
 class PacedCost(NamedTuple):
@@ -71,7 +71,7 @@ class PacedRuns:
         with self._starting(name) as start:
             options = [f"--topic={name}", f"--port={port}", f"--state={name}", "--threads=1"]
             roles = {"monitor": start("shadow", "paced.bundle", *options)}
-            _wait_until(lambda: _metrics(port)["nextclick_shard_up"])
+            wait_until(lambda: _metrics(port)["nextclick_shard_up"])
             roles |= _roles_started_by(roles["monitor"])
             start("produce", *self._clicks, "--format=json", f"--topic={name}", self._speed)
             return self._measure(roles, port)
@@ -93,7 +93,7 @@ class PacedRuns:
         def readings() -> dict[str, float]:
             return {"time": time.monotonic(), **_metrics(port), **{role: _cpu(pid) for role, pid in roles.items()}}
 
-        _wait_until(lambda: _metrics(port)["nextclick_queries_total"])
+        wait_until(lambda: _metrics(port)["nextclick_queries_total"])
         time.sleep(_SETTLING_SECONDS)
         before = readings()
         time.sleep(_MEASURED_SECONDS)
@@ -125,11 +125,3 @@ def _roles_started_by(pid: int) -> dict[str, int]:
     children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
     words = {int(child): Path(f"/proc/{child}/cmdline").read_text().split("\0") for child in children}
     return {role: next(child for child in words if role in words[child]) for role in ("ingest", "worker")}
-
-
-def _wait_until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError("the run has stalled")
-        time.sleep(0.25)

@@ -10,7 +10,7 @@ from typing import Self
 
 import msgspec
 
-from nextclick.errors import EXIT_INTERRUPTED, InputError
+from nextclick.errors import EXIT_INTERRUPTED, InputError, closing_on_failure
 from nextclick.simulator.endless.folder import StateFolder, StateTakenError, claim_default_folder
 from nextclick.simulator.endless.snapshots import Snapshots
 from nextclick.simulator.interrupts import stop_requests
@@ -85,16 +85,13 @@ def claim_folder(topics: RunTopics, command: str, history_digest: str, path: Pat
     if str(path) == "none":  # which `serve` takes, and nobody means as a folder
         raise InputError(f"{command} cannot go without state: give --state a folder, or leave it out")
     folder = StateFolder(path, command, history_digest)
-    try:
+    with closing_on_failure(folder):
         start = stored_start(path)
         if start and not _is_in(topics, start):
             raise StateTakenError(
                 f"the state folder {path} belongs to another run, {start.name}, or its topics have been deleted: "
                 "give --state another"
             )
-    except BaseException:
-        folder.close()
-        raise
     return folder
 
 

@@ -72,6 +72,8 @@ class KafkaConnection:
             yield admin
 
     def consumer(self, **settings: Any) -> KafkaConsumer:
+        """It commits nothing, and raises at an offset that is gone, where the client's default is to skip ahead."""
+        settings = {"auto_offset_reset": "none", "enable_auto_commit": False, **settings}
         return self._client(KafkaConsumer, allow_auto_create_topics=False, metrics_enabled=False, **settings)
 
     def producer(self, **settings: Any) -> KafkaProducer:

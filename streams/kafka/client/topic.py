@@ -17,7 +17,7 @@ LINGER_SECONDS = 0.2
 The wait counts as latency.
 """
 
-_FETCH_BYTES = 4 << 20
+FETCH_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,7 @@ class TopicReader:
         self.offset = offset
         """Of the next record."""
         self._topic = topic
-        self._consumer = topic.connection.consumer(
-            auto_offset_reset="none",
-            enable_auto_commit=False,
-            max_poll_records=8192,
-            max_partition_fetch_bytes=_FETCH_BYTES,
-        )
+        self._consumer = topic.connection.consumer(max_poll_records=8192, max_partition_fetch_bytes=FETCH_BYTES)
         partition = TopicPartition(topic.name, 0)
         self._consumer.assign([partition])
         self._consumer.seek(partition, offset)

@@ -8,7 +8,7 @@ from operator import itemgetter
 import msgspec
 import numpy as np
 
-from nextclick.errors import InputError
+from nextclick.errors import InputError, closing_on_failure
 from nextclick.simulator.events.rows import EventRow, unnumbered_events
 from nextclick.simulator.reading.json_records import RecordLayout
 from nextclick.simulator.reading.options import ReadOptions
@@ -57,11 +57,8 @@ class JournalWriter:
         self._run_id = header.run_id
         self._reloads = reloads
         self._writer = TopicWriter(topics.clicks)
-        try:
+        with closing_on_failure(self):
             self._take_over()
-        except BaseException:
-            self.close()
-            raise
         self.note = SourceNote.of(self.bookmark)
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from kafka import TopicPartition
 from kafka.errors import OffsetOutOfRangeError
 
-from nextclick.errors import InputError
+from nextclick.errors import InputError, closing_on_failure
 from nextclick.simulator.reading.json_records import RecordLayout, recognise_layout
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.rows import naming
@@ -68,19 +68,14 @@ class SourceReader:
         self._targets: dict[int, tuple[int, float]] = {}  # an end to reach, and when it was the end
         self._checked_at = 0.0
         self._consumer = connection.consumer(
-            auto_offset_reset="none",
-            enable_auto_commit=False,
             isolation_level="read_committed",
             max_poll_records=RECORDS_PER_POLL,
             fetch_min_bytes=_LINGER_BYTES,
             fetch_max_wait_ms=round(LINGER_SECONDS * 1000),  # a question about the ends waits behind a fetch
             metadata_max_age_ms=10_000,
         )
-        try:
+        with closing_on_failure(self):
             self._check_ends()
-        except BaseException:
-            self.close()
-            raise
 
     @property
     def n_unread(self) -> int:

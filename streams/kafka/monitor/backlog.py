@@ -56,8 +56,7 @@ class Backlog:
     def _watch(self) -> None:
         while not self._leave.wait(_SECONDS_BETWEEN_LOOKS):
             try:
-                settings = {"auto_offset_reset": "none", "enable_auto_commit": False, "max_partition_fetch_bytes": 1}
-                with closing(self._clicks.connection.consumer(**settings)) as consumer:
+                with closing(self._clicks.connection.consumer(max_partition_fetch_bytes=1)) as consumer:
                     consumer.assign([self._partition])
                     self._keep_looking(consumer)
             except (KafkaError, InputError):

@@ -7,6 +7,7 @@ from time import monotonic, time
 
 import numpy as np
 
+from nextclick.errors import closing_on_failure
 from nextclick.simulator.events.batch import Events
 from nextclick.simulator.events.times import SECOND
 from nextclick.simulator.protocol.pacing import batches
@@ -38,11 +39,8 @@ class FrameWriter:
         self._run_id = self.header.run_id
         self._has_ended = False
         self._writer = TopicWriter(topics.clicks)
-        try:
+        with closing_on_failure(self):
             self._begin(split)
-        except BaseException:
-            self.close()
-            raise
 
     @property
     def next_seq(self) -> int:
