@@ -15,13 +15,19 @@ from kafka.errors import KafkaTimeoutError
 from nextclick.errors import InputError
 from nextclick.streams.kafka.client.connection import KafkaConnection
 from nextclick.streams.kafka.client.security import Security
-from nextclick.streams.kafka.client.topic import Topic
+from nextclick.streams.kafka.client.topic import FETCH_BYTES, Topic
 
 _RETRY_SECONDS = 0.5
 _RECORDS_HELD = 32  # Faust's default of 4,096 would be gigabytes of results
 
 
 class _ConsumerThread(AIOKafkaConsumerThread):
+    def _create_client_consumer(self, transport: Any) -> Any:
+        """Faust has no setting for a client's fetches, and aiokafka's default holds only a result or two."""
+        consumer = super()._create_client_consumer(transport)
+        consumer._max_partition_fetch_bytes = FETCH_BYTES
+        return consumer
+
     async def on_start(self) -> None:
         """Outwaits a broker that is away at the start, as Faust does later on."""
         while not self.should_stop:
