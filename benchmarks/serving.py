@@ -1,6 +1,6 @@
-"""Measures `nextclick serve` beside Serenade's server: wrk on one core, and each server in turn on another.
+"""Measures `nextclick serve` beside Serenade and another checkout: wrk on one core, each server in turn on another.
 
-    python -m benchmarks.serving --train train.tsv.gz --test test.tsv.gz --serenade PATH/serving
+    python -m benchmarks.serving --train train.tsv.gz --test test.tsv.gz --serenade PATH/serving --against CHECKOUT
 
 Both keep each session's clicks, exclude the item just clicked, and learn nothing; ours also grades every list.
 Serenade runs twice: on whole sessions as ours does, and on their last two items, which is its default. Linux only.
@@ -23,6 +23,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from benchmarks.checkouts import THIS_CHECKOUT, environment_of
 from benchmarks.processes import NEXTCLICK
 from nextclick.recommenders.interface import RECENT_CLICKS
 from nextclick.simulator.models.fitting import Resources, fit_bundle
@@ -50,9 +51,9 @@ def free_port() -> int:
 
 
 @contextmanager
-def running(kind: str, command: list, port: int, folder: Path) -> Iterator[Server]:
+def running(kind: str, command: list, port: int, folder: Path, checkout: Path = THIS_CHECKOUT) -> Iterator[Server]:
     pinned = ["taskset", "-c", SERVER_CORE, *map(str, command)]
-    with subprocess.Popen(pinned, cwd=folder, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(pinned, cwd=folder, env=environment_of(checkout), stdout=subprocess.DEVNULL) as process:
         try:
             while not answers(port):
                 if process.poll() is not None:
@@ -63,10 +64,10 @@ def running(kind: str, command: list, port: int, folder: Path) -> Iterator[Serve
             process.kill()
 
 
-def our_server(folder: Path, options: list[str]) -> AbstractContextManager[Server]:
+def our_server(folder: Path, options: list[str], checkout: Path = THIS_CHECKOUT) -> AbstractContextManager[Server]:
     port = free_port()
     command = [*NEXTCLICK, "serve", "bundle", "--port", port, "--threads", 1, *options]
-    return running("nextclick", command, port, folder)
+    return running("nextclick", command, port, folder, checkout)
 
 
 def answers(port: int) -> bool:
@@ -88,8 +89,14 @@ def prepare(train: Path, test: Path, model: str, folder: Path) -> None:
     clicks.tail(split.size).drop("time").write_csv(folder / "clicks.tsv", separator="\t", include_header=False)
 
 
-def start_servers(arguments: argparse.Namespace, folder: Path, stack: ExitStack) -> dict[str, Server]:
-    servers = {"nextclick": stack.enter_context(our_server(folder, ["--frozen"]))}
+def start_servers(arguments: argparse.Namespace, model: str, folder: Path, stack: ExitStack) -> dict[str, Server]:
+    options = ["--exclude", "last", *([] if arguments.live else ["--frozen"])]
+    servers = {"nextclick": stack.enter_context(our_server(folder, options))}
+    if checkout := arguments.against:
+        (home := folder / "other").mkdir()
+        train = [*NEXTCLICK, "train", arguments.train, "--test", arguments.test, "-m", model, "--out", home / "bundle"]
+        subprocess.run(train, env=environment_of(checkout), check=True, capture_output=True)
+        servers[checkout.name] = stack.enter_context(our_server(home, options, checkout))
     for name, items in (("whole sessions", RECENT_CLICKS), ("last 2 items", 2)) if arguments.serenade else ():
         (home := folder / f"serenade-{items}").mkdir()
         port = free_port()
@@ -129,6 +136,8 @@ def main() -> None:
     parser.add_argument("--train", type=Path, required=True, help="the history; Serenade needs numbers as ids")
     parser.add_argument("--test", type=Path, required=True, help="the clicks to send")
     parser.add_argument("--serenade", type=Path, help="its `serving` binary")
+    parser.add_argument("--against", type=Path, help="another checkout of nextclick")
+    parser.add_argument("--live", action="store_true", help="our servers learn")
     parser.add_argument("--neighbours", type=int, default=500)
     parser.add_argument("--sample-size", type=int, default=5000)
     parser.add_argument("--connections", type=int, nargs="+", default=[32, 1])
@@ -139,7 +148,7 @@ def main() -> None:
         folder = Path(scratch)
         model = f"vsknn:k={arguments.neighbours},sample_size={arguments.sample_size}"
         prepare(arguments.train, arguments.test, model, folder)
-        servers = start_servers(arguments, folder, stack)
+        servers = start_servers(arguments, model, folder, stack)
         for connections in arguments.connections:
             rounds: dict[str, list] = {name: [] for name in servers}
             for _ in range(arguments.rounds):

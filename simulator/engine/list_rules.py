@@ -10,6 +10,7 @@ from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS, Ranking, Se
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.engine.catalogue import Catalogue, is_available
+from nextclick.simulator.engine.kernels import brief_kernel
 from nextclick.simulator.protocol.rules import Rules
 
 _EXCLUDED_CLICKS = {"none": 0, "last": 1, "seen": RECENT_CLICKS}
@@ -158,7 +159,7 @@ def _extend(
     return length
 
 
-@hot_kernel
+@brief_kernel
 def _write_lists(
     ranked: np.ndarray,
     fill: np.ndarray,

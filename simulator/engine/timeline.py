@@ -4,6 +4,7 @@ import numpy as np
 
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import move_full_rows
+from nextclick.simulator.engine.kernels import brief_kernel
 from nextclick.simulator.protocol.sessions import FOREVER
 
 ENTRY = np.dtype(
@@ -17,7 +18,7 @@ ENTRY = np.dtype(
 )
 
 
-@hot_kernel
+@brief_kernel
 def add_clicks(
     timeline: np.ndarray,
     base: int,

@@ -102,29 +102,27 @@ def rows_of(events: Events, item_ids: Sequence[str] = ()) -> list[EventRow]:
 def _events_of(
     rows: Sequence[EventRow], times: list[int], first_seq: int, items: list[int], new_item_ids: list[str]
 ) -> Events:
-    events = Events(
-        first_seq=first_seq,
-        sessions=[str(row.session) for row in rows],
-        items=np.array(items, np.int32),
-        times=np.array(times, np.int64),
-        scored=np.ones(len(rows), np.bool_),
-        new_item_ids=new_item_ids,
-        visitors=_visitors_of(rows),
-    )
+    sessions = []
+    has_visitors = False
+    has_outcomes = False
     for row in rows:
-        if row.kind != "view":
-            kinds = np.array([KINDS.index(row.kind) for row in rows], np.uint8)
-            return events._replace(kinds=kinds, scored=kinds == VIEW, prices=_prices_of(rows))
-    return events
+        sessions.append(str(row.session))
+        has_visitors |= row.visitor is not None
+        has_outcomes |= row.kind != "view"
+    kinds = np.array([KINDS.index(row.kind) for row in rows], np.uint8) if has_outcomes else None
+    return Events(
+        first_seq,
+        sessions,
+        np.array(items, np.int32),
+        np.array(times, np.int64),
+        np.array([True] * len(rows), np.bool_) if kinds is None else kinds == VIEW,
+        new_item_ids,
+        kinds,
+        [NO_VISITOR if row.visitor is None else str(row.visitor) for row in rows] if has_visitors else None,
+        _prices_of(rows) if has_outcomes else None,
+    )
 
 
 def _prices_of(rows: Sequence[EventRow]) -> np.ndarray | None:
     prices = [None if row.is_click else row.price for row in rows]
     return None if prices.count(None) == len(prices) else np.array(prices, np.float64)
-
-
-def _visitors_of(rows: Sequence[EventRow]) -> list[str] | None:
-    for row in rows:
-        if row.visitor is not None:
-            return [NO_VISITOR if row.visitor is None else str(row.visitor) for row in rows]
-    return None

@@ -6,6 +6,7 @@ from nextclick.recommenders.interface import RECENT_CLICKS
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
 from nextclick.simulator.engine.engine import Answers
+from nextclick.simulator.engine.kernels import brief_kernel
 from nextclick.simulator.protocol.rules import Rules
 from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.simulator.scoring.ranks import rank_of
@@ -88,10 +89,10 @@ class Grader:
         self._served = np.empty((size, n_models, k), np.int32)
         self._ranks = np.empty((size, n_models), np.int16)
         self._ungraded = np.empty(size, GRADE)
-        self._block_used = 0
+        self._block_used: int = 0
 
 
-@hot_kernel
+@brief_kernel
 def _grade(
     clicks: np.ndarray,
     starts: np.ndarray,

@@ -9,6 +9,7 @@ import numpy as np
 from nextclick.recommenders.interface import NO_ITEM
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.ragged import grown
+from nextclick.simulator.engine.kernels import brief_kernel
 from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.scoring.attribution import Attribution, Credits, OutcomeTotals
 from nextclick.simulator.scoring.ranks import rank_gains
@@ -94,7 +95,7 @@ class Scoreboard:
                 self._seconds[model] += seconds
             if len(self._listed) < len(self._item_ids):
                 self._listed = grown(self._listed, len(self._item_ids))
-            unseen_targets, latency_sum = _tally(
+            unseen_targets, self._latency_sum = _tally(
                 grades.clicks,
                 grades.lists,
                 grades.ranks,
@@ -105,9 +106,9 @@ class Scoreboard:
                 self._n_listed,
                 latencies,
                 self._latency_counts,
+                self._latency_sum,
             )
             self._unseen_targets += unseen_targets
-            self._latency_sum += latency_sum
             return None if self.attribution is None else self.attribution.add(step)
 
     def standings(self) -> Standings:
@@ -151,9 +152,8 @@ class Scoreboard:
 
 
 @hot_kernel
-def _count_latencies(latencies: np.ndarray, counts: np.ndarray) -> float:
-    """Adds each to its bucket, and gives their sum."""
-    total = 0.0
+def _count_latencies(latencies: np.ndarray, counts: np.ndarray, total: float) -> float:
+    """Adds each to its bucket and to the total, in turn, so that a restart rounds the total as it was rounded."""
     for latency in latencies:
         bucket = 0
         for bound in LATENCY_BOUNDS:
@@ -163,7 +163,7 @@ def _count_latencies(latencies: np.ndarray, counts: np.ndarray) -> float:
     return total
 
 
-@hot_kernel
+@brief_kernel
 def _tally(
     grades: np.ndarray,
     lists: np.ndarray,
@@ -175,8 +175,9 @@ def _tally(
     n_listed: np.ndarray,
     latencies: np.ndarray,
     latency_counts: np.ndarray,
+    latency_sum: float,
 ) -> tuple[int, float]:
-    """Gives the number of targets that are not in the history, and the sum of the latencies."""
+    """Gives the number of targets that are not in the history, and the new sum of the latencies."""
     unseen_targets = 0
     for row in range(len(lists)):
         unseen_targets += grades[row]["target"] >= len(history_clicks)
@@ -192,4 +193,4 @@ def _tally(
                         listed[item, model] = True
                         n_listed[model] += 1
             clicks_by_length[model, length] += clicks
-    return unseen_targets, _count_latencies(latencies, latency_counts)
+    return unseen_targets, _count_latencies(latencies, latency_counts, latency_sum)

@@ -1,5 +1,6 @@
 """What comes of a batch of clicks: lists, grades and progress."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -70,3 +71,29 @@ class Step(Struct, gc=False):
     progress: Progress
     seconds: list[float]  # for each model: wall time in the engine and that model
     outcomes: TracedOutcomes = NO_OUTCOMES
+
+
+def joined_steps(steps: Sequence[Step]) -> Step:
+    """One engine's consecutive steps as one, to be counted. It has no groups, and of `lists` only the shape."""
+    grades = [step.grades for step in steps]
+    asked = np.concatenate([step.asked for step in steps])
+    seconds = [sum(of_one_model) for of_one_model in zip(*[step.seconds for step in steps], strict=True)]
+    return Step(
+        asked,
+        np.empty((len(asked), len(seconds), 0), np.int32),
+        Grades(
+            _joined([its.clicks for its in grades]),
+            [session for its in grades for session in its.sessions],
+            _joined([its.lists for its in grades]),
+            _joined([its.ranks for its in grades]),
+            _joined([its.ungraded for its in grades]),
+        ),
+        steps[-1].progress,
+        seconds,
+        TracedOutcomes(_joined([step.outcomes.events for step in steps]), []),
+    )
+
+
+def _joined(arrays: list[np.ndarray]) -> np.ndarray:
+    """Told the type, NumPy does not compare the fields of each array."""
+    return np.concatenate([array for array in arrays if len(array)] or arrays[:1], dtype=arrays[0].dtype)

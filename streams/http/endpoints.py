@@ -6,7 +6,6 @@ from hashlib import blake2s
 from http import HTTPStatus
 from importlib.metadata import version
 from secrets import token_bytes
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -25,6 +24,8 @@ from nextclick.streams.monitoring.dashboard.view import View
 from nextclick.streams.monitoring.metrics import CONTENT_TYPE, exposition
 from nextclick.streams.monitoring.probes import Probe
 
+_OK = HTTPStatus.OK  # looking up a member of an enum is slow
+_encode = msgspec.json.Encoder().encode
 _JSON = b"Content-Type: application/json\r\n"
 _PREFLIGHT = b"Access-Control-Allow-Headers: Content-Type\r\nAccess-Control-Max-Age: 600\r\n"
 _QUERIES: dict[bytes, msgspec.json.Decoder] = {
@@ -33,7 +34,7 @@ _QUERIES: dict[bytes, msgspec.json.Decoder] = {
 }
 
 
-class Reply(NamedTuple):
+class Reply(msgspec.Struct, gc=False):
     status: HTTPStatus
     body: bytes
     headers: bytes = _JSON
@@ -90,7 +91,7 @@ class Endpoints(Probe):
         for reason, count in self._refusals.items():
             refused.add_metric([reason], count)
         yield refused
-        yield GaugeMetricFamily("nextclick_queue_length", "Requests waiting for the engine.", len(self._batcher))
+        yield GaugeMetricFamily("nextclick_queue_length", "Requests waiting for the engine.", self._batcher.n_waiting)
         if self._service.item_table:
             meaning = "1 while the item file cannot be used, and an earlier version stands in."
             yield GaugeMetricFamily("nextclick_item_table_refused", meaning, self._service.item_problem is not None)
@@ -113,9 +114,9 @@ class Endpoints(Probe):
 
     def _query(self, decoder: msgspec.json.Decoder, body: bytes, respond: Callable[[Reply], None]) -> None:
         def deliver(answer: Answer) -> None:
-            respond(self.refuse(answer) if isinstance(answer, Refusal) else _document(answer))
+            respond(self.refuse(answer) if isinstance(answer, Refusal) else Reply(_OK, _encode(answer)))
 
-        if len(self._batcher) >= self._service.limits.queue:
+        if self._batcher.n_waiting >= self._service.limits.queue:
             deliver(self._overloaded)
             return
         try:
@@ -142,7 +143,7 @@ class Endpoints(Probe):
 
 def _respond_to_page(respond: Callable[[Reply], None], origin: bytes, reply: Reply) -> None:
     """A browser hands the answer to an allowed page only if the answer names it."""
-    respond(reply._replace(headers=b"%bAccess-Control-Allow-Origin: %b\r\nVary: Origin\r\n" % (reply.headers, origin)))
+    respond(replace(reply, headers=b"%bAccess-Control-Allow-Origin: %b\r\nVary: Origin\r\n" % (reply.headers, origin)))
 
 
 def _dashboard_reply(document: SiteFile) -> Reply:
@@ -153,7 +154,7 @@ def _dashboard_reply(document: SiteFile) -> Reply:
 
 
 def _document(document: object, status: HTTPStatus = HTTPStatus.OK, headers: bytes = b"") -> Reply:
-    return Reply(status, msgspec.json.encode(document), _JSON + headers)
+    return Reply(status, _encode(document), _JSON + headers)
 
 
 def _problem(status: HTTPStatus, message: str, headers: bytes = b"") -> Reply:

@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from nextclick.recommenders.interface import MAX_ITEMS, RECENT_CLICKS
@@ -35,7 +35,7 @@ cart or a purchase, which gets no list.
 """
 
 
-class Admission(NamedTuple):
+class Admission(Struct, gc=False):
     """A batch that the engine must take next."""
 
     events: Events
@@ -43,14 +43,13 @@ class Admission(NamedTuple):
     taken: list[Click]  # with them, the carts, purchases and repeats; all at the times that they were given
 
 
-@dataclass(slots=True)
-class _Room:
+class _Room(Struct, gc=False):
     """What the limits leave for one batch."""
 
     clicks: int
     sessions: int
     is_crowded: bool  # the session limit may be reached in this batch
-    newcomers: set[str] = field(default_factory=set)
+    newcomers: set[str] = set()
 
 
 class Intake:
@@ -78,7 +77,7 @@ class Intake:
         room = _Room(click_room, session_room, is_crowded=session_room < len(posted))
         fates: list[Fate] = []
         for click in posted:
-            if not click.is_click:
+            if click.kind != "view":
                 self._take_outcome(click)
                 fates.append(None)
                 continue
@@ -161,7 +160,7 @@ class Intake:
     def _record(self, click: Click, time: int) -> Fate:
         click.time = time
         self._taken.append(click)
-        if not click.is_click:
+        if click.kind != "view":
             self._builder.add(click, time)
             return None
         if self.repeats and (last := self.repeats.repeated(str(click.session), str(click.item), time)):

@@ -19,6 +19,7 @@ class ListMaker:
         """`item_numbers` is the mapping that the intake extends."""
         self._engine = engine
         self._item_numbers = item_numbers
+        self._id_of = engine.item_ids.__getitem__
         self._columns = {None: 0} | {name: column for column, name in enumerate(engine.models)}
 
     def has_model(self, name: str | None) -> bool:
@@ -26,7 +27,10 @@ class ListMaker:
 
     def wishes_of(self, queries: Sequence[Query], numbers: Mapping[str, int] | None = None) -> Wishes | None:
         """All lists of a batch are as long as the longest that is asked for. No list can hold an unknown item."""
-        if not any(query.k or query.exclude for query in queries):
+        for query in queries:
+            if query.k or query.exclude:
+                break
+        else:
             return None
         numbers = numbers or self._item_numbers
         k = max(self._engine.rules.k, *(query.k or 0 for query in queries))
@@ -35,8 +39,7 @@ class ListMaker:
 
     def named(self, lists: list[list[int]], query: Query) -> ItemList:
         """Of every model's list for a query, the one that it asks for."""
-        ids = self._engine.item_ids
-        return ItemList([ids[item] for item in self._chosen(lists, query) if item != NO_ITEM])
+        return ItemList(list(map(self._id_of, self._chosen(lists, query))))
 
     def for_prefixes(self, prefixes: Sequence[Prefix], time: int) -> list[ItemList]:
         """A prefix with items that nobody has clicked is asked alone, since they are numbered for it only."""
@@ -66,8 +69,9 @@ class ListMaker:
         numbers = ChainMap(borrowed, self._item_numbers)
         asked = Sessions.of([[numbers[item] for item in self._ids_of(prefix)]], time)
         lists = self._engine.recommend(asked, unseen, self.wishes_of([prefix], numbers))[0].tolist()
-        served = [item for item in self._chosen(lists, prefix) if item != NO_ITEM]
+        served = self._chosen(lists, prefix)
         return ItemList([ids[item] if item < len(ids) else unseen[item - len(ids)] for item in served])
 
     def _chosen(self, lists: list[list[int]], query: Query) -> list[int]:
-        return lists[self._columns[query.model]][: query.k or self._engine.rules.k]
+        items = lists[self._columns[query.model]][: query.k or self._engine.rules.k]
+        return items[: items.index(NO_ITEM)] if items[-1] == NO_ITEM else items

@@ -4,9 +4,9 @@ import re
 from collections import deque
 from collections.abc import Callable
 from http import HTTPStatus
-from typing import NamedTuple
 
 import httptools
+from msgspec import Struct
 
 from nextclick.streams.http.limits import MAX_BODY_BYTES, MAX_HEAD_BYTES
 from nextclick.streams.http.messages import Refusal
@@ -15,7 +15,7 @@ _KEPT_HEADERS = {b"host", b"origin", b"content-length", b"transfer-encoding"}
 _ABSOLUTE_FORM = re.compile(rb"https?://([^/?]*)(.*)", re.IGNORECASE)
 
 
-class Request(NamedTuple):
+class Request(Struct, gc=False):
     method: bytes
     target: bytes  # the path and query
     host: bytes  # empty if none was sent, as is the origin

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from threading import Event
 from time import monotonic
 
+import uvloop
+
 from nextclick.streams.access import Access
 from nextclick.streams.http.batcher import Batcher
 from nextclick.streams.http.connection import Connection
@@ -31,7 +33,7 @@ def run_server(
     """Serves until `stop` is set or the service fails, whose error is then raised. `tend` runs at each heartbeat."""
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # its connections inherit this
     with ready_for_traffic():
-        asyncio.run(_serve(service, listener, access, stop, on_ready, item_file, tend))
+        uvloop.run(_serve(service, listener, access, stop, on_ready, item_file, tend))
 
 
 async def _serve(

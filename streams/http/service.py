@@ -1,5 +1,6 @@
 """The engine as the server uses it: batches of clicks and prefixes in, lists of the user's own ids out."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from time import monotonic
@@ -12,6 +13,7 @@ from nextclick.simulator.events.item_table import ItemTable
 from nextclick.simulator.protocol.sessions import FOREVER
 from nextclick.simulator.reading.state_folder import FORMAT_VERSION
 from nextclick.simulator.scoring.graded_engine import GradedEngine
+from nextclick.simulator.scoring.scoreboard import Scoreboard
 from nextclick.simulator.scoring.steps import Step
 from nextclick.simulator.stored import State
 from nextclick.streams.http.clocks import Clock
@@ -20,6 +22,8 @@ from nextclick.streams.http.journal import ServerEntry
 from nextclick.streams.http.limits import Limits
 from nextclick.streams.http.lists import ListMaker
 from nextclick.streams.http.messages import Click, ItemList, Prefix, Refusal
+from nextclick.streams.http.repeats import LastClick
+from nextclick.streams.http.tallies import Tallies
 from nextclick.streams.monitoring.endless import EndlessBoard
 
 Answer = ItemList | Refusal
@@ -36,10 +40,8 @@ class Service:
         self.rules = engine.rules
         self.clock = clock
         self.limits = limits
-        self.totals = totals
-        self.scoreboard = totals.scoreboard
-        served = self.models[0] if len(self.models) == 1 else f"{len(self.models)} models"
-        self.board = EndlessBoard(f"Serving {served}", totals)
+        self._tallies = Tallies(totals)
+        self._cut = totals.plan.cut
         self.journal: Callable[[ServerEntry], None] | None = None
         """Given each step before its requests are answered."""
         self.keep_items: Callable[[ItemTable | None], None] = lambda table: None
@@ -52,6 +54,19 @@ class Service:
         """Why the latest replacement of the item table was refused."""
         self.use_items(engine.catalogue.table)
         self._journalled_tick = self._tick()
+
+    @property
+    def totals(self) -> EndlessTotals:
+        """Ask for them each time: that brings them up to date. So it does the `scoreboard` and the `board`."""
+        return self._tallies.totals
+
+    @property
+    def scoreboard(self) -> Scoreboard:
+        return self.totals.scoreboard
+
+    @property
+    def board(self) -> EndlessBoard:
+        return self._tallies.board
 
     @property
     def real_time(self) -> int:
@@ -90,6 +105,7 @@ class Service:
     def keep_time(self) -> None:
         """Lets sessions expire and models learn while no click comes, or none is admitted."""
         self._idle_until(self.clock.now)
+        self._tallies.catch_up()
         if self.journal and self._tick() != self._journalled_tick:  # a restart must teach the models at the same points
             self._write(self.journal, self.entry())
 
@@ -112,7 +128,7 @@ class Service:
     def redo(self, taken: Sequence[Click], until: int = -FOREVER, latencies: np.ndarray = _NO_LATENCIES) -> None:
         """Takes the events of a journal's entry, and lets the engine's time run on as it did."""
         if taken or len(latencies):
-            self.totals.observe(self._take(self._intake.admit_again(taken)), latencies)
+            self._tallies.add_past(self._take(self._intake.admit_again(taken)), latencies)
         if until > self._engine.time:
             self._idle_until(until)
 
@@ -126,21 +142,26 @@ class Service:
         """Answers as many of the clicks as the intake puts in one batch."""
         admission, fates = self._intake.admit(clicks)
         step = self._take(admission)
-        served = [arrival for arrival, fate in zip(arrivals, fates, strict=False) if not isinstance(fate, _UNSERVED)]
-        latencies = monotonic() - np.array(served)
-        self.totals.observe(step, latencies)
-        self.board.observe(step, latencies)
+        now = monotonic()
+        latencies = array("d")
+        for arrival, fate in zip(arrivals, fates):  # noqa: B905 (a keyword makes `zip` three times as dear)
+            if not isinstance(fate, _UNSERVED):
+                latencies.append(now - arrival)
+        self._tallies.add(step, latencies)
+
         lists = step.lists.tolist()
-        answers = [self._answer(click, fate, lists) for click, fate in zip(clicks, fates, strict=False)]
+        answers = []
+        served = []
+        for click, fate in zip(clicks, fates):  # noqa: B905
+            answer = self._lists.named(lists[fate], click) if type(fate) is int else self._answer(click, fate)
+            answers.append(answer)
+            if fate is not None and type(answer) is ItemList:
+                served.append((click.session, click.stamp, answer.items))
         if self.journal and (served or admission.taken or self._intake.held):
             entry = self.entry()
             entry.rows = admission.taken
-            entry.latencies = latencies.astype("<f8", copy=False).tobytes()
-            entry.lists = [
-                (click.session, click.stamp, answer.items)
-                for click, answer in zip(clicks, answers, strict=False)
-                if click.is_click and isinstance(answer, ItemList)
-            ]
+            entry.latencies = latencies.tobytes()
+            entry.lists = served
             self._write(self.journal, entry)
         return answers
 
@@ -150,15 +171,15 @@ class Service:
             self._intake.repeats.remember(step.lists)
         return step
 
-    def _answer(self, click: Click, fate: Fate, lists: list[list[list[int]]]) -> Answer:
-        if isinstance(fate, int):
-            return self._lists.named(lists[fate], click)
+    def _answer(self, click: Click, fate: Fate) -> Answer:
+        """For an event that is not one of the engine's clicks."""
         if fate is None:
             return ItemList([])
         if isinstance(fate, Refusal):
             return fate
         if isinstance(fate, Unrecorded):
             return self._answer_as_prefix(click, fate)
+        assert isinstance(fate, LastClick)
         may_be_outdated = self.item_table or click.k or click.exclude
         if fate.lists is None or may_be_outdated:
             return self._answer_as_prefix(click, Unrecorded([fate.item], fate.time))
@@ -171,11 +192,11 @@ class Service:
         return self._lists.for_prefixes([prefix], unrecorded.time)[0]
 
     def _idle_until(self, time: int) -> None:
-        self.totals.observe(self._engine.idle_until(time), _NO_LATENCIES)
+        self._tallies.add(self._engine.idle_until(time))
 
     def _tick(self) -> int:
         """The number of the engine's tick, from the cut."""
-        return (self._engine.time - self.totals.plan.cut) // self.rules.tick
+        return (self._engine.time - self._cut) // self.rules.tick
 
     def _write(self, journal: Callable[[ServerEntry], None], entry: ServerEntry) -> None:
         journal(entry)

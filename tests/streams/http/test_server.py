@@ -168,17 +168,17 @@ def test_a_connection_past_the_limit_is_refused(bundle, monkeypatch):
 def test_requests_that_arrive_together_are_batched_shed_past_the_queue_and_recover(bundle, monkeypatch):
     service, batch_sizes = service_of(bundle, clock="wall", limits=Limits(queue=5)), []
     click = service.click
+
+    def click_while_others_arrive(clicks, arrivals):
+        for other in [] if batch_sizes else others:
+            other.sendall(raw_click())
+        batch_sizes.append(len(clicks))
+        return click(clicks, arrivals)
+
+    monkeypatch.setattr(service, "click", click_while_others_arrive)
     with serving(service) as client, ExitStack() as stack:
         first, *others = (stack.enter_context(client.connect()) for _ in range(9))
         client.request("GET", "/health")  # by now all are accepted
-
-        def click_while_others_arrive(clicks, arrivals):
-            for other in [] if batch_sizes else others:
-                other.sendall(raw_click())
-            batch_sizes.append(len(clicks))
-            return click(clicks, arrivals)
-
-        monkeypatch.setattr(service, "click", click_while_others_arrive)
         first.sendall(raw_click())
         responses = [read_response(connection) for connection in (first, *others)]
         assert client.post("/v1/click", session="s", item="1")[0] == 200
