@@ -5,7 +5,6 @@ A web framework would spend more on each request than a kNN model does, and near
 
 import asyncio
 import math
-from contextlib import suppress
 from http import HTTPStatus
 from time import monotonic
 from typing import cast
@@ -114,7 +113,7 @@ class Connection(asyncio.Protocol):
         self._deadline = monotonic() + REQUEST_SECONDS
         reply = self._endpoints.refuse(refusal)
         self._transport.write(_head(reply, keep_alive=False) + reply.body)
-        with suppress(OSError):  # the client has gone
+        if not self._transport.is_closing():  # as it is when the client has gone
             self._transport.write_eof()
 
     def _ask_for_body(self) -> None:
