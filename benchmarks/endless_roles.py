@@ -63,15 +63,17 @@ class EndlessRoles:
     """Their names are `monitor`, `worker-N`, and any that starts with `ingest`. Each has a state folder of its own."""
 
     def __init__(self, address: str, folder: Path, bundles: list[Path], workers: int, **source: Any) -> None:
-        self.topics = RunTopics(KafkaConnection(address), "endless")
-        self.topics.connection.create_topic("shop", 6, None)
+        """The run and its source topic are named after the folder."""
+        self.topics = RunTopics(KafkaConnection(address), folder.name)
+        self._topic = f"{folder.name}-shop"
+        self.topics.connection.create_topic(self._topic, 6, None)
         self.workers = [f"worker-{shard}" for shard in range(workers)]
         self.processes: dict[str, Any] = {}
         self.fenced = 0
         """How often an ingest has found that another had taken over."""
-        self._folder = folder
+        self.folder = folder
         self._bundles = bundles
-        self._source = {"topic": "shop", **source}
+        self._source = {"topic": self._topic, **source}
         self._producer = self.topics.connection.producer(enable_idempotence=True, linger_ms=20)
         (self._port,) = free_ports(1)
         self.scraper = Scraper(self._port, seconds_between=0.5)
@@ -79,17 +81,17 @@ class EndlessRoles:
     def send(self, records: Iterable[Any]) -> None:
         for record in records:
             value = record if isinstance(record, bytes) else msgspec.json.encode(record)
-            self._producer.send("shop", value, key=getattr(record, "session", "").encode())
+            self._producer.send(self._topic, value, key=getattr(record, "session", "").encode())
 
     def start(self, name: str) -> None:
         """After kill -9 of the process that had this name."""
         self.end(name, signal.SIGKILL)
-        options = {"kafka": self.topics.connection.servers, "run": self.topics.name, "state": self._folder / name}
+        options = {"kafka": self.topics.connection.servers, "run": self.topics.name, "state": self.folder / name}
         if name in self.workers:
             options |= {"shard": self.workers.index(name), "workers": len(self.workers), "threads": 1}
         else:
             options |= {"port": self._port} if name == "monitor" else self._source
-        self.processes[name] = _FORKS.Process(target=_play, args=(name, self._folder, self._bundles, options))
+        self.processes[name] = _FORKS.Process(target=_play, args=(name, self.folder, self._bundles, options))
         self.processes[name].start()
 
     def end(self, name: str, how: signal.Signals) -> None:
@@ -97,18 +99,18 @@ class EndlessRoles:
             if process.is_alive():
                 os.kill(process.pid, how)
             process.join()
-        (self._folder / f"{name}.ready").unlink(missing_ok=True)
+        (self.folder / f"{name}.ready").unlink(missing_ok=True)
 
     def is_ready(self, name: str) -> bool:
-        return (self._folder / f"{name}.ready").exists()
+        return (self.folder / f"{name}.ready").exists()
 
     def start_seconds(self, name: str) -> float:
         """Of processor time, without the imports."""
-        return float((self._folder / f"{name}.ready").read_text())
+        return float((self.folder / f"{name}.ready").read_text())
 
     def saved_offset(self, name: str) -> int:
         """The first record that the role would need after a restart."""
-        snapshot = self._folder / name / SNAPSHOT_FILE
+        snapshot = self.folder / name / SNAPSHOT_FILE
         return read_state(snapshot)["mark"] if snapshot.exists() else 0
 
     def wait_until(self, condition: Callable[[], Any]) -> None:
@@ -122,7 +124,7 @@ class EndlessRoles:
     def check(self) -> None:
         for name, process in list(self.processes.items()):
             if process.exitcode is not None:
-                error = self._folder / f"{name}.error"
+                error = self.folder / f"{name}.error"
                 cause = error.read_text() if error.exists() else f"exit code {process.exitcode}"
                 error.unlink(missing_ok=True)
                 if "taken over" in cause:

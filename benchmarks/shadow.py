@@ -10,12 +10,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
+from itertools import product
 from pathlib import Path
-from statistics import median
 from threading import Event, Thread
-from typing import NamedTuple
 
+import numpy as np
 from kafka import TopicPartition
 
 from benchmarks.chaos import Scraper
@@ -44,13 +44,8 @@ MODEL = "stan"
 ONE_THREAD = Resources(threads=1)
 FIRST_DAY, LAST_DAY = 20, 60
 TOLERANCE = 0.2
-RESTARTS = 5
-
-
-class Costs(NamedTuple):
-    memory: float  # MiB
-    disk: float  # KiB
-    restart: float  # seconds of processor time
+RESTARTS = 7
+ROLES = ("ingest", "worker-0", "monitor")
 
 
 def total(scraper: Scraper, name: str) -> float:
@@ -142,51 +137,69 @@ def rate(address: str, folder: Path) -> None:
 
 
 def endurance(address: str, folder: Path) -> None:
-    """Sixty days under `--keep 7d`. On days 20 and 60 each role is measured, killed and restarted.
+    """Two runs under `--keep 7d`, of 20 days and of 60. The exit code is 1 if any cost differs by more than 20%.
 
-    The exit code is 1 if any cost has changed by more than 20%.
+    Their roles are killed and restarted in turns, since the machine's own pace drifts by more than that in minutes.
     """
     split = load_split(synthetic_shop(335_000, days=67), {"test_days": LAST_DAY, "keep": "7d"})
-    item_ids = split.log.item_ids.to_list()
-    names = ("ingest", "worker-0", "monitor")
-    costs = {}
-    with closing(EndlessRoles(address, folder, [saved_bundle(split, folder)], 1)) as roles:
-        for name in names:
-            roles.start(name)
-        sent = split.first_seq
-        for today in range(1, LAST_DAY + 1):
-            end = split.log.index_at(split.cut + today * DAY + 1)
-            roles.send(rows_of(split.events(sent, end), item_ids))
-            sent = end
-            # The last few clicks may wait for the next day's to bear them out.
-            roles.wait_until(lambda end=end: total(roles.scraper, "queries") >= end - split.first_seq - 500)
-            if today in (FIRST_DAY, LAST_DAY):
-                costs[today] = {name: _costs(roles, name, folder) for name in names}
-    print(
-        f"| Role | Memory on day {FIRST_DAY} and {LAST_DAY}, MiB | State folder, KiB | Restart, s |\n|---|---|---|---|"
-    )
-    is_level = True
-    for name in names:
-        cells = []
-        for before, after, digits in zip(costs[FIRST_DAY][name], costs[LAST_DAY][name], (0, 1, 2), strict=True):
-            cells.append(f"{before:,.{digits}f}, {after:,.{digits}f} ({after / before - 1:+.0%})")
-            is_level &= abs(after / before - 1) <= TOLERANCE
+    bundle = saved_bundle(split, folder)
+    print(f"| Role | Memory on day {FIRST_DAY} and {LAST_DAY}, MiB | State folder, KiB | Restart, s |")
+    print("|---|---|---|---|")
+    with ExitStack() as stack:
+        runs = {}
+        for days in (FIRST_DAY, LAST_DAY):
+            (folder / f"days-{days}").mkdir()
+            runs[days] = stack.enter_context(closing(EndlessRoles(address, folder / f"days-{days}", [bundle], 1)))
+        _send_days(split, runs)
+        costs = _costs(list(runs.values()))
+    for name in ROLES:
+        cells = [
+            f"{before:,.{digits}f}, {after:,.{digits}f} ({after / before - 1:+.0%})"
+            for before, after, digits in zip(*costs[name], (0, 1, 2), strict=True)
+        ]
         print(f"| {name} | {' | '.join(cells)} |")
-    if not is_level:
+    if any((abs(after / before - 1) > TOLERANCE).any() for before, after in costs.values()):
         sys.exit(1)
 
 
-def _costs(roles: EndlessRoles, name: str, folder: Path) -> Costs:
+def _send_days(split: Split, runs: dict[int, EndlessRoles]) -> None:
+    """Each run gets as many days as its key says, one at a time."""
+    item_ids = split.log.item_ids.to_list()
+    for roles, name in product(runs.values(), ROLES):
+        roles.start(name)
+    sent = split.first_seq
+    for today in range(1, max(runs) + 1):
+        end = split.log.index_at(split.cut + today * DAY + 1)
+        running = [roles for days, roles in runs.items() if today <= days]
+        for roles in running:
+            roles.send(rows_of(split.events(sent, end), item_ids))
+        sent = end
+        least = sent - split.first_seq - 500  # the last few clicks may wait for the next day's to bear them out
+        for roles in running:
+            roles.wait_until(lambda roles=roles, least=least: total(roles.scraper, "queries") >= least)
+
+
+def _costs(runs: list[EndlessRoles]) -> dict[str, np.ndarray]:
+    """By role, and then for each run: memory in MiB, disk in KiB, and a restart's median seconds of processor time."""
+    costs = {}
+    for name in ROLES:
+        sizes = [_sizes_at_kill(roles, name) for roles in runs]
+        seconds = [[_restart_seconds(roles, name) for roles in runs] for _ in range(RESTARTS)]
+        costs[name] = np.column_stack([sizes, np.median(seconds, axis=0)])
+    return costs
+
+
+def _sizes_at_kill(roles: EndlessRoles, name: str) -> tuple[float, float]:
     status = Path(f"/proc/{roles.processes[name].pid}/status").read_text()
     memory = int(status.partition("VmRSS:")[2].split()[0]) / 1024
     roles.end(name, signal.SIGKILL)
-    disk = sum(file.stat().st_size for file in (folder / name).glob("[!.]*")) / 1024
-    seconds = []
-    for _ in range(RESTARTS):
-        roles.start(name)
-        roles.wait_until(lambda: roles.is_ready(name) and (folder / f"{name}.ready").stat().st_size)
-        seconds.append(roles.start_seconds(name))
-    return Costs(memory, disk, median(seconds))
+    return memory, sum(file.stat().st_size for file in (roles.folder / name).glob("[!.]*")) / 1024
+
+
+def _restart_seconds(roles: EndlessRoles, name: str) -> float:
+    roles.start(name)
+    roles.wait_until(lambda: roles.is_ready(name) and (roles.folder / f"{name}.ready").stat().st_size)
+    return roles.start_seconds(name)
 
 
 def main() -> None:
