@@ -1,5 +1,6 @@
 """Names that we use and their libraries do not promise to keep. Each failure says which file must follow."""
 
+import asyncio
 from functools import reduce
 from importlib import import_module
 from importlib.metadata import version
@@ -41,6 +42,7 @@ NAMES = {
     "streams/kafka/monitor/faust_stream.py": [
         f"{FAUST_DRIVER}:Consumer._new_consumer_thread",
         f"{FAUST_DRIVER}:AIOKafkaConsumerThread._consumer",
+        f"{FAUST_DRIVER}:AIOKafkaConsumerThread._create_client_consumer",
         f"{FAUST_DRIVER}:AIOKafkaConsumerThread.on_thread_stop",
         "faust:App._init_fixups",
     ],
@@ -76,6 +78,17 @@ def test_torch_multiplies_bytes():
     left = torch.full((3, 4), 127, dtype=torch.int8)
     right = torch.full((5, 4), -1, dtype=torch.int8)
     assert np.array_equal(torch._int_mm(left, right.T), np.full((3, 5), -508))
+
+
+def test_an_aiokafka_consumer_holds_the_size_of_its_fetches():
+    from aiokafka import AIOKafkaConsumer
+
+    async def size():
+        consumer = AIOKafkaConsumer(max_partition_fetch_bytes=7)
+        await consumer.stop()
+        return getattr(consumer, "_max_partition_fetch_bytes", None)
+
+    assert asyncio.run(size()) == 7, gone("aiokafka", "_max_partition_fetch_bytes", "monitor/faust_stream.py")
 
 
 def test_a_kafka_producer_has_a_sender_that_can_be_stopped(kafka_broker):

@@ -1,15 +1,14 @@
 """Writing a journal in a folder. `simulator.reading.segments` describes its files, and reads them."""
 
-import fcntl
 import os
 from contextlib import closing, suppress
 from itertools import pairwise
 from pathlib import Path
 from zlib import crc32
 
-from nextclick.errors import InputError
+from nextclick.errors import InputError, closing_on_failure
 from nextclick.simulator.reading.segments import LENGTH_AND_CHECKSUM, SEGMENT_HEAD, JournalFolder, SegmentReader
-from nextclick.simulator.stored import WriteError, whole_file, writing
+from nextclick.simulator.stored import WriteError, lock_folder, whole_file, writing
 
 SEGMENT_BYTES = 16 << 20
 
@@ -29,14 +28,10 @@ class FolderWriter:
         self._size = 0
         with writing(folder.path):
             folder.path.mkdir(parents=True, exist_ok=True)
-            self._directory = os.open(folder.path, os.O_RDONLY)
-        try:
-            self._lock()
-            with writing(folder.path):
+            in_use = InputError(f"the journal {folder.path} is in use by another process")
+            self._directory = lock_folder(folder.path, in_use)
+            with closing_on_failure(self):
                 self._resume()
-        except BaseException:
-            self.close()
-            raise
 
     def write(self, value: bytes) -> None:
         """After a `WriteError`, such as a full disk, the journal is as it was and may be written again."""
@@ -75,12 +70,6 @@ class FolderWriter:
             if descriptor >= 0:
                 os.close(descriptor)
         self._file = self._directory = -1
-
-    def _lock(self) -> None:
-        try:
-            fcntl.flock(self._directory, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"the journal {self._folder.path} is in use by another process") from None
 
     def _resume(self) -> None:
         segments = self._folder.segments()
