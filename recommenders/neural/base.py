@@ -82,8 +82,7 @@ class NeuralRecommender(Recommender, Generic[ConfigT]):
 
     def vectors(self, queries: Sessions) -> np.ndarray:
         """float32[n, units]. An item's score is its vector times this one, plus its bias."""
-        with one_torch_thread(), torch.inference_mode():
-            return np.ascontiguousarray(self._encode(queries))
+        return np.ascontiguousarray(self._encode(queries))
 
     def best_items(self, vectors: np.ndarray, k: int) -> Ranking:
         return self._index.top(vectors, k, self._threads)

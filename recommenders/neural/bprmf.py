@@ -12,6 +12,7 @@ from torch.nn.functional import embedding_bag, pad, softplus
 from nextclick.recommenders.interface import RECENT_CLICKS, Range, Sessions, Update, Weights
 from nextclick.recommenders.neural.base import NeuralRecommender
 from nextclick.recommenders.neural.config import BatchSize, Epochs, LearningRate, NeuralConfig, Patience, Share
+from nextclick.recommenders.neural.hardware import one_torch_thread
 from nextclick.recommenders.neural.sequences import known_clicks
 from nextclick.recommenders.neural.training.epochs import Epoch, Trainer
 from nextclick.recommenders.neural.training.random_source import RandomSource
@@ -114,4 +115,5 @@ class BPRMF(NeuralRecommender[BPRMFConfig]):
     def _encode(self, queries: Sessions) -> np.ndarray:
         clicks, starts, _ = known_clicks(queries.latest(RECENT_CLICKS), self._weights["known"])
         items = torch.from_numpy(clicks["item"].astype(np.int64))
-        return embedding_bag(items, self._table, torch.from_numpy(starts)).numpy()[:, :-1]
+        with one_torch_thread():
+            return embedding_bag(items, self._table, torch.from_numpy(starts)).numpy()[:, :-1]

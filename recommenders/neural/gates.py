@@ -73,9 +73,9 @@ def open_gates(seen: np.ndarray, before: np.ndarray, remembered: np.ndarray) -> 
     for click in range(clicks):
         for column in range(2 * units):
             gates[click, column] = sigmoid(seen[click, column] + remembered[click, column])
-        reset, keep, proposal = _blocks(gates[click])
-        seen_proposal = _blocks(seen[click])[2]
-        recalled = _blocks(remembered[click])[2]
+        reset, keep, proposal = _blocks(gates[click], units)
+        seen_proposal = _blocks(seen[click], units)[2]
+        recalled = _blocks(remembered[click], units)[2]
         for unit in range(units):
             proposal[unit] = tanh(seen_proposal[unit] + reset[unit] * recalled[unit])
             after[click, unit] = proposal[unit] + keep[unit] * (before[click, unit] - proposal[unit])
@@ -86,26 +86,26 @@ def open_gates(seen: np.ndarray, before: np.ndarray, remembered: np.ndarray) -> 
 def _backward(
     before: np.ndarray, remembered: np.ndarray, gates: np.ndarray, to_after: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    clicks, units = before.shape
     to_seen = np.empty_like(gates)
     to_remembered = np.empty_like(gates)
-    for click in range(len(gates)):
-        reset, keep, proposal = _blocks(gates[click])
-        to_reset, to_keep, to_proposal = _blocks(to_seen[click])
-        recalled = _blocks(remembered[click])[2]
-        to_recalled = _blocks(to_remembered[click])[2]
-        for unit in range(len(keep)):
+    for click in range(clicks):
+        reset, keep, proposal = _blocks(gates[click], units)
+        to_reset, to_keep, to_proposal = _blocks(to_seen[click], units)
+        recalled = _blocks(remembered[click], units)[2]
+        to_recalled = _blocks(to_remembered[click], units)[2]
+        for unit in range(units):
             to_renewed = to_after[click, unit] - to_after[click, unit] * keep[unit]
             to_proposal[unit] = to_renewed - to_renewed * proposal[unit] * proposal[unit]
             to_keep[unit] = (before[click, unit] - proposal[unit]) * keep[unit] * to_renewed
-        for unit in range(len(keep)):
+        for unit in range(units):
             to_recalled[unit] = to_proposal[unit] * reset[unit]
             to_reset[unit] = (to_proposal[unit] - to_recalled[unit]) * recalled[unit] * reset[unit]
-        for column in range(2 * len(keep)):
+        for column in range(2 * units):
             to_remembered[click, column] = to_seen[click, column]
     return to_seen, to_remembered
 
 
 @view_kernel
-def _blocks(row: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    units = len(row) // 3
-    return row[:units], row[units : 2 * units], row[2 * units :]
+def _blocks(row: np.ndarray, units: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return row[:units], row[units : 2 * units], row[2 * units : 3 * units]

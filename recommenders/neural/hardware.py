@@ -47,18 +47,10 @@ def on_device(name: str, work: Callable[[torch.device], Result]) -> Result:
 
 
 def product_dtype(device: torch.device) -> torch.dtype:
-    """The type for large matrix products: bfloat16 is about three times as fast on a CPU that has it."""
-    return torch.bfloat16 if device == CPU and _may_use("avx512_bf16") else torch.float32
-
-
-def multiplies_bytes() -> bool:
-    """torch's product of int8 matrices is twice as fast again with these instructions, and very slow without."""
-    return _may_use("avx512_vnni")
-
-
-def _may_use(extension: str) -> bool:
-    """torch lists the processor's extensions even when ATEN_CPU_CAPABILITY holds it to older ones."""
-    return torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(torch.cpu.get_capabilities().get(extension))
+    """The type for large matrix products: bfloat16 is about twice as fast on a CPU that has it."""
+    # torch lists the processor's extensions even when ATEN_CPU_CAPABILITY holds it to older ones.
+    native = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if device == CPU and native else torch.float32
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextclick.recommenders.kernels.compiler import compiled, hot_kernel
+from nextclick.recommenders.kernels.compiler import compiled, hot_kernel, kernel
 from nextclick.recommenders.kernels.instructions import LANES, lanes_between, lowest_bit
 from nextclick.recommenders.kernels.ranking import score_of, select_largest, signed_item_key, write_best
 
@@ -20,18 +20,19 @@ class TileSearch(NamedTuple):
     keys: np.ndarray  # scratch
     peaks: np.ndarray  # scratch
 
-    @classmethod
-    def of(cls, queries: np.ndarray, table: np.ndarray, k: int, tile_width: int) -> "TileSearch":
-        piles = LANES * (2 * k // LANES + 1)
-        return cls(
-            queries,
-            table,
-            best=np.empty((len(queries), k), np.int64),
-            counts=np.zeros(len(queries), np.int64),
-            floors=np.full(len(queries), -np.inf, np.float32),
-            keys=np.empty(piles + tile_width, np.int64),
-            peaks=np.empty(piles, np.float32),
-        )
+
+@kernel
+def start_search(queries: np.ndarray, table: np.ndarray, k: int, tile_width: int) -> TileSearch:
+    piles = LANES * (2 * k // LANES + 1)
+    return TileSearch(
+        queries,
+        table,
+        best=np.empty((len(queries), k), np.int64),
+        counts=np.zeros(len(queries), np.int64),
+        floors=np.full(len(queries), -np.inf, np.float32),
+        keys=np.empty(piles + tile_width, np.int64),
+        peaks=np.empty(piles, np.float32),
+    )
 
 
 @hot_kernel
@@ -106,6 +107,7 @@ def _dot(left: np.ndarray, right: np.ndarray) -> np.float32:
 
 
 @hot_kernel
-def write_lists(search: TileSearch, is_known: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
+def write_lists(search: TileSearch, items: np.ndarray, scores: np.ndarray) -> None:
     for query in range(len(items)):
-        write_best(search.best[query, : search.counts[query] * is_known[query]], items[query], scores[query])
+        if search.queries[query, :-1].any():
+            write_best(search.best[query, : search.counts[query]], items[query], scores[query])

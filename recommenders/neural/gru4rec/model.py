@@ -10,6 +10,7 @@ from nextclick.recommenders.interface import RECENT_CLICKS, Sessions, Update, We
 from nextclick.recommenders.neural.gru import read_sequences
 from nextclick.recommenders.neural.gru4rec.config import PRESETS, SEARCH_SPACE, GRU4RecConfig
 from nextclick.recommenders.neural.gru4rec.network import GruNetwork
+from nextclick.recommenders.neural.gru4rec.reader import SessionReader
 from nextclick.recommenders.neural.gru4rec.states import SessionStates
 from nextclick.recommenders.neural.gru4rec.trainer import GRU4RecTrainer
 from nextclick.recommenders.neural.networks import Tensors
@@ -52,7 +53,8 @@ class GRU4Rec(OnlineRecommender[GRU4RecConfig]):
     def _load(self, weights: Weights) -> None:
         """The sessions' states belong to one version of the weights, so they start afresh."""
         super()._load(weights)
-        self.states = SessionStates(GruNetwork(self._tensors, self.config.layers), self.rows.by_item, weights["known"])
+        reader = SessionReader(self._tensors, self.config.layers)
+        self.states = SessionStates(reader, self.rows.by_item, weights["known"])
 
     def _encode(self, queries: Sessions) -> np.ndarray:
         if self._learner and self._learner.state.steps:

@@ -1,7 +1,4 @@
-"""GRU4Rec's stack of layers, one click at a time."""
-
-import numpy as np
-import torch
+"""GRU4Rec's stack of layers."""
 
 from nextclick.recommenders.neural.gru import GruLayer, initial_layer
 from nextclick.recommenders.neural.gru4rec.config import GRU4RecConfig
@@ -13,12 +10,6 @@ class GruNetwork:
     def __init__(self, tensors: Tensors, depth: int) -> None:
         self.inputs = input_table(tensors)
         self.layers = [GruLayer.of(tensors, number) for number in range(depth)]
-
-    def advance(self, items: np.ndarray, states: np.ndarray) -> None:
-        """Moves `states[session, layer]` on by one click each, in place."""
-        signal = self.inputs.index_select(0, torch.from_numpy(items))
-        for layer, state in zip(self.layers, torch.from_numpy(states).unbind(1), strict=True):
-            signal = state.copy_(layer.forward(signal, state).after)
 
 
 def initial_tensors(config: GRU4RecConfig, n_items: int, random: RandomSource) -> Tensors:

@@ -108,9 +108,10 @@ class OnlineRecommender(NeuralRecommender[ConfigT]):
         readable = np.flatnonzero(prefixes.lengths)
         if len(readable):
             batches = batches_of_clicks(prefixes.take(readable), CLICKS_PER_BATCH)
-            vectors[readable] = torch.cat(side_by_side(self._encode_batch, batches, self._threads)).numpy()
+            vectors[readable] = np.concatenate(side_by_side(self._encode_batch, batches, self._threads))
         return vectors
 
-    def _encode_batch(self, prefixes: Sessions) -> Tensor:
+    def _encode_batch(self, prefixes: Sessions) -> np.ndarray:
         items = torch.from_numpy(prefixes.packed().clicks["item"].astype(np.int64))
-        return self._forward(self._tensors, input_table(self._tensors).index_select(0, items), prefixes.lengths)
+        inputs = input_table(self._tensors).index_select(0, items)
+        return self._forward(self._tensors, inputs, prefixes.lengths).numpy()

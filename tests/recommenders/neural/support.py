@@ -1,6 +1,8 @@
 import numpy as np
+import torch
 
 from nextclick.recommenders.interface import Context, Sessions, Update
+from nextclick.recommenders.neural.gru4rec.network import GruNetwork
 from nextclick.recommenders.spec import ModelSpec
 
 ONLINE = ["gru4rec", "bert4rec", "sasrec", "narm"]
@@ -34,3 +36,14 @@ def fitted(model, item_lists, n_items=None, **context):
 
 def firsts(model, *prefixes):
     return model.recommend(Sessions.of(prefixes), 1).items[:, 0].tolist()
+
+
+def gru_state(tensors, items):
+    """[layer, unit]: the state of a GRU4Rec with two layers after these clicks, read one by one as in training."""
+    network = GruNetwork(tensors, depth=2)
+    states = torch.zeros(2, 1, len(network.layers[0].recurrent))
+    for item in items:
+        signal = network.inputs[[item]]
+        for layer, state in zip(network.layers, states, strict=True):
+            signal = state.copy_(layer.forward(signal, state).after)
+    return states[:, 0].numpy()

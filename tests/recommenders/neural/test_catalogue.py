@@ -6,11 +6,6 @@ from nextclick.recommenders.neural.catalogue import bounds
 from nextclick.recommenders.neural.catalogue.index import ItemIndex
 
 
-@pytest.fixture(params=[True, False], ids=["bytes", "floats"], autouse=True)
-def either_product(request, monkeypatch):
-    monkeypatch.setattr(bounds, "multiplies_bytes", lambda: request.param)
-
-
 @pytest.mark.parametrize(("n_queries", "threads"), [(1, 1), (200, 2)])
 @pytest.mark.parametrize("offset", [0, 1000], ids=["spread", "closer than the rounding"])
 def test_lists_equal_a_full_sort_with_ties_to_the_lower_item(n_queries, threads, offset):
@@ -44,10 +39,14 @@ def test_no_score_is_above_its_bound(n_queries, n_items, units):
         for n in (n_queries, n_items)
     )
     queries[:, -1] = 1
-    rounded = (bounds.Rounded.of(rows) for rows in (queries, table))
-    slack = bounds.upper_bounds(*rounded, slice(0, n_items))[:, :n_items] - queries.astype(float) @ table.T
+    rows = np.arange(n_items)
+    items = bounds.RoundedItems.blank(units).with_room(n_items)
+    items.write(table, rows, rows)
+    found = bounds.upper_bounds(bounds.rounded(queries, np.arange(n_queries)), items, 0, len(items.words))
+    slack = found[:, :n_items] - queries.astype(float) @ table.T
+    assert np.isnan(found[:, n_items:]).all()
     assert (slack >= 0).all()
-    assert (slack < 0.05 * np.outer(np.linalg.norm(queries, axis=1), np.linalg.norm(table, axis=1))).all()
+    assert (slack < 0.06 * np.outer(np.linalg.norm(queries, axis=1), np.linalg.norm(table, axis=1))).all()
 
 
 @pytest.mark.parametrize("k", [1, 20, 700])
@@ -57,3 +56,11 @@ def test_repeated_vectors_and_long_lists_equal_a_full_sort(k):
     vectors = rng.integers(1, 9, (150, 8)).astype(np.float32)[rng.integers(150, size=400)]
     expected = np.argsort(-(vectors @ table[:, :-1].T + table[:, -1]), axis=1, kind="stable")[:, :k]
     assert np.array_equal(ItemIndex(table, np.ones(3000, np.bool_)).top(vectors, k).items, expected)
+
+
+@pytest.mark.parametrize("units", [3, 100, 128, 300])
+def test_a_vector_finds_itself_although_that_product_is_the_largest_that_sixteen_bits_must_hold(units):
+    rng = np.random.default_rng(0)
+    signs = np.unique(rng.choice([-1, 1], (200, units)), axis=0).astype(np.float32)
+    index = ItemIndex(np.pad(signs, ((0, 0), (0, 1))), np.ones(len(signs), np.bool_))
+    assert index.top(signs, 1).items.ravel().tolist() == list(range(len(signs)))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from nextclick.recommenders.interface import RECENT_CLICKS, Sessions
-from nextclick.recommenders.neural.gru4rec.network import GruNetwork
+from nextclick.recommenders.neural.gru4rec.reader import SessionReader
 from tests.recommenders.neural.support import walks
 from tests.replays import engine_for, split_at
 
@@ -25,8 +25,8 @@ def next_click(split):
 
 @pytest.mark.parametrize("model", ["gru4rec:epochs=1,units=8", "hybrid"])
 def test_the_next_click_of_a_long_session_that_is_open_at_the_cut_is_one_step_of_the_gru(model, split, monkeypatch):
-    engine, steps, advance = engine_for(split, model), [], GruNetwork.advance
-    monkeypatch.setattr(GruNetwork, "advance", lambda *arguments: steps.append(advance(*arguments)))
+    engine, steps, read = engine_for(split, model), [], SessionReader.read
+    monkeypatch.setattr(SessionReader, "read", lambda *given: steps.extend(given[-1].items) or read(*given))
     engine.step(next_click(split))
     assert len(steps) == 1
 

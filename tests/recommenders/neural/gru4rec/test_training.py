@@ -15,7 +15,7 @@ from nextclick.recommenders.neural.training.adagrad import Adagrad
 from nextclick.recommenders.neural.training.epochs import Epoch
 from nextclick.recommenders.neural.training.losses import LossName
 from nextclick.recommenders.spec import ModelSpec
-from tests.recommenders.neural.support import firsts, fitted, sessions_of, walks
+from tests.recommenders.neural.support import firsts, fitted, gru_state, sessions_of, walks
 
 INPUTS = {
     "constrained": {},
@@ -52,10 +52,7 @@ def states_in_training(item_lists, batch_size):
     steps = trainer.run(Epoch(sessions_of(item_lists), np.ones(9, np.int64), 0))
 
     def state_after(*items):
-        state = np.zeros((1, 2, 4), np.float32)
-        for item in items:
-            GruNetwork(trainer.tensors, 2).advance(np.array([item]), state)
-        return pytest.approx(state[0], abs=1e-6)
+        return pytest.approx(gru_state(trainer.tensors, items), abs=1e-6)
 
     return [torch.stack(trainer.states, 1).numpy() for _ in steps], state_after
 
