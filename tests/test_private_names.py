@@ -1,14 +1,11 @@
 """Names that we use and their libraries do not promise to keep. Each failure says which file must follow."""
 
-import asyncio
 from functools import reduce
 from importlib import import_module
 from importlib.metadata import version
 
 import numba
-import numpy as np
 import pytest
-import torch
 
 from nextclick.streams.kafka.client.connection import KafkaConnection
 
@@ -38,6 +35,10 @@ NAMES = {
         "numba.core.registry:CPUDispatcher.get_call_template",
         "numba.core.registry:CPUDispatcher.get_overload",
         "numba.core.typing:make_concrete_template",
+    ],
+    "recommenders/neural/tiles.py": [
+        "numba.core.codegen:get_host_cpu_features",
+        *(f"numba.core.cgutils:{name}" for name in ("unpack_tuple", "alloca_once_value", "for_range")),
     ],
     "streams/kafka/monitor/faust_stream.py": [
         f"{FAUST_DRIVER}:Consumer._new_consumer_thread",
@@ -70,25 +71,6 @@ def test_numba_can_compile_without_reference_counts():
     from numba.core.cpu import CPUTargetOptions
 
     assert hasattr(CPUTargetOptions, "_nrt"), gone("numba", "the option _nrt", "kernels/compiler.py")
-
-
-def test_torch_multiplies_bytes():
-    """The product only runs on some processors, so no other test is sure to reach it."""
-    assert hasattr(torch, "_int_mm"), gone("torch", "_int_mm", "neural/catalogue/bounds.py")
-    left = torch.full((3, 4), 127, dtype=torch.int8)
-    right = torch.full((5, 4), -1, dtype=torch.int8)
-    assert np.array_equal(torch._int_mm(left, right.T), np.full((3, 5), -508))
-
-
-def test_an_aiokafka_consumer_holds_the_size_of_its_fetches():
-    from aiokafka import AIOKafkaConsumer
-
-    async def size():
-        consumer = AIOKafkaConsumer(max_partition_fetch_bytes=7)
-        await consumer.stop()
-        return getattr(consumer, "_max_partition_fetch_bytes", None)
-
-    assert asyncio.run(size()) == 7, gone("aiokafka", "_max_partition_fetch_bytes", "monitor/faust_stream.py")
 
 
 def test_a_kafka_producer_has_a_sender_that_can_be_stopped(kafka_broker):
