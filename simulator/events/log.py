@@ -4,15 +4,44 @@ import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from nextclick.simulator.events.item_table import ItemTable
-from nextclick.simulator.events.numbering import number_ids, renumber
+from nextclick.simulator.events.numbering import blocks, count_each, number_ids, renumber
+from nextclick.simulator.events.times import HOUR
 
 BY = "by."
 """What precedes the name of a column that is kept for a breakdown, so that it can have any name."""
+
+
+class HourlyClicks(NamedTuple):
+    hours: np.ndarray  # int64, counted from 1970: those that have clicks, in order
+    clicks: np.ndarray  # int64
+
+    @classmethod
+    def summed(cls, hours: np.ndarray, clicks: np.ndarray) -> "HourlyClicks":
+        """From counts in any order, of which an hour may have several."""
+        distinct, places = np.unique(hours, return_inverse=True)
+        return cls(distinct, count_each(places, len(distinct), clicks))
+
+    def before(self, time: int) -> "HourlyClicks":
+        """The hours that start before this time."""
+        count = np.searchsorted(self.hours * HOUR, time)
+        return HourlyClicks(self.hours[:count], self.clicks[:count])
+
+
+class Skipped(NamedTuple):
+    """The clicks that a reader only counted, since they are older than any model keeps."""
+
+    before: int
+    """The log has every click from this time on, and a few earlier ones."""
+    by_item: pl.DataFrame
+    """`item` as text, and its `clicks` that the log lacks."""
+    hours: HourlyClicks
+    """All the clicks before `before`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +70,7 @@ class Log:
     """The session ids are visitors', so two sessions of one id are two visits."""
     item_table: ItemTable | None = None
     """Whole, however the log is cut. The engine takes each row only from its time on."""
+    skipped: Skipped | None = None
 
     def __len__(self) -> int:
         return len(self.times)
@@ -68,6 +98,22 @@ class Log:
         """How many clicks lie before `time`."""
         return int(np.searchsorted(self.times, time))
 
+    def clicks_by_hour(self) -> HourlyClicks:
+        """The skipped ones too."""
+        first = self.times[0] if self.skipped is None else self.skipped.before
+        hours = np.arange(first // HOUR, self.times[-1] // HOUR + 2)
+        clicks = np.diff(np.searchsorted(self.times, hours * HOUR))
+        held = HourlyClicks(hours[:-1][clicks > 0], clicks[clicks > 0])
+        return held if self.skipped is None else HourlyClicks(*map(np.append, self.skipped.hours, held))
+
+    def clicks_by_item(self) -> np.ndarray:
+        """int64. The skipped ones too."""
+        counts = count_each(self.items, len(self.item_ids))
+        if self.skipped is not None:
+            found = self.item_ids.to_frame("item").join(self.skipped.by_item, "item", "left", maintain_order="left")
+            counts += found["clicks"].fill_null(0).to_numpy()
+        return counts
+
     def before(self, time: int) -> "Log":
         """The log as it stood at that time."""
         return replace(self.head(self.index_at(time)), outcomes=self.outcomes_before(time))
@@ -75,17 +121,15 @@ class Log:
     def head(self, count: int) -> "Log":
         """The first clicks, with only the ids that they use, and the outcomes that came before the last of them."""
         sessions, items, times = self.sessions[:count], self.items[:count], self.times[:count]
-        return Log(
-            sessions,
-            items,
-            times,
-            self.session_ids.head(int(sessions.max(initial=-1)) + 1),
-            self.item_ids.head(int(items.max(initial=-1)) + 1),
-            self.notes,
-            None if self.details is None else self.details.head(count),
-            self.outcomes_before(int(times[-1])) if len(times) else None,
-            self.ids_are_visitors,
-            self.item_table,
+        return replace(
+            self,
+            sessions=sessions,
+            items=items,
+            times=times,
+            session_ids=self.session_ids.head(int(sessions.max(initial=-1)) + 1),
+            item_ids=self.item_ids.head(int(items.max(initial=-1)) + 1),
+            details=None if self.details is None else self.details.head(count),
+            outcomes=self.outcomes_before(int(times[-1])) if len(times) else None,
         )
 
     def take(self, rows: np.ndarray) -> "Log":
@@ -96,17 +140,14 @@ class Log:
             times = self.times[rows]
             items, old_items = renumber(self.items, rows)
             sessions, old_sessions = renumbering.result()
-        return Log(
-            sessions,
-            items,
-            times,
-            self.session_ids.gather(old_sessions),
-            self.item_ids.gather(old_items),
-            self.notes,
-            None if self.details is None else self.details[rows],
-            self.outcomes,
-            self.ids_are_visitors,
-            self.item_table,
+        return replace(
+            self,
+            sessions=sessions,
+            items=items,
+            times=times,
+            session_ids=self.session_ids.gather(old_sessions),
+            item_ids=self.item_ids.gather(old_items),
+            details=None if self.details is None else self.details[rows],
         )
 
     def without_copies(self, copies: np.ndarray) -> "Log":
@@ -128,7 +169,9 @@ class Log:
         for column in (self.sessions, self.items, self.times):
             digest.update(np.ascontiguousarray(column).data)
         for ids in (self.session_ids, self.item_ids):
-            digest.update(ids.str.join("\0").item().encode())
+            for rows in blocks(len(ids)):
+                digest.update(b"\0" if rows.start else b"")
+                digest.update(ids[rows].str.join("\0").item().encode())
         return digest.hexdigest()
 
     def outcomes_before(self, time: int) -> pl.DataFrame | None:

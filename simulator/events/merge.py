@@ -25,6 +25,7 @@ def merge_logs(first: Log, second: Log) -> tuple[Log, np.ndarray]:
         _outcomes(first, second),
         first.ids_are_visitors or second.ids_are_visitors,
         second.item_table or first.item_table,
+        first.skipped,
     )
     return merged.take(order), order >= len(first)
 

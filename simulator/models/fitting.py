@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from time import perf_counter
 from typing import NamedTuple
 
@@ -11,19 +12,22 @@ import numpy as np
 from numba.core.event import install_timer
 
 from nextclick.errors import InputError
+from nextclick.recommenders.history_parts import FitsInParts
 from nextclick.recommenders.interface import Context, Recommender, Rehearsal, Update, Weights
 from nextclick.simulator.engine.catalogue import Catalogue
 from nextclick.simulator.engine.state import learned_from
 from nextclick.simulator.events.times import format_time
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.named import NamedModel
-from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.history import History, HistoryParts
 from nextclick.simulator.protocol.pacing import batches
 from nextclick.simulator.protocol.split import Period, split_log
 from nextclick.simulator.scoring.graded_engine import GradedEngine
 from nextclick.simulator.stored import State
 
 MAX_THREADS = 256
+FEWEST_CLICKS_IN_PARTS = 1 << 22
+"""A shorter history takes under 110 MB as one update, which all models share and which is made only once."""
 
 
 def available_cores() -> int:
@@ -64,7 +68,7 @@ def start_engine(
         catalogue.item_ids[:] = state["item_ids"]
         catalogue.look_up_new_items()
     if state is None or history.rules.frozen:
-        known = history.as_update()
+        known = _known_to(named_models, history)
     else:
         known = learned_from(state)
         catalogue.boundary = known.boundary
@@ -74,7 +78,12 @@ def start_engine(
     for named in named_models:
         models[named.name], seconds = _fit(named, history, known, catalogue, resources)
         fit_seconds.append(seconds)
-    return Fitted(GradedEngine(history, known, models, catalogue, state), fit_seconds)
+    if isinstance(known, Update):
+        return Fitted(GradedEngine(history, known, models, catalogue, state), fit_seconds)
+    engine = GradedEngine(history, known.still_open, models, catalogue, state)
+    for part in known.ended():
+        engine.count_earlier(part)
+    return Fitted(engine, fit_seconds)
 
 
 def fit_bundle(history: History, named: NamedModel, resources: Resources) -> Bundle:
@@ -83,7 +92,7 @@ def fit_bundle(history: History, named: NamedModel, resources: Resources) -> Bun
     if given := named.bundle:
         _require_fitted_on(history, named.name, given)
         return Bundle(named.name, spec, history, given.weights, given.fitted_until, given.fit_seconds)
-    model, seconds = _fit(named, history, history.as_update(), Catalogue(history), resources)
+    model, seconds = _fit(named, history, _known_to([named], history), Catalogue(history), resources)
     return Bundle(named.name, spec, history, model.weights(), history.cut, seconds)
 
 
@@ -103,8 +112,17 @@ def _with_weights(named: NamedModel, weights: Weights) -> NamedModel:
     return replace(named, source=replace(named.bundle, weights=weights))
 
 
+def _known_to(named_models: Sequence[NamedModel], history: History) -> Update | HistoryParts:
+    """A long history comes in parts if all models can take it so. Under `keep` the engine holds it all anyway."""
+    classes = [named.built_in_class for named in named_models]
+    take_parts = all(its is not None and issubclass(its, FitsInParts) for its in classes)
+    if take_parts and len(history.log) >= FEWEST_CLICKS_IN_PARTS and history.rules.keep is None:
+        return history.in_parts()
+    return history.as_update()
+
+
 def _fit(
-    named: NamedModel, history: History, known: Update, catalogue: Catalogue, resources: Resources
+    named: NamedModel, history: History, known: Update | HistoryParts, catalogue: Catalogue, resources: Resources
 ) -> tuple[Recommender, float]:
     stage = f"Fitting {named.name}"
     resources.progress(stage, 0)
@@ -114,12 +132,15 @@ def _fit(
         _require_fitted_on(history, named.name, bundle)
         if history.rules.frozen and history.rules.protocol == "live" and bundle.fitted_until < history.cut:
             known = history.until(bundle.fitted_until).as_update()
+    if isinstance(known, HistoryParts):
+        assert isinstance(model, FitsInParts)
+        seconds = _seconds_to(partial(model.fit_parts, known, context))
+    elif bundle:
         model.restore(known, bundle.weights, context)
-        seconds = bundle.fit_seconds
     else:
-        seconds = _seconds_to(lambda: model.fit(known, context))
+        seconds = _seconds_to(partial(model.fit, known, context))
     resources.progress(stage, 1)
-    return model, seconds
+    return model, bundle.fit_seconds if bundle else seconds
 
 
 def _seconds_to(work: Callable[[], None]) -> float:

@@ -12,7 +12,7 @@ from nextclick.errors import InputError
 from nextclick.recommenders.guard import Guarded
 from nextclick.recommenders.interface import Config, Recommender
 from nextclick.recommenders.registry import MODELS
-from nextclick.recommenders.spec import ModelSpec
+from nextclick.recommenders.spec import ModelSpec, model_class
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.labels import checked_label, is_folder, split_label
 from nextclick.simulator.models.outside import Outside, default_name, parse_outside
@@ -48,6 +48,13 @@ class NamedModel:
     def is_outside(self) -> bool:
         """Whether its lists come from the user's own system."""
         return isinstance(self.source, Outside)
+
+    @property
+    def built_in_class(self) -> type[Recommender] | None:
+        """None for a plug-in, and for lists from outside."""
+        if isinstance(self.source, Outside | Recommender) or not self.spec.is_built_in:
+            return None
+        return model_class(self.spec.name)
 
     @property
     def bundle(self) -> Bundle | None:

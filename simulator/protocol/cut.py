@@ -5,7 +5,8 @@ import numpy as np
 from nextclick.errors import InputError
 from nextclick.options.declaration import fallback_of
 from nextclick.options.log import Options
-from nextclick.simulator.events.log import Log
+from nextclick.simulator.events.log import HourlyClicks, Log
+from nextclick.simulator.events.numbering import blocks
 from nextclick.simulator.events.times import DAY, HOUR, MAX_DAYS, format_time
 from nextclick.simulator.wording import counted
 
@@ -23,12 +24,12 @@ def default_cut(log: Log, test_days: float = DEFAULT_TEST_DAYS) -> tuple[int, st
         raise InputError(f"--test-days must be above 0 and at most {MAX_DAYS:,}, not {test_days:g}")
     if not len(log):
         raise InputError("the log has no clicks")
-    end = _busy_end(log.times[: _well_dated_end(log.times)])
+    end = log.index_at(busy_end(log.clicks_by_hour()))
     last_click = int(log.times[end - 1])
     cut = last_click - round(test_days * DAY)
     last = "the last click"
     falls_on_a_click = cut < last_click and log.times[log.index_at(cut)] == cut
-    if falls_on_a_click and not np.any(np.diff(log.times[:end]) % HOUR):
+    if falls_on_a_click and _are_whole_hours_apart(log.times[:end]):
         # Times are bare dates or hours. Each stands for its whole span, so the one exactly a day back is history.
         cut = int(log.times[log.index_at(cut + 1)])
         last = "the end"
@@ -41,9 +42,15 @@ def default_cut(log: Log, test_days: float = DEFAULT_TEST_DAYS) -> tuple[int, st
     return cut, f"{reason}."
 
 
+def busy_end(by_hour: HourlyClicks) -> int:
+    """The time at which the last busy hour ends."""
+    hours, clicks = _well_dated(by_hour)
+    return int(hours[clicks >= BUSY_SHARE * clicks.max()][-1] + 1) * HOUR
+
+
 def without_misdated_end(log: Log) -> Log:
     """For a log that is history to its end: a click dated years ahead would make all the others look old."""
-    end = _well_dated_end(log.times)
+    end = log.index_at((_well_dated(log.clicks_by_hour()).hours[-1] + 1) * HOUR)
     if end == len(log):
         return log
     left_out = counted(len(log) - end, "click")
@@ -52,28 +59,23 @@ def without_misdated_end(log: Log) -> Log:
     )
 
 
-def _well_dated_end(times: np.ndarray) -> int:
-    """How many clicks come before the misdated ones, which could make an hour look busy in a small log.
+def _are_whole_hours_apart(times: np.ndarray) -> bool:
+    return not any(((times[rows] - times[0]) % HOUR).any() for rows in blocks(len(times)))
+
+
+def _well_dated(by_hour: HourlyClicks) -> HourlyClicks:
+    """The hours before the misdated clicks, which could make an hour look busy in a small log.
 
     The last clicks are taken as misdated if they are fewer than half a usual day's, and follow a silence that is
     more than twice as long as any before it.
     """
-    day_starts = np.arange(times[0] // DAY, times[-1] // DAY + 2) * DAY
-    bounds = np.searchsorted(times, day_starts)
-    clicks = np.diff(bounds)
-    active_days = np.flatnonzero(clicks)
+    active_days, first_hours = np.unique(by_hour.hours * HOUR // DAY, return_index=True)
+    clicks = np.add.reduceat(by_hour.clicks, first_hours)
     a_few = np.average(clicks, weights=clicks) / 2  # half of the day that a typical click is in
 
     silences = np.diff(active_days)  # in days
-    starts = bounds[active_days[1:]]  # the first click after each
+    starts = np.cumsum(clicks)[:-1]  # the first click after each
     usual_silences = np.where(starts < a_few, 1, silences)  # not those after a few misdated first clicks
     longest_before = np.maximum.accumulate(np.append(1, usual_silences))[:-1]
-    misdated = (silences > 2 * longest_before) & (len(times) - starts < a_few)
-    return int(starts[misdated][0]) if misdated.any() else len(times)
-
-
-def _busy_end(times: np.ndarray) -> int:
-    """How many clicks lie in or before the last busy hour."""
-    hour_ends = np.searchsorted(times, np.arange(times[0] // HOUR + 1, times[-1] // HOUR + 2) * HOUR)
-    clicks = np.diff(hour_ends, prepend=0)
-    return int(hour_ends[clicks >= BUSY_SHARE * clicks.max()][-1])
+    misdated = (silences > 2 * longest_before) & (clicks.sum() - starts < a_few)
+    return by_hour.before(active_days[1:][misdated][0] * DAY) if misdated.any() else by_hour

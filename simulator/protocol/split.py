@@ -78,7 +78,7 @@ class Split:
     @cached_property
     def session_numbers(self) -> np.ndarray:
         """int32[size]: each replayed click's session."""
-        return session_numbers(self.log, self.rules.gap)[self.first_seq :].copy()
+        return session_numbers(self.log, self.rules.gap, self.first_seq)
 
     @cached_property
     def groups(self) -> ClickGroups:

@@ -1,6 +1,5 @@
 """From rows as found to clicks, with an account of every row that is left out."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,10 @@ import polars as pl
 from nextclick.errors import InputError
 from nextclick.simulator.events.batch import KINDS
 from nextclick.simulator.events.log import BY
+from nextclick.simulator.events.numbering import count_each
 from nextclick.simulator.events.times import DAY
 from nextclick.simulator.reading.columns import names_sessions
+from nextclick.simulator.reading.gathering import RawRows
 from nextclick.simulator.reading.kinds import select_events
 from nextclick.simulator.reading.labels import NULL_MARKERS, PLACEHOLDERS, Labels, read_labels
 from nextclick.simulator.reading.layouts import Columns
@@ -18,9 +19,8 @@ from nextclick.simulator.reading.offsets import apply_offsets, read_offsets
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.outcomes import read_outcomes
 from nextclick.simulator.reading.report import DroppedRows, ReadReport
-from nextclick.simulator.reading.rows import RawRows
 from nextclick.simulator.reading.tables.table import BROKEN, POSITION
-from nextclick.simulator.reading.timestamps import read_times, time_advice
+from nextclick.simulator.reading.timestamps import are_plausible, time_advice
 from nextclick.simulator.reading.visitors import knows_far_more, split_shared_sessions, tidy_visitors
 from nextclick.simulator.wording import quoted
 
@@ -44,38 +44,40 @@ class Cleaned(NamedTuple):
     """The columns of `Log.details`."""
     outcomes: pl.DataFrame | None
     """`Log.outcomes`, which has rows of its own."""
+    weights: np.ndarray | None
+    """How many rows each stands for, if some are skipped."""
 
 
 def clean(rows: RawRows, source: str, options: ReadOptions) -> tuple[Cleaned, ReadReport]:
     """Damage is looked for among the chosen events only, and missing ids among the rows that are not damaged."""
     frame = rows.frame
-    part = rows.parts[0]
-    with ThreadPoolExecutor() as pool:
-        labels = {role: pool.submit(read_labels, frame[role]) for role in ("session", "item", "event") if role in frame}
-        read, time_format = read_times(frame["time"], options.time_format, frame.get_column("date", default=None))
-    items = labels["item"].result()
-    events = labels["event"].result() if "event" in labels else None
+    part = rows.source.parts[0]
+    time_format = rows.source.time_format.name if rows.source.time_format else ""
+    sessions = rows.labels["session"]
+    items = rows.labels["item"]
+    events = rows.labels.get("event")
     columns = part.columns if "visitor" in frame else part.columns._replace(visitor=None)
-    sessions = labels["session"].result()
     no_session = sessions.rows_with(NULL_MARKERS)
     if columns.visitor and options.session_col is None and knows_far_more(frame["visitor"], no_session):
         columns = columns._replace(session=columns.visitor, visitor=None)
         sessions = read_labels(frame["visitor"])
         no_session = sessions.rows_with(NULL_MARKERS)
 
-    faults = {BAD_FIELDS: frame[BROKEN].to_numpy(), BAD_TIME: read.is_null().to_numpy()}
-    selection = select_events(events, ~(faults[BAD_FIELDS] | faults[BAD_TIME]), columns.event, options)
+    faults = {BAD_FIELDS: frame[BROKEN].to_numpy(), BAD_TIME: ~are_plausible(rows.times, rows.weights)}
+    rows.times[faults[BAD_TIME]] = 0
+    selection = select_events(events, ~(faults[BAD_FIELDS] | faults[BAD_TIME]), columns.event, options, rows.weights)
     kept = selection.rows
-    times, time_remarks, no_offset = _exact_times(read.fill_null(0).to_numpy(), frame, sessions)
+    times, time_remarks, no_offset = _exact_times(rows.times, frame, sessions)
     if no_offset is None:
         columns = columns._replace(offset=None)
     else:
         faults[f"no number in {quoted(columns.offset)}"] = no_offset
     damaged = _drop_damaged(rows, faults, kept, time_format)
     incomplete = _drop_incomplete(rows, "session", columns.session, sessions, no_session, kept)
-    incomplete += _drop_incomplete(rows, "item", columns.item, items, items.rows_with(_item_markers(items)), kept)
+    no_item = items.rows_with(_item_markers(items, rows.weights))
+    incomplete += _drop_incomplete(rows, "item", columns.item, items, no_item, kept)
 
-    remarks = [*rows.remarks, *time_remarks]
+    remarks = [*rows.source.remarks, *time_remarks]
     split_notes: list[str] = []
     if columns.visitor and names_sessions(columns.session):
         sessions, split_notes = split_shared_sessions(sessions, frame["visitor"], kept)
@@ -89,12 +91,14 @@ def clean(rows: RawRows, source: str, options: ReadOptions) -> tuple[Cleaned, Re
         remarks.append(f"Its views list up to {last + 1:,} items each: every item is taken as a click, in list order.")
     report = ReadReport(
         source=source,
-        files=len(rows.parts),
+        files=len(rows.source.parts),
         format=part.table.format,
         layout=part.layout,
-        columns={role: name for role, name in columns._replace(date=None).by_role().items() if role in frame},
+        columns={
+            role: name for role, name in columns.by_role().items() if role in (*rows.labels, "time", *frame.columns)
+        },
         time_format=time_format,
-        rows=len(frame),
+        rows=rows.count(),
         damaged=damaged,
         incomplete=incomplete,
         events=selection.kept,
@@ -102,7 +106,8 @@ def clean(rows: RawRows, source: str, options: ReadOptions) -> tuple[Cleaned, Re
         outcome_events={event: KINDS[kind] for event, kind in selection.outcomes.items()},
         remarks=remarks,
     )
-    return Cleaned(sessions, items, times, kept, events, positions, _details(frame, columns), outcomes), report
+    details = _details(frame, columns)
+    return Cleaned(sessions, items, times, kept, events, positions, details, outcomes, rows.weights), report
 
 
 def _details(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame | None:
@@ -135,13 +140,13 @@ def _drop_damaged(
     damaged = []
     advice = ""
     for reason, faulty in faults.items():
-        if len(found := np.flatnonzero(faulty & kept)):
+        if (found := faulty & kept).any():
             damaged.append(_drop(rows, found, kept, reason))
-            if reason == BAD_TIME and (value := rows.frame["time"].gather(found[:1]).cast(pl.String).item()):
-                advice = f"; {time_advice(value, time_format, is_rare=2 * len(found) < len(kept))}"
-    if (total := sum(dropped.rows for dropped in damaged)) > MAX_DAMAGED_SHARE * len(kept):
+            if reason == BAD_TIME and (value := rows.odd_times.get(int(found.argmax()))):
+                advice = f"; {time_advice(value, time_format, is_rare=2 * damaged[-1].rows < rows.count())}"
+    if (total := sum(dropped.rows for dropped in damaged)) > MAX_DAMAGED_SHARE * rows.count():
         raise InputError(
-            f"{total:,} of {len(kept):,} rows are unusable, and at most {MAX_DAMAGED_SHARE:.0%} may be dropped: "
+            f"{total:,} of {rows.count():,} rows are unusable, and at most {MAX_DAMAGED_SHARE:.0%} may be dropped: "
             f"{', '.join(map(str, damaged))}{advice}"
         )
     return damaged
@@ -151,10 +156,10 @@ def _drop_incomplete(
     rows: RawRows, role: str, column: str, ids: Labels, missing: np.ndarray, kept: np.ndarray
 ) -> list[DroppedRows]:
     """Takes the rows that lack this id out of `kept`. Front pages and visitors without consent make many."""
-    found = np.flatnonzero(missing & kept)
-    if not len(found):
+    found = missing & kept
+    if not found.any():
         return []
-    if len(found) == np.count_nonzero(kept):
+    if np.count_nonzero(found) == np.count_nonzero(kept):
         raise InputError(
             f"{quoted(column)} has no {role} for any click: if another column has, name it with --{role}-col"
         )
@@ -162,14 +167,14 @@ def _drop_incomplete(
     return [_drop(rows, found, kept, f"no {role}, written as {markers}" if markers else f"no {role}")]
 
 
-def _item_markers(items: Labels) -> tuple[str, ...]:
+def _item_markers(items: Labels, weights: np.ndarray | None) -> tuple[str, ...]:
     """The null markers, and a placeholder if it would be the top item.
 
     Ids that are given out by popularity make `0` the top item, so that one has to lead by far.
     """
     if not items.texts.is_in(PLACEHOLDERS).any():
         return NULL_MARKERS
-    counts = np.bincount(items.numbers, minlength=len(items.texts))
+    counts = count_each(items.numbers, len(items.texts), weights)
     counts[items.texts.is_in(NULL_MARKERS).to_numpy()] = 0
     if np.count_nonzero(counts) < 10:
         return NULL_MARKERS
@@ -182,4 +187,4 @@ def _item_markers(items: Labels) -> tuple[str, ...]:
 
 def _drop(rows: RawRows, found: np.ndarray, kept: np.ndarray, reason: str) -> DroppedRows:
     kept[found] = False
-    return DroppedRows(reason, len(found), rows.locate(int(found[0])))
+    return DroppedRows(reason, rows.count(found), rows.locate(found))

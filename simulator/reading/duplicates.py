@@ -24,7 +24,7 @@ class Duplicates(NamedTuple):
 
 def find_duplicates(log: Log, details: Sequence[np.ndarray] = ()) -> Duplicates:
     """A copy has the session, item and time of another click, and its value in each of `details`, such as its kind."""
-    suspects = _suspects(log)
+    suspects = find_suspects(log.times, log.sessions, log.items)
     if not len(suspects):
         return Duplicates(suspects, 0)
     columns = {"time": log.times, "visitor": log.sessions, "item": log.items}
@@ -42,14 +42,14 @@ def _have_seconds(times: np.ndarray) -> bool:
     return bool(np.mean(times[:: len(times) // 10_000 + 1] % MINUTE != 0) >= 0.25)
 
 
-def _suspects(log: Log) -> np.ndarray:
-    """The clicks that share a hash with another nearby. Sorting hashes is far quicker than grouping rows."""
-    ends = np.unique(np.searchsorted(log.times, log.times[BLOCK::BLOCK]))  # no block parts the clicks of one time
+def find_suspects(times: np.ndarray, sessions: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Of rows in time order, those that share a hash with another. Sorting hashes is far quicker than grouping rows."""
+    ends = np.unique(np.searchsorted(times, times[BLOCK::BLOCK]))  # no block parts the rows of one time
     found = []
-    for start, end in pairwise([0, *ends.tolist(), len(log)]):
-        hashes = log.times[start:end] * 0x1E3779B97F4A7C15
-        hashes += log.sessions[start:end].astype(np.int64) << 24
-        hashes += log.items[start:end]
+    for start, end in pairwise([0, *ends.tolist(), len(times)]):
+        hashes = times[start:end] * 0x1E3779B97F4A7C15
+        hashes += sessions[start:end].astype(np.int64) << 24
+        hashes += items[start:end].astype(np.int64)
         hashes = (hashes * 0x1E3779B97F4A7C15 >> 32).astype(np.int32)
         ordered = np.sort(hashes)
         repeated = ordered[1:][ordered[1:] == ordered[:-1]]

@@ -7,6 +7,7 @@ import numpy as np
 
 from nextclick.errors import InputError
 from nextclick.simulator.events.batch import CART, KINDS, PURCHASE, VIEW
+from nextclick.simulator.events.numbering import count_each, look_up
 from nextclick.simulator.reading.columns import first_matches, plain
 from nextclick.simulator.reading.labels import Labels
 from nextclick.simulator.reading.layouts import CART_EVENTS, PURCHASE_EVENTS, VIEW_EVENTS
@@ -30,7 +31,7 @@ class EventSelection(NamedTuple):
     def outcome_kinds(self, events: Labels) -> np.ndarray:
         """uint8[n]: each row's kind if it is a cart or a purchase, and otherwise VIEW."""
         by_type = np.array([self.outcomes.get(event, VIEW) for event in events.texts], np.uint8)
-        return by_type.take(events.numbers)
+        return look_up(by_type, events.numbers)
 
 
 def kind_of(event: str, options: ReadOptions) -> int | None:
@@ -45,14 +46,17 @@ def kind_of(event: str, options: ReadOptions) -> int | None:
 
 
 def select_events(
-    events: Labels | None, intact: np.ndarray, column: str | None, options: ReadOptions
+    events: Labels | None, intact: np.ndarray, column: str | None, options: ReadOptions, weights: np.ndarray | None
 ) -> EventSelection:
-    """The one place where rows are filtered by type. A row that is not `intact` has no type to go by, and stays."""
+    """The one place where rows are filtered by type. A row that is not `intact` has no type to go by, and stays.
+
+    `weights` says how many rows each stands for.
+    """
     if options.keeps_all_events and (options.cart_events or options.purchase_events):
         raise InputError(f"--events {ALL_EVENTS} makes every row a click, which leaves no carts or purchases")
     if events is None or options.keeps_all_events or not intact.any():
         return EventSelection(np.ones(len(intact), bool), [], {}, {})
-    counts = np.bincount(events.numbers if intact.all() else events.numbers[intact], minlength=len(events.texts))
+    counts = count_each(events.numbers, len(events.texts), intact if weights is None else intact * weights)
     present = np.flatnonzero(counts)[: MAX_EVENT_TYPES + 1]
     tally = zip(events.texts.gather(present).to_list(), counts[present].tolist(), strict=True)
     found = dict(sorted(tally, key=lambda pair: (-pair[1], pair[0])))

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from nextclick.simulator.events.numbering import stable_order
+from nextclick.simulator.reading.duplicates import find_suspects
 from nextclick.simulator.reading.labels import NULL_MARKERS, Labels, read_labels
 from nextclick.simulator.reading.visitors import follow_split_sessions
 
@@ -32,7 +33,15 @@ def read_outcomes(
     if "basket" in frame:
         outcomes = _with_baskets(outcomes, frame.select("^basket.*$")[rows])
     outcomes = outcomes.filter(~pl.col("session").is_in(NULL_MARKERS), ~pl.col("item").is_in(NULL_MARKERS))
-    return outcomes.unique(["session", "item", "time", "kind"], keep="first", maintain_order=True)
+    return _without_copies(outcomes)
+
+
+def _without_copies(outcomes: pl.DataFrame) -> pl.DataFrame:
+    hashes = (outcomes[role].hash().to_numpy() for role in ("session", "item"))
+    suspects = find_suspects(outcomes["time"].to_numpy(), *hashes)
+    is_first = np.ones(len(outcomes), np.bool_)
+    is_first[suspects] = outcomes.drop("price")[suspects].to_struct().is_first_distinct().to_numpy()
+    return outcomes if is_first.all() else outcomes.filter(is_first)
 
 
 def _with_baskets(outcomes: pl.DataFrame, baskets: pl.DataFrame) -> pl.DataFrame:
@@ -49,5 +58,7 @@ def _with_baskets(outcomes: pl.DataFrame, baskets: pl.DataFrame) -> pl.DataFrame
 
 def prices_in(column: pl.Series) -> pl.Series:
     """NaN for what is no price."""
-    prices = column.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False).fill_null(np.nan)
+    if column.dtype != pl.Float64:  # by way of text, a 32-bit 9.99 stays 9.99
+        column = column.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
+    prices = column.fill_null(np.nan)
     return prices.set(prices.is_infinite() | (prices < 0), np.nan)

@@ -1,25 +1,30 @@
 """The one way in for a click log."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeAlias, Union
 
 import numpy as np
+import polars as pl
 from msgspec.structs import replace
 
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import MAX_ITEMS
-from nextclick.simulator.events.log import Log
-from nextclick.simulator.events.numbering import stable_order
+from nextclick.simulator.events.log import Log, Skipped
+from nextclick.simulator.events.numbering import count_each, look_up, stable_order
 from nextclick.simulator.events.repeats import find_repeats
-from nextclick.simulator.events.times import HOUR
+from nextclick.simulator.events.times import HOUR, format_time
 from nextclick.simulator.reading.cleaning import Cleaned, clean
 from nextclick.simulator.reading.columns import names_sessions
 from nextclick.simulator.reading.duplicates import find_duplicates
+from nextclick.simulator.reading.gathering import gather_rows
 from nextclick.simulator.reading.labels import check_ids
+from nextclick.simulator.reading.memory import MemoryCheck
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.plausibility import check_sessions
 from nextclick.simulator.reading.report import ReadReport
-from nextclick.simulator.reading.rows import RawSource, naming, read_rows
+from nextclick.simulator.reading.rows import RawSource, SourceRows, naming
+from nextclick.simulator.reading.skipping import Needs, Skipping
 from nextclick.simulator.wording import counted
 
 Source: TypeAlias = Union["RawSource", Log]
@@ -28,23 +33,27 @@ Source: TypeAlias = Union["RawSource", Log]
 RECOGNISE_ALL = ReadOptions()
 
 
-def read_log(source: Source, options: ReadOptions = RECOGNISE_ALL, *, gap: int | None = HOUR) -> Log:
-    """`gap` is the pause that ends a session. None means the published protocol, which keeps duplicate rows."""
-    return read_with_report(source, options, gap=gap)[0]
+def read_log(
+    source: Source, options: ReadOptions = RECOGNISE_ALL, *, gap: int | None = HOUR, needs: Needs | None = None
+) -> Log:
+    """`gap` is the pause that ends a session. None means the published protocol, which keeps duplicate rows.
+
+    With `needs`, a long log's other rows are only counted: see `Log.skipped`.
+    """
+    return read_with_report(source, options, gap=gap, needs=needs)[0]
 
 
 def read_with_report(
-    source: Source, options: ReadOptions = RECOGNISE_ALL, *, gap: int | None = HOUR
+    source: Source, options: ReadOptions = RECOGNISE_ALL, *, gap: int | None = HOUR, needs: Needs | None = None
 ) -> tuple[Log, ReadReport | None]:
     """A log that has been read already has no report, and only its repeats are left to drop."""
     if isinstance(source, Log):
         return source.take(~find_repeats(source, gap)) if options.collapse_repeats else source, None
     name = str(source) if isinstance(source, str | Path) else "the frame"
     with naming(name):
-        rows, report = clean(read_rows(source, options), name, options)
-        log, order = _in_time_order(rows, ids_are_visitors=not names_sessions(report.columns["session"]))
+        log, report, distinctions = _read_in_time_order(SourceRows(source, options), name, options, needs)
         _check_limits(log)
-        log, report = _settle_duplicates(log, report, _distinctions(rows, order, report), drop=gap is not None)
+        log, report = _settle_duplicates(log, report, distinctions, drop=gap is not None)
         doubts = check_sessions(log, gap, report.columns["session"], is_named=options.session_col is not None)
     report = replace(report, remarks=report.remarks + doubts)
     if options.collapse_repeats:
@@ -54,11 +63,30 @@ def read_with_report(
     return log.noting(*report.notes()), report
 
 
-def _in_time_order(rows: Cleaned, ids_are_visitors: bool) -> tuple[Log, np.ndarray]:
-    """The log, and the row that each of its clicks came from."""
-    kept = rows.kept
-    order = stable_order(rows.times) if kept.all() else np.flatnonzero(kept)[stable_order(rows.times[kept])]
-    unordered = Log(
+def _read_in_time_order(
+    source: SourceRows, name: str, options: ReadOptions, needs: Needs | None
+) -> tuple[Log, ReadReport, list[np.ndarray]]:
+    """The clicks, the report so far, and their `_distinctions`."""
+    memory = MemoryCheck(source.estimate_length())
+    if skipping := needs and Skipping.of(source, options, needs):
+        memory.check_kept(skipping.n_held)
+    rows, report = clean(gather_rows(source, (skipping or source).pieces(), memory), name, options)
+    skipped = _count_skipped(rows, skipping) if skipping else None
+    if skipped and (count := skipped.by_item["clicks"].sum()):
+        remark = (
+            f"Counted but did not hold {counted(int(count), 'click')} before {format_time(skipped.before)}, "
+            "which are older than --keep. Duplicates among them are not looked for."
+        )
+        report = replace(report, remarks=[*report.remarks, remark])
+    order = _time_order(rows.times, rows.kept)
+    # Only `rows` holds the columns, so each is freed as its ordered copy takes its place.
+    rows = rows._replace(times=look_up(rows.times, order))
+    rows = rows._replace(details=None if rows.details is None else rows.details[order])
+    with ThreadPoolExecutor(1) as pool:
+        ordering = pool.submit(rows.sessions.take, order)
+        rows = rows._replace(items=rows.items.take(order))
+        rows = rows._replace(sessions=ordering.result())
+    log = Log(
         rows.sessions.numbers,
         rows.items.numbers,
         rows.times,
@@ -66,9 +94,24 @@ def _in_time_order(rows: Cleaned, ids_are_visitors: bool) -> tuple[Log, np.ndarr
         rows.items.texts,
         details=rows.details,
         outcomes=rows.outcomes,
-        ids_are_visitors=ids_are_visitors,
+        ids_are_visitors=not names_sessions(report.columns["session"]),
+        skipped=skipped,
     )
-    return unordered.take(order), order
+    return log, report, _distinctions(rows, order, report)
+
+
+def _count_skipped(rows: Cleaned, skipping: Skipping) -> Skipped:
+    assert rows.weights is not None
+    lacking = (rows.weights - 1) * (rows.kept & (rows.times < skipping.held_from))
+    clicks = count_each(rows.items.numbers, len(rows.items.texts), lacking)
+    return Skipped(skipping.held_from, pl.DataFrame({"item": rows.items.texts, "clicks": clicks}), skipping.hours)
+
+
+def _time_order(times: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """uint32: the rows that are kept. The others get the earliest time, which spares a copy of all the rest."""
+    if not kept.all():
+        np.putmask(times, ~kept, times.min(where=kept, initial=np.iinfo(np.int64).max) - 1)
+    return stable_order(times)[len(kept) - np.count_nonzero(kept) :].astype(np.uint32)
 
 
 def _distinctions(rows: Cleaned, order: np.ndarray, report: ReadReport) -> list[np.ndarray]:

@@ -1,14 +1,14 @@
-"""The rows of a source, with a column for each role and values as they were found."""
+"""The rows of a source, a piece at a time, with a column for each role."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
@@ -25,7 +25,8 @@ from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.state_folder import read_events
 from nextclick.simulator.reading.tables.files import find_files, folder_columns, open_file
 from nextclick.simulator.reading.tables.frames import FrameTable, PandasTable
-from nextclick.simulator.reading.tables.table import PLACE, SourceTable
+from nextclick.simulator.reading.tables.table import PIECE_ROWS, PLACE, SourceTable
+from nextclick.simulator.reading.timestamps import TimeFormat, recognise_times
 from nextclick.simulator.stored import is_state_folder
 from nextclick.simulator.wording import counted, listing, quoted
 
@@ -35,41 +36,120 @@ if TYPE_CHECKING:
 RawSource: TypeAlias = "str | Path | pl.DataFrame | pl.LazyFrame | pd.DataFrame"
 
 
+FOUND_TIME = "\0found time"
+"""The column that has a row's time as it was found."""
+
+
 class Part(NamedTuple):
-    """One file or frame."""
+    """One file or frame that has rows."""
 
     name: str
     table: SourceTable
     columns: Columns
     layout: str | None
-    size: int
+    places_before: int
 
 
-class RawRows(NamedTuple):
-    frame: pl.DataFrame
-    parts: list[Part]
-    remarks: list[str]
+class SourceRows:
+    """Gives the rows in pieces, as often as it is asked. `PLACE` counts on from one file to the next."""
 
-    def locate(self, row: int) -> str:
+    def __init__(self, source: RawSource, options: ReadOptions) -> None:
+        self.parts: list[Part] = []
+        """Those that have been reached."""
+        self.remarks: list[str] = []
+        self.time_format: TimeFormat | None = None
+        """Known from the first piece on."""
+        self._options = options
+        self._source = source
+        self._files: list[Path] = []
+        self._tables: list[tuple[Path | None, SourceTable]] = []
+        if not isinstance(source, str | Path) or is_state_folder(source):
+            self._tables.append((None, open_frame(source)))
+            return
+        self._files, skipped = find_files(source)
+        for file in self._files:
+            with self._naming(file):
+                if table := open_file(file, options):
+                    self._tables.append((file, table))
+        if skipped:
+            names = listing([file.name for file in skipped])
+            self.remarks.append(f"Skipped {counted(len(skipped), 'other file')}: {names}.")
+
+    def estimate_length(self) -> int:
+        """About the last `PLACE`, or less."""
+        return sum(table.estimate_length() for _, table in self._tables)
+
+    def pieces(self) -> Iterator[pl.DataFrame]:
+        """None is empty. `time` is in milliseconds, and the other values are as they were found."""
+        for piece in self._joined_pieces():
+            if self.time_format is None:
+                later = islice(self._joined_pieces(), 1, None)
+                self.time_format = recognise_times(chain([piece], later), self._options.time_format)
+            times = self.time_format.read(piece)
+            yield piece.drop("date", strict=False).rename({"time": FOUND_TIME}).with_columns(time=times)
+
+    def locate(self, place: int) -> str:
         """Such as `line 12`, with the file's name if there are several."""
-        part = self.parts[np.searchsorted(np.cumsum([part.size for part in self.parts]), row, "right")]
-        return f"{part.table.unit} {self.frame[PLACE][row]}" + (f" of {part.name}" if len(self.parts) > 1 else "")
+        part = next(part for part in reversed(self.parts) if part.places_before < place)
+        return f"{part.table.unit} {place - part.places_before}" + (f" of {part.name}" if len(self.parts) > 1 else "")
 
+    def _joined_pieces(self) -> Iterator[pl.DataFrame]:
+        """Those of small files are joined, so that the times are recognised from many rows."""
+        held: list[pl.DataFrame] = []
+        n_rows = 0
+        for piece in self._pieces_of_parts():
+            held.append(piece)
+            n_rows += len(piece)
+            if 2 * n_rows >= PIECE_ROWS:
+                yield pl.concat(held, how="diagonal_relaxed")
+                held = []
+                n_rows = 0
+        if held:
+            yield pl.concat(held, how="diagonal_relaxed")
 
-def read_rows(source: RawSource, options: ReadOptions) -> RawRows:
-    if not isinstance(source, str | Path) or is_state_folder(source):
-        frame = open_frame(source)
-        return _join([_read_part("the frame", frame, {}, options, partial(_guess_event, frame, []))], [])
-    files, skipped = find_files(source)
-    parts: list[tuple[Part, pl.DataFrame]] = []
-    for file in files:
-        with naming(None if file == Path(source) else str(file)):
-            if table := open_file(file, options):
-                if not any(part.size for part, _ in parts):  # the first file with rows answers for all
-                    guess_event = cache(partial(_guess_event, table, files))
-                parts.append(_read_part(str(file), table, folder_columns(file), options, guess_event))
-    remark = f"Skipped {counted(len(skipped), 'other file')}: {listing([file.name for file in skipped])}."
-    return _join(parts, [remark] if skipped else [])
+    def _pieces_of_parts(self) -> Iterator[pl.DataFrame]:
+        kinds: dict[tuple[object, ...], str] = {}
+        last_place = 0
+        for file, table in self._tables:
+            if not last_place:  # the first file with rows answers for all
+                guess_event = cache(partial(_guess_event, table, self._files))
+            before = last_place
+            for part, piece in self._pieces_of(file, table, guess_event, before):
+                if not self.parts or self.parts[-1].places_before < before:
+                    self.parts.append(part)
+                kinds[_kind_of(part, piece)] = part.name
+                if len(kinds) > 1:  # one file's visitors could pass for another's sessions
+                    one, other = kinds.values()
+                    raise InputError(f"{one} and {other} have different columns: pick the files of one log with a glob")
+                last_place = before + piece[PLACE][-1]
+                yield piece.with_columns(piece[PLACE].cast(pl.Int64) + before)
+        if not last_place:
+            raise InputError("it has no rows")
+
+    def _pieces_of(
+        self, file: Path | None, table: SourceTable, guess_event: Callable[[], str | None], places_before: int
+    ) -> Iterator[tuple[Part, pl.DataFrame]]:
+        """A file's folders give it further columns, with one value each. The table's own columns go first."""
+        own = set(map(plain, table.names))
+        constants = (
+            {name: value for name, value in folder_columns(file).items() if plain(name) not in own} if file else {}
+        )
+        names = [*table.names, *constants]
+        with self._naming(file):
+            try:
+                columns, layout = choose_columns(names, self._options, guess_event)
+            except UnknownColumnsError as error:
+                raise InputError(f"{error}{_advice_on_packed_fields(table)}") from None
+            part = Part(str(file or "the frame"), table, columns, layout, places_before)
+            roles = columns.by_role() | {BY + name: find_column(names, name, "--by") for name in self._options.by}
+            added = {role: pl.lit(constants[name]) for role, name in roles.items() if name in constants}
+            for piece in table.pieces({role: name for role, name in roles.items() if name not in constants}):
+                if len(piece):
+                    yield part, piece.with_columns(**added) if added else piece
+
+    def _naming(self, file: Path | None) -> AbstractContextManager[None]:
+        """The source's own name is added further up."""
+        return naming(str(file) if file and file != Path(str(self._source)) else None)
 
 
 @contextmanager
@@ -88,7 +168,7 @@ def open_frame(frame: RawSource) -> SourceTable:
     if isinstance(frame, str | Path) and is_state_folder(frame):
         return FrameTable(read_events(Path(frame)).lazy(), "State folder")
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return FrameTable(frame.lazy(), "Polars frame")
+        return FrameTable(frame.lazy(), "Polars frame", len(frame) if isinstance(frame, pl.DataFrame) else 0)
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
         return PandasTable(frame)
     raise InputError(f"a log is a path, or a Polars or pandas frame, not {type(frame).__name__}")
@@ -102,48 +182,11 @@ def _guess_event(table: SourceTable, files: list[Path]) -> str | None:
     return column_of_events(values | table.first_values())
 
 
-def _read_part(
-    name: str,
-    table: SourceTable,
-    constants: dict[str, str],
-    options: ReadOptions,
-    guess_event: Callable[[], str | None],
-) -> tuple[Part, pl.DataFrame]:
-    """`constants` are further columns with one value each. The table's own columns go first."""
-    own = set(map(plain, table.names))
-    constants = {column: value for column, value in constants.items() if plain(column) not in own}
-    names = [*table.names, *constants]
-    try:
-        columns, layout = choose_columns(names, options, guess_event)
-    except UnknownColumnsError as error:
-        raise InputError(f"{error}{_advice_on_packed_fields(table)}") from None
-    roles = columns.by_role() | {BY + column: find_column(names, column, "--by") for column in options.by}
-    frame = table.read({role: column for role, column in roles.items() if column not in constants})
-    frame = frame.with_columns(
-        **{role: pl.lit(constants[column]) for role, column in roles.items() if column in constants}
-    )
-    return Part(name, table, columns, layout, len(frame)), frame
-
-
 def _advice_on_packed_fields(table: SourceTable) -> str:
     for name, values in table.first_values().items():
         if any(re.match(r'\[?\{\s*"', value) for value in values):
             return f". If that is inside {quoted(name)}, which holds JSON as text, first export its fields as columns"
     return ""
-
-
-def _join(parts: list[tuple[Part, pl.DataFrame]], remarks: list[str]) -> RawRows:
-    """Files must be alike, or one file's visitors could pass for another's sessions."""
-    parts = [(part, frame) for part, frame in parts if part.size]
-    if not parts:
-        raise InputError("it has no rows")
-    kinds = {_kind_of(part, frame): part.name for part, frame in parts}
-    if len(kinds) > 1:
-        one, other, *_ = kinds.values()
-        raise InputError(f"{one} and {other} have different columns: pick the files of one log with a glob")
-    return RawRows(
-        pl.concat([frame for _, frame in parts], how="diagonal_relaxed"), [part for part, _ in parts], remarks
-    )
 
 
 def _kind_of(part: Part, frame: pl.DataFrame) -> tuple[object, ...]:

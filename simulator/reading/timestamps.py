@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
@@ -14,6 +17,9 @@ from nextclick.simulator.wording import quoted
 EARLIEST = parse_time("1990-01-01")
 LATEST = parse_time("2100-01-01")
 """Between these two, a number's size tells its unit."""
+
+NO_TIME = np.iinfo(np.int64).min
+"""Stands for a null in an array."""
 
 UNITS = {"s": ("seconds", 1e3), "ms": ("milliseconds", 1.0), "us": ("microseconds", 1e-3), "ns": ("nanoseconds", 1e-6)}
 SPREADSHEET = "spreadsheet"
@@ -26,6 +32,9 @@ COMPACT_MINUTE = r"2\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])[0-5]\d
 """`YYMMDDHHMM`, likewise."""
 
 SAMPLE_SIZE = 101
+CLEAR_LEAD = 0.01
+"""A reading that fits this share of the rows more than the other is the right one, whatever rows follow."""
+
 RETRY_SAMPLE_SIZE = 10_000
 ASK = "pass --time-format with a pattern such as '%d/%m/%Y %H:%M:%S', or a unit (s, ms, us or ns)"
 CLOCK_ALONE = r"\d\d?:\d\d[^-/]*"
@@ -64,39 +73,110 @@ class Times(NamedTuple):
     format: str
 
 
+class TimeFormat(NamedTuple):
+    name: str
+    parse: Callable[[pl.Series], pl.Series]
+    follows_date: bool = False
+    """The column holds only the time of day."""
+
+    def read(self, rows: pl.DataFrame) -> pl.Series:
+        """Int64 for each row's `time`, and null where that is missing or unreadable. It may yet be absurd."""
+        return self.parse(_time_column(rows, self.follows_date))
+
+
+_NO_TIMES = TimeFormat("empty", lambda column: pl.repeat(None, len(column), dtype=pl.Int64, eager=True))
+
+
 def read_times(column: pl.Series, time_format: str | None, dates: pl.Series | None = None) -> Times:
     """`dates` is used where the column holds only the time of day."""
+    rows = pl.DataFrame({"time": column} if dates is None else {"time": column, "date": dates})
+    found = recognise_times([rows], time_format)
+    times = found.read(rows).alias(column.name)
+    return Times(times.set(pl.Series(~are_plausible(times.fill_null(NO_TIME).to_numpy())), None), found.name)
+
+
+def recognise_times(pieces: Iterable[pl.DataFrame], time_format: str | None) -> TimeFormat:
+    """The format of a column `time`. It takes only as many pieces as it needs, which is nearly always one."""
+    pieces = iter(pieces)
+    for rows in pieces:
+        column = _time_column(rows, follows_date=False)
+        if column.dtype in (pl.Datetime, pl.Date):
+            return TimeFormat("dates and times", lambda times: times.dt.epoch("ms"))
+        if sample := _sample(column):
+            follows_date = "date" in rows and time_format not in UNITS and _mostly(sample, rf"{CLOCK_ALONE}|\d{{6}}")
+            sample = _sample(_time_column(rows, follows_date)) if follows_date else sample
+            formats = [found._replace(follows_date=follows_date) for found in _formats_of(sample, time_format)]
+            return formats[0] if len(formats) == 1 else _better_fit(formats, chain([rows], pieces))
+    return _NO_TIMES
+
+
+def are_plausible(times: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """A mask. A time before 1990 is a placeholder or cut off, unless the whole log counts from zero."""
+    plausible = times >= EARLIEST
+    plausible &= times < LATEST
+    if not plausible.all() and 2 * _total(plausible, weights) < _total(times != NO_TIME, weights):
+        return (times >= 0) & (times < LATEST)
+    return plausible
+
+
+def _total(mask: np.ndarray, weights: np.ndarray | None) -> int:
+    return int(np.count_nonzero(mask) if weights is None else weights[mask].sum())
+
+
+def _time_column(rows: pl.DataFrame, follows_date: bool) -> pl.Series:
+    column = rows["time"]
     if column.dtype.is_float() and column.dtype != pl.Float64:
         raise InputError(f"its times are {column.dtype}, which is too coarse for seconds: store them as 64-bit numbers")
-    if column.dtype in (pl.Datetime, pl.Date):
-        return Times(_plausible(column.dt.epoch("ms")), "dates and times")
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
         raise InputError(f"the time column holds {column.dtype}, not times: pass --time-col")
-    if not column.dtype.is_numeric():
-        column = column.cast(pl.String)
-    sample = _sample(column)
+    if follows_date:
+        return rows["date"].cast(pl.String).str.strip_chars() + " " + column.cast(pl.String).str.strip_chars()
+    return column if column.dtype.is_numeric() or column.dtype in (pl.Datetime, pl.Date) else column.cast(pl.String)
+
+
+def _formats_of(sample: list[str], time_format: str | None) -> list[TimeFormat]:
+    """One, or two if the day or the month could come first."""
     if not sample:
-        return Times(pl.repeat(None, len(column), dtype=pl.Int64, eager=True), "empty")
-    if dates is not None and time_format not in UNITS and _mostly(sample, rf"{CLOCK_ALONE}|\d{{6}}"):
-        clocks = column.cast(pl.String).str.strip_chars()
-        return read_times(dates.cast(pl.String).str.strip_chars() + " " + clocks, time_format)
+        return [_NO_TIMES]
     if time_format == SPREADSHEET:
-        return _read_day_numbers(column)
+        return [TimeFormat("a spreadsheet's day numbers", _read_day_numbers)]
     if time_format in UNITS:
-        return _read_numbers(column, sample, time_format)
+        return [_number_format(sample, time_format)]
     if time_format is not None:
-        return _read_text(column, ((_chrono_pattern(time_format),),))
+        return [_text_format((_chrono_pattern(time_format),))]
     if not _mostly(sample, COMPACT_HOUR, share=0.95) and (unit := _unit_of(sample)):
         if _mostly(sample, COMPACT_MINUTE, share=0.95):
             raise InputError(
                 f"{quoted(sample[0])} could be a date or seconds since 1970: pass --time-format '%y%m%d%H%M' or s"
             )
-        return _read_numbers(column, sample, unit)
+        return [_number_format(sample, unit)]
     readings, _ = Counter(map(_readings_of, sample)).most_common(1)[0]
     if not readings:
         example = sample[len(sample) // 2]
         raise InputError(f"the format of times such as {quoted(example)} is not recognised: {_cure_for(example)}")
-    return _read_text(column, readings)
+    return list(map(_text_format, readings))
+
+
+def _better_fit(formats: list[TimeFormat], pieces: Iterator[pl.DataFrame]) -> TimeFormat:
+    """The one of two that reads more rows."""
+    one, other = formats
+    lead = 0  # of the first
+    n_rows = 0
+    example = None
+    for rows in pieces:
+        times = one.read(rows)
+        other_times = other.read(rows)
+        lead += times.count() - other_times.count()
+        n_rows += len(rows)
+        if abs(lead) > CLEAR_LEAD * n_rows:
+            break
+        example = example or _time_column(rows, one.follows_date).filter(times.ne_missing(other_times)).first()
+    if example and not lead:
+        raise InputError(
+            f"{quoted(str(example))} could have the day or the month first: "
+            f"pass --time-format '{one.name}' or '{other.name}'"
+        )
+    return one if lead >= 0 else other
 
 
 def time_advice(value: str, time_format: str, is_rare: bool) -> str:
@@ -136,12 +216,17 @@ def _unit_of(sample: list[str]) -> str | None:
     return None
 
 
-def _read_numbers(column: pl.Series, sample: list[str], unit: str) -> Times:
+def _number_format(sample: list[str], unit: str) -> TimeFormat:
     if _mostly(sample, r"\d([.,]\d{1,5})?[Ee]\+\d\d"):
         raise InputError(f"a spreadsheet has rounded times such as {quoted(sample[0])}: export them again in full")
     name, length = UNITS[unit]
-    if unit == "ms" and column.dtype == pl.Int64:
-        return Times(_plausible(column), f"{name} since 1970")
+    return TimeFormat(f"{name} since 1970", partial(_read_numbers, length))
+
+
+def _read_numbers(length: float, column: pl.Series) -> pl.Series:
+    """`length` is the unit's, in milliseconds."""
+    if length == 1 and column.dtype == pl.Int64:
+        return column
 
     def number(value: pl.Expr) -> pl.Expr:
         # A float64 is exact to half a microsecond here. Adding that much keeps .277 s from becoming 276 ms.
@@ -150,37 +235,28 @@ def _read_numbers(column: pl.Series, sample: list[str], unit: str) -> Times:
     def with_decimal_comma(value: pl.Expr) -> pl.Expr:
         return number(value.str.replace(",", ".", literal=True))
 
-    return Times(_plausible(_parse(column, [number, with_decimal_comma])), f"{name} since 1970")
+    return _parse(column, [number, with_decimal_comma])
 
 
-def _read_day_numbers(column: pl.Series) -> Times:
+def _read_day_numbers(column: pl.Series) -> pl.Series:
     days = column.cast(pl.String).str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    times = ((days - 25_569) * DAY).round().cast(pl.Int64, strict=False)
-    return Times(_plausible(times), "a spreadsheet's day numbers")
+    return ((days - 25_569) * DAY).round().cast(pl.Int64, strict=False)
 
 
-def _read_text(column: pl.Series, readings: tuple[Reading, ...]) -> Times:
+def _text_format(reading: Reading) -> TimeFormat:
+    return TimeFormat(reading[0], partial(_read_text, reading))
+
+
+def _read_text(reading: Reading, column: pl.Series) -> pl.Series:
     def parser(pattern: str) -> Parser:
         if "%H" in pattern and "%M" not in pattern:  # Polars takes no hour without a minute
             return lambda text: parser(f"{pattern} %M")(text + " 00")
         return lambda text: text.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
 
-    column = column.cast(pl.String)
     try:
-        results = [Times(_parse(column, list(map(parser, each))), each[0]) for each in readings]
+        return _parse(column.cast(pl.String), list(map(parser, reading)))
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"--time-format {quoted(readings[0][0])} is not usable: {str(error).splitlines()[0]}"
-        ) from None
-    best, *others = sorted(results, key=lambda result: result.values.null_count())
-    for other in others:
-        if other.values.null_count() == best.values.null_count() and not other.values.equals(best.values):
-            example = column.filter(other.values.ne_missing(best.values))[0]
-            raise InputError(
-                f"{quoted(example)} could have the day or the month first: "
-                f"pass --time-format '{best.format}' or '{other.format}'"
-            )
-    return best._replace(values=_plausible(best.values))
+        raise InputError(f"--time-format {quoted(reading[0])} is not usable: {str(error).splitlines()[0]}") from None
 
 
 def _chrono_pattern(pattern: str) -> str:
@@ -210,16 +286,6 @@ def _parse(column: pl.Series, parsers: list[Parser]) -> pl.Series:
             rows = rows.filter(parsed.is_null())
             unread = unread.filter(parsed.is_null())
     return times
-
-
-def _plausible(times: pl.Series) -> pl.Series:
-    """A time before 1990 is a placeholder or cut off, unless the whole log counts from zero."""
-    plausible = times.is_between(EARLIEST, LATEST, "left")
-    if plausible.all():
-        return times
-    if 2 * plausible.sum() < times.count():
-        plausible = times.is_between(0, LATEST, "left")
-    return times.set(~plausible.fill_null(True), None)
 
 
 def _readings_of(value: str) -> tuple[Reading, ...]:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from nextclick.simulator.events.numbering import encode
+from nextclick.simulator.events.numbering import blocks, encode, look_up
 from nextclick.simulator.reading.labels import NULL_MARKERS, PLACEHOLDERS, Labels, read_labels
 from nextclick.simulator.wording import counted, quoted
 
@@ -13,7 +13,7 @@ def knows_far_more(visitors: pl.Series, no_session: np.ndarray) -> bool:
     with_session = len(no_session) - np.count_nonzero(no_session)
     if 2 * with_session >= len(visitors):
         return False
-    return bool(np.count_nonzero(_is_known(_read_visitors(visitors))) > 2 * with_session)
+    return bool(np.count_nonzero(_is_known(read_visitors(visitors))) > 2 * with_session)
 
 
 def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarray) -> tuple[Labels, list[str]]:
@@ -24,7 +24,7 @@ def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarra
     rows = _suspects(sessions, visitors, kept)
     if not len(rows):
         return sessions, []
-    who = _read_visitors(visitors.gather(rows))
+    who = read_visitors(visitors.gather(rows))
     known = _is_known(who)
     rows = rows[known]
     visitor_numbers = who.numbers[known]
@@ -47,7 +47,7 @@ def split_shared_sessions(sessions: Labels, visitors: pl.Series, kept: np.ndarra
 
 def follow_split_sessions(session_ids: pl.Series, visitors: pl.Series, all_ids: pl.Series) -> pl.Series:
     """The session ids of some rows that are no clicks, once the clicks' ids have been split into `all_ids`."""
-    who = _read_visitors(visitors)
+    who = read_visitors(visitors)
     split_ids = who.texts.gather(who.numbers) + "/" + session_ids
     return split_ids.zip_with(split_ids.is_in(all_ids.implode()), session_ids)
 
@@ -60,20 +60,29 @@ def tidy_visitors(visitors: pl.Series) -> pl.Series:
         return visitors
     if visitors.dtype == pl.String and not visitors.is_in(NULL_MARKERS + PLACEHOLDERS).any():
         return visitors
-    who = _read_visitors(visitors)
+    who = read_visitors(visitors)
     return who.texts.gather(who.numbers).set(pl.Series(~_is_known(who)), None)
 
 
 def _suspects(sessions: Labels, visitors: pl.Series, kept: np.ndarray) -> np.ndarray:
     """The rows of sessions with several values for the visitor. Comparing hashes spares most logs a numbering."""
-    hashes = visitors.hash().to_numpy()
-    if not visitors.has_nulls():
-        return np.flatnonzero(_in_mixed_session(sessions.numbers, hashes) & kept)
-    rows = np.flatnonzero(visitors.is_not_null().to_numpy() & kept)
-    return rows[_in_mixed_session(sessions.numbers.take(rows), hashes.take(rows))]
+    one_hash = np.zeros(len(sessions.texts), np.uint64)  # 0 until the session has a visitor
+    is_mixed = np.zeros(len(sessions.texts), np.bool_)
+    counts = kept & visitors.is_not_null().to_numpy() if visitors.has_nulls() else kept
+    for rows in blocks(len(kept)):
+        numbers = sessions.numbers[rows].astype(np.intp)
+        hashes = visitors[rows].hash().to_numpy() | 1
+        if visitors.has_nulls():
+            numbers = numbers[counts[rows]]
+            hashes = hashes[counts[rows]]
+        earlier = one_hash.take(numbers)
+        one_hash[numbers] = hashes
+        differs = (one_hash.take(numbers) != hashes) | ((earlier != hashes) & (earlier != 0))
+        is_mixed[numbers[differs]] = True
+    return np.flatnonzero(look_up(is_mixed, sessions.numbers) & counts if is_mixed.any() else [])
 
 
-def _read_visitors(visitors: pl.Series) -> Labels:
+def read_visitors(visitors: pl.Series) -> Labels:
     """Rounded visitor ids merely tell fewer visitors apart, which is no reason to refuse a log."""
     return read_labels(visitors.cast(pl.String) if visitors.dtype.is_float() else visitors)
 

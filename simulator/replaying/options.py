@@ -10,18 +10,21 @@ import msgspec
 from nextclick.errors import InputError
 from nextclick.options.declaration import refuse_unknown
 from nextclick.options.log import Options
-from nextclick.simulator.events.log import Log
+from nextclick.recommenders.trails import FollowsVisitors
+from nextclick.simulator.events.log import HourlyClicks, Log
 from nextclick.simulator.events.merge import merge_logs
 from nextclick.simulator.events.repeats import collapse_between
 from nextclick.simulator.events.times import parse_duration, parse_time
 from nextclick.simulator.models.named import NamedModel
 from nextclick.simulator.protocol.groups import BY_DAY, VISITOR
 from nextclick.simulator.protocol.history import History
+from nextclick.simulator.protocol.needs import needed_of
 from nextclick.simulator.protocol.overlap import without_test_clicks
 from nextclick.simulator.protocol.rules import CLOCK_RULES, Rules
 from nextclick.simulator.protocol.split import Period, Split, split_log
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.reader import Source, read_log
+from nextclick.simulator.reading.skipping import Needed
 from nextclick.simulator.replaying.items import choose_item_table, with_item_table
 
 
@@ -51,8 +54,11 @@ def read_options_of(options: Options) -> ReadOptions:
 
 def rules_of(options: Options, models: Sequence[NamedModel] = ()) -> Rules:
     """A rule that is not given is that of the bundle with the latest cut, or else the protocol's default."""
+    return _rules_of(options, _latest_history(models))
+
+
+def _rules_of(options: Options, bundled: History | None) -> Rules:
     given = _given(options, Rules.__struct_fields__)
-    bundled = _latest_history(models)
     if bundled is None or given.get("protocol", bundled.rules.protocol) != bundled.rules.protocol:
         return Rules.of(**given)
     trained_under = msgspec.structs.asdict(bundled.rules)
@@ -67,9 +73,20 @@ def period_of(options: Options) -> Period:
     return Period(**_given(options, Period.__struct_fields__))
 
 
-def load_split(source: Source, options: Options, models: Sequence[NamedModel] = (), by: Sequence[str] = ()) -> Split:
-    """`by` names the columns that results are broken down by."""
-    rules = rules_of(options, models)
+def load_split(
+    source: Source,
+    options: Options,
+    models: Sequence[NamedModel] = (),
+    by: Sequence[str] = (),
+    *,
+    may_skip: bool = False,
+) -> Split:
+    """`by` names the columns that results are broken down by.
+
+    `may_skip` is for a split that is replayed here and now. Under `--keep`, its log may then lack the older clicks.
+    """
+    bundled = _latest_history(models)
+    rules = _rules_of(options, bundled)
     by = [by] if isinstance(by, str) else by
     columns = tuple(name for name in by if name not in (BY_DAY, VISITOR))  # those two need no asking
     reading = msgspec.structs.replace(read_options_of(options), collapse_repeats=rules.collapse_repeats, by=columns)
@@ -77,11 +94,18 @@ def load_split(source: Source, options: Options, models: Sequence[NamedModel] = 
     test_source = options.get("test")
     if options.get("min_item_support") is not None and (rules.protocol == "live" or test_source is not None):
         raise InputError("--min-item-support filters a log only under --protocol published, without --test")
+    skips = may_skip and rules.keep is not None and all(map(_needs_only_kept_clicks, models))
+    needed: list[Needed] = []  # once the reader has asked
     with ThreadPoolExecutor(1) as pool:
         reading_test = None if test_source is None else pool.submit(read_log, test_source, reading, gap=rules.gap)
-        log = read_log(source, reading, gap=rules.gap)
+
+        def needs(by_hour: HourlyClicks) -> Needed:
+            needed.append(needed_of(by_hour, rules, period, reading_test.result() if reading_test else None))
+            return needed[0]
+
+        log = read_log(source, reading, gap=rules.gap, needs=needs if skips else None)
     if rules.protocol == "live":
-        log = _after_bundled_history(log, _latest_history(models), rules)
+        log = _after_bundled_history(log, bundled, rules)
     test = reading_test.result() if reading_test else None
     if test is not None:
         log = without_test_clicks(log, test, rules.protocol)
@@ -90,9 +114,10 @@ def load_split(source: Source, options: Options, models: Sequence[NamedModel] = 
         if not len(test):
             raise InputError("the test period is empty: each of its clicks repeats the one before")
     split = split_log(log, rules, period, test)
+    if log.skipped and split.cut < needed[0].replayed_from:  # the last hours' rows have turned out to be no clicks
+        return load_split(source, options, models, by)
     if VISITOR in by and VISITOR not in split.groups.names:
         raise InputError("--by visitor needs a column of visitor ids: name it with --visitor-col")
-    bundled = _latest_history(models)
     return with_item_table(split, choose_item_table(options.get("items"), bundled, split.log.item_ids, reading))
 
 
@@ -100,6 +125,14 @@ def _given(options: Options, names: Sequence[str]) -> dict[str, Any]:
     refuse_unknown(options, Options.__annotations__, "option")
     given = {name: value for name, value in options.items() if name in names and value is not None}
     return {name: _PARSERS[name](value) if name in _PARSERS else value for name, value in given.items()}
+
+
+def _needs_only_kept_clicks(model: NamedModel) -> bool:
+    """A bundle is checked against the whole history. The hybrid rehearses on older days, and so may a plug-in."""
+    if model.is_outside:
+        return True
+    built_in = model.built_in_class
+    return model.bundle is None and built_in is not None and not issubclass(built_in, FollowsVisitors)
 
 
 def _latest_history(models: Sequence[NamedModel]) -> History | None:

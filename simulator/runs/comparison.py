@@ -164,8 +164,8 @@ def report_of(
     """Without a `baseline`, each set of runs keeps that of its first run that has one."""
     sets: list[list[StoredRun]] = []
     for run in runs:
-        if paired := next((others for others in sets if _can_pair([*others, run])), None):
-            paired.append(run)
+        if paired := next((others for others in sets if _can_pair(others, run)), None):
+            paired.append(_numbered_like(paired[0], run))
         else:
             sets.append([run])
     if baseline is not None:
@@ -200,9 +200,26 @@ def _baseline_of(runs: list[StoredRun], chosen: str | None) -> str | None:
     return next(stored, None)
 
 
-def _can_pair(runs: list[StoredRun]) -> bool:
-    settings = {(run.summary.log_digest, run.summary.history_clicks, run.summary.k) for run in runs}
-    return len(settings) == 1 and len(_shared_seqs(runs)) > 0
+def _can_pair(others: list[StoredRun], run: StoredRun) -> bool:
+    """A run that skipped old clicks has no digest of its whole log, so its cut and its targets speak for it."""
+    first = others[0]
+    seqs = _shared_seqs([*others, _numbered_like(first, run)])
+    if run.summary.k != first.summary.k or not len(seqs):
+        return False
+    if not first.summary.skipped_clicks and not run.summary.skipped_clicks:
+        return len({(its.summary.log_digest, its.summary.history_clicks) for its in (first, run)}) == 1
+    ours, theirs = (
+        grades.targets.select("session", "time", "target")[grades.rows_of(seqs)]
+        for grades in (first.grades, _numbered_like(first, run).grades)
+    )
+    return run.summary.cut == first.summary.cut and ours.equals(theirs)
+
+
+def _numbered_like(first: StoredRun, run: StoredRun) -> StoredRun:
+    """Among skipped clicks, duplicates are counted too, so the same click may have another `seq` in each run."""
+    shift = first.summary.history_clicks - run.summary.history_clicks
+    targets = run.grades.targets.with_columns(pl.col("seq", "session_start") + shift)
+    return run._replace(grades=run.grades._replace(targets=targets))
 
 
 def _shared_seqs(runs: list[StoredRun]) -> np.ndarray:

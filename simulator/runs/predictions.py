@@ -114,7 +114,8 @@ class PredictionWriter:
                 named = table.with_columns(
                     model=pl.lit(name),
                     session="session_id",
-                    session_start="session",
+                    seq=pl.col("seq") + self._vocabulary.skipped_clicks,
+                    session_start=pl.col("session") + self._vocabulary.skipped_clicks,
                     time=pl.col("time").cast(SCHEMA["time"]),
                     target=ids.gather(table["target"]),
                     target_clicks=history_clicks.take(table["target"].to_numpy(), mode="clip"),

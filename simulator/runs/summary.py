@@ -99,6 +99,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     end: str
     """The time of the last click handled."""
     history_clicks: int
+    skipped_clicks: int = 0
+    """Those of them that were only counted, being older than `--keep`. `log_digest` is of the others."""
     replayed_clicks: int
     """Those that got lists. After a stop on Kafka, some shards may have come further than others."""
     planned_clicks: int
@@ -158,7 +160,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
             rules=plan.rules,
             cut=format_time(plan.cut),
             end=format_time(standings.progress.time),
-            history_clicks=plan.first_seq,
+            history_clicks=plan.first_seq + vocabulary.skipped_clicks,
+            skipped_clicks=vocabulary.skipped_clicks,
             replayed_clicks=standings.answered,
             planned_clicks=plan.clicks,
             reloads=standings.progress.reloads,

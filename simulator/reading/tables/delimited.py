@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
 from typing import NamedTuple
 
 import polars as pl
@@ -14,7 +14,7 @@ from nextclick.errors import InputError
 from nextclick.simulator.reading.columns import REQUIRED_ROLES, count_roles
 from nextclick.simulator.reading.layouts import LAYOUTS
 from nextclick.simulator.reading.options import ReadOptions
-from nextclick.simulator.reading.tables.table import BROKEN, PLACE
+from nextclick.simulator.reading.tables.table import BROKEN, PLACE, SourceTable, pieces_of
 from nextclick.simulator.reading.tables.text import Text
 
 BATCH_ROWS = 100_000
@@ -42,7 +42,7 @@ class CsvHeader(NamedTuple):
     """The file has no header, so the names are a known layout's, or 1, 2, 3 and so on."""
 
 
-class DelimitedTable:
+class DelimitedTable(SourceTable):
     unit = "line"
 
     def __init__(self, text: Text, head: list[str], count_known: CountKnown) -> None:
@@ -60,17 +60,26 @@ class DelimitedTable:
             rows.extend(csv.reader(self._first_lines, delimiter=self._separator, skipinitialspace=True))
         return dict(zip(self.names, map(set, zip_longest(*rows, fillvalue="")), strict=False))
 
-    def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
-        fields = {role: self.names.index(name) for role, name in columns.items()}
-        try:
-            rows = self._read_quickly(fields)
-        except pl.exceptions.ComputeError:
-            rows = self._read_stray_quotes(fields)
-        if rows[_ENDS_EMPTY].any():
-            rows = self._mark_cut_off(rows.filter(~pl.col(_BLANK)))
-        return rows.drop(_BLANK, _ENDS_EMPTY)
+    def estimate_length(self) -> int:
+        return self._text.estimate_lines()
 
-    def _read_quickly(self, fields: dict[str, int]) -> pl.DataFrame:
+    def pieces(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        fields = {role: self.names.index(name) for role, name in columns.items()}
+        for rows, following in pairwise(chain(self._records(fields), [None])):
+            assert rows is not None
+            filled = rows.filter(~pl.col(_BLANK)) if rows[_BLANK].any() else rows
+            yield (self._mark_cut_off(filled) if following is None else filled).drop(_BLANK, _ENDS_EMPTY)
+
+    def _records(self, fields: dict[str, int]) -> Iterator[pl.DataFrame]:
+        done = 0
+        try:
+            for rows in self._read_quickly(fields):
+                done += len(rows)
+                yield rows
+        except pl.exceptions.ComputeError:
+            yield from self._read_stray_quotes(fields, done)
+
+    def _read_quickly(self, fields: dict[str, int]) -> Iterator[pl.DataFrame]:
         # Every field is looked at, because in one that Polars skips, a stray quote swallows rows without an error.
         # A field beyond the last shows the rows that are too long.
         names = [str(index) for index in range(len(self.names) + 1)]
@@ -81,31 +90,37 @@ class DelimitedTable:
             pl.nth(0).alias(_FIRST),
             **{role: pl.nth(index) for role, index in fields.items()},
         )
-        table = rows.collect().with_row_index(PLACE, self._skipped + 1)
-        self._text.check_length(len(table))
-        if table[_BLANK].any():
-            table = table.with_columns(pl.col(_BLANK) & (pl.col(_FIRST).str.strip_chars().fill_null("") == ""))
-        return table.drop(_FIRST)
+        is_blank = pl.col(_BLANK) & (pl.col(_FIRST).str.strip_chars().fill_null("") == "")
+        for piece in pieces_of(rows.with_row_index(PLACE, self._skipped + 1)):
+            self._text.check_length(piece[PLACE][-1] - self._skipped if len(piece) else 0)
+            yield (piece.with_columns(is_blank) if piece[_BLANK].any() else piece).drop(_FIRST)
 
-    def _read_stray_quotes(self, fields: dict[str, int]) -> pl.DataFrame:
-        """Polars refuses a whole file for one `27" screen`, or for a last line that ends inside quotes."""
+    def _read_stray_quotes(self, fields: dict[str, int], done: int) -> Iterator[pl.DataFrame]:
+        """The records after the first `done`. Polars gives up at one `27" screen`, or a last line cut inside quotes."""
         flags = dict.fromkeys((BROKEN, _BLANK, _ENDS_EMPTY), pl.Boolean)
         schema = pl.Schema({PLACE: pl.UInt32, **flags, **dict.fromkeys(fields, pl.String)})
-        rows = self._rows(list(fields.values()))
-        batches = [pl.DataFrame(schema=schema)]
+        rows = islice(self._rows(list(fields.values())), done, None)
+        yield pl.DataFrame(schema=schema)
         while batch := list(islice(rows, BATCH_ROWS)):
-            batches.append(pl.DataFrame(batch, schema, orient="row"))
-        return pl.concat(batches)
+            yield pl.DataFrame(batch, schema, orient="row")
+
+    def _lines(self) -> Iterator[str]:
+        count = self._skipped
+        for piece in pieces_of(self._text.lines().slice(self._skipped).select(pl.col("line") + "\n")):
+            count += len(piece)
+            self._text.check_length(count)
+            yield from piece.to_series()
 
     def _rows(self, used: list[int]) -> Iterator[tuple[object, ...]]:
         """For each record: its place, the three flags, and the fields that are used."""
-        lines = self._text.lines().slice(self._skipped).select(pl.col("line") + "\n").collect().to_series()
-        self._text.check_length(self._skipped + len(lines))
-        records = csv.reader(lines, delimiter=self._separator, strict=True)
+        records = csv.reader(self._lines(), delimiter=self._separator, strict=True)
         width = len(self.names)
-        while (done := records.line_num) < len(lines):
+        while True:
+            done = records.line_num
             try:
                 fields = next(records)
+            except StopIteration:
+                return
             except csv.Error:
                 for line in range(done, records.line_num):
                     yield self._skipped + line + 1, True, False, False, *[None] * len(used)
@@ -116,7 +131,7 @@ class DelimitedTable:
 
     def _mark_cut_off(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A last line with fewer fields than the one before. Parsed rows cannot show it: absent and empty are null."""
-        if len(rows) < 2 or not rows[_ENDS_EMPTY][-1]:
+        if not len(rows) or rows[PLACE][-1] < self._skipped + 2 or not rows[_ENDS_EMPTY][-1]:
             return rows
         (_, before), (place, last) = self._text.lines().with_row_index(PLACE, 1).tail(2).collect().rows()
         is_short = (

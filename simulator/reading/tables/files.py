@@ -75,7 +75,8 @@ def open_file(path: Path, options: ReadOptions, count_known: CountKnown | None =
         # A pipe can be read only once. An absolute path is never taken for a URL.
         content = path.absolute() if path.is_file() else start + file.read()
     if start.startswith(b"PAR1"):
-        return FrameTable(pl.scan_parquet(content, glob=False), "Parquet")
+        rows = pl.scan_parquet(content, glob=False)
+        return FrameTable(rows, "Parquet", rows.select(pl.len()).collect().item())
     for beginning, cause in OTHER_FORMATS.items():
         if re.match(beginning, start):
             raise InputError(cause)

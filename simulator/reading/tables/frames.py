@@ -7,16 +7,18 @@ import polars as pl
 
 from nextclick.errors import InputError
 from nextclick.simulator.events.log import BY
-from nextclick.simulator.reading.tables.table import BROKEN, FIRST_ROWS, PLACE, POSITION
+from nextclick.simulator.reading.tables.table import BROKEN, FIRST_ROWS, PLACE, POSITION, SourceTable, pieces_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class FrameTable:
+class FrameTable(SourceTable):
     unit = "row"
 
-    def __init__(self, frame: pl.LazyFrame, format: str) -> None:
+    def __init__(self, frame: pl.LazyFrame, format: str, length: int = 0) -> None:
+        """`length` is given where it is known without running a query."""
+        self._length = length
         self.format = format
         self._frame = frame
         self.names = [*_fields_of(frame), *self._parameter_names()]
@@ -32,11 +34,16 @@ class FrameTable:
         texts = self._frame.select(pl.selectors.string(include_categorical=True) | pl.selectors.enum())
         return {column.name: set(column.drop_nulls()) for column in texts.head(FIRST_ROWS).collect()}
 
-    def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
-        return pick_columns(self._frame.with_row_index(PLACE, 1).with_columns(pl.lit(False).alias(BROKEN)), columns)
+    def estimate_length(self) -> int:
+        return self._length
+
+    def pieces(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        rows = self._frame.with_row_index(PLACE, 1).with_columns(pl.lit(False).alias(BROKEN))
+        for piece in pieces_of(pick_columns(rows, columns)):
+            yield expand_lists(piece, columns)
 
 
-class PandasTable:
+class PandasTable(SourceTable):
     """Converts only the columns that are used, and does without pyarrow."""
 
     format = "pandas frame"
@@ -51,16 +58,23 @@ class PandasTable:
         columns = self._frame.head(FIRST_ROWS).items()
         return {str(name): {value for value in column if isinstance(value, str)} for name, column in columns}
 
-    def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
+    def estimate_length(self) -> int:
+        return len(self._frame)
+
+    def pieces(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         used = {name: _from_pandas(self._frame.iloc[:, self.names.index(name)]) for name in columns.values()}
-        return FrameTable(pl.LazyFrame(used), self.format).read(columns)
+        return FrameTable(pl.LazyFrame(used), self.format).pieces(columns)
 
 
-def pick_columns(rows: pl.LazyFrame, columns: Mapping[str, str]) -> pl.DataFrame:
-    """What `SourceTable.read` returns, from rows that have `PLACE` and `BROKEN` and may be nested."""
+def pick_columns(rows: pl.LazyFrame, columns: Mapping[str, str]) -> pl.LazyFrame:
+    """`PLACE`, `BROKEN`, and for each key the column that it names, from rows that may be nested."""
     fields = _fields_of(rows)
     values = {role: fields[name] if name in fields else _parameter(rows, name) for role, name in columns.items()}
-    picked = rows.select(PLACE, BROKEN, **values).collect()
+    return rows.select(PLACE, BROKEN, **values)
+
+
+def expand_lists(picked: pl.DataFrame, columns: Mapping[str, str]) -> pl.DataFrame:
+    """A piece, from rows that `pick_columns` gave."""
     if "visitor" in picked and picked["visitor"].dtype.is_nested() and not picked["time"].dtype.is_nested():
         picked = picked.drop("visitor")  # a list of users would multiply the clicks
     while lists := [role for role in picked.columns if _is_list(picked[role]) and not role.startswith("basket")]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -12,8 +12,8 @@ from nextclick.errors import InputError
 from nextclick.simulator.reading.columns import first_matches
 from nextclick.simulator.reading.layouts import USUAL_NAMES
 from nextclick.simulator.reading.options import ReadOptions
-from nextclick.simulator.reading.tables.frames import pick_columns
-from nextclick.simulator.reading.tables.table import BROKEN, FIRST_ROWS, PLACE
+from nextclick.simulator.reading.tables.frames import expand_lists, pick_columns
+from nextclick.simulator.reading.tables.table import BROKEN, FIRST_ROWS, PLACE, SourceTable, pieces_of
 from nextclick.simulator.reading.tables.text import Text
 
 MAX_DEPTH = 4
@@ -22,7 +22,7 @@ MAX_DEPTH = 4
 KeyPath = tuple[str, ...]
 
 
-class JsonLinesTable:
+class JsonLinesTable(SourceTable):
     format = "JSON Lines"
     unit = "line"
 
@@ -46,25 +46,28 @@ class JsonLinesTable:
         outside_lists = (path for path in self._values if not any(path[: len(at)] == at for at in self._lists))
         return {".".join(path): self._values[path] for path in outside_lists}
 
-    def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
+    def estimate_length(self) -> int:
+        return self._text.estimate_lines()
+
+    def pieces(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         line = pl.col("line")
         looks_whole = line.str.starts_with("{") & line.str.ends_with("}")
-        try:
-            rows = self._decode(columns, looks_whole)
-        except pl.exceptions.ComputeError:  # parsing each line twice is slow, so only a damaged file pays for it
-            rows = self._decode(columns, looks_whole & line.str.json_path_match("$").is_not_null())
-        self._text.check_length(rows[PLACE][-1] if len(rows) else 0)
-        return rows
+        for lines in pieces_of(self._text.lines().select(line.str.strip_chars()).with_row_index(PLACE, 1)):
+            self._text.check_length(lines[PLACE][-1] if len(lines) else 0)
+            try:
+                rows = self._decode(lines, columns, looks_whole)
+            except pl.exceptions.ComputeError:  # parsing each line twice is slow, so only a damaged piece pays for it
+                rows = self._decode(lines, columns, looks_whole & line.str.json_path_match("$").is_not_null())
+            yield expand_lists(rows, columns)
 
-    def _decode(self, columns: Mapping[str, str], is_whole: pl.Expr) -> pl.DataFrame:
+    def _decode(self, piece: pl.DataFrame, columns: Mapping[str, str], is_whole: pl.Expr) -> pl.DataFrame:
         line = pl.col("line")
-        lines = self._text.lines().select(line.str.strip_chars()).with_row_index(PLACE, 1)
-        lines = lines.filter((line != "") | (pl.col(PLACE) > self._text.max_lines))
+        lines = piece.lazy().filter(line != "")
         if self._is_quoted:
             lines = lines.with_columns(line.str.json_path_match("$").fill_null(""))
         schema = self._type_of((), [path for name in columns.values() for path in self._paths[name]])
         objects = pl.when(is_whole).then(line).str.json_decode(schema)
-        return pick_columns(lines.select(PLACE, (~is_whole).alias(BROKEN), objects).unnest("line"), columns)
+        return pick_columns(lines.select(PLACE, (~is_whole).alias(BROKEN), objects).unnest("line"), columns).collect()
 
     def _paths_by_name(self) -> dict[str, list[KeyPath]]:
         """The fields that have to be decoded for each column."""

@@ -1,7 +1,7 @@
 """What the reader needs of any source."""
 
-from collections.abc import Mapping
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
@@ -18,16 +18,41 @@ POSITION = "\0position"
 FIRST_ROWS = 1000
 """How many rows are looked at to learn what a table's columns hold."""
 
+PIECE_ROWS = 1 << 19
+"""How many rows are held as they were found. A log's rows are made compact a piece at a time."""
 
-class SourceTable(Protocol):
+
+class SourceTable(ABC):
     format: str
     """In words, for the user."""
     unit: str
     """What `PLACE` counts: line or row."""
     names: list[str]
 
+    @abstractmethod
     def first_values(self) -> dict[str, set[str]]:
         """The texts that each column has in the first rows."""
 
+    @abstractmethod
+    def estimate_length(self) -> int:
+        """In its `unit`, without reading it. Where that cannot be told, the figure is too low."""
+
+    @abstractmethod
+    def pieces(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+        """One or more, with `PLACE`, `BROKEN`, and for each key the column that it names.
+
+        Lists are expanded; blank lines are skipped.
+        """
+
     def read(self, columns: Mapping[str, str]) -> pl.DataFrame:
-        """`PLACE`, `BROKEN`, and for each key the column that it names. Lists are expanded; blank lines are skipped."""
+        """All the pieces as one."""
+        return pl.concat(self.pieces(columns), how="diagonal_relaxed")
+
+
+def pieces_of(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """At least one, so that a table without rows still shows its columns."""
+    pieces = rows.collect_batches(chunk_size=PIECE_ROWS)
+    first = next(pieces, None)
+    yield pl.DataFrame(schema=rows.collect_schema()) if first is None else first
+    del first
+    yield from pieces

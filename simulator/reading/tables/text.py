@@ -1,5 +1,6 @@
 """Text files, plain or compressed. Polars does the decoding and the decompression."""
 
+import io
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ from nextclick.simulator.reading.tables.table import FIRST_ROWS
 
 MAX_LINES_PER_BYTE = 4
 SPARE_LINES = 1_000_000
+_SAMPLES = 16
+_SAMPLE_BYTES = 1 << 16
 UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -18,10 +21,22 @@ class Text(NamedTuple):
     line_end: str = "\n"
 
     @property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
+
+    @property
     def max_lines(self) -> int:
         """No log compresses this well, but blank lines do: a small file of them could fill the memory."""
-        size = len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
-        return SPARE_LINES + MAX_LINES_PER_BYTE * size
+        return SPARE_LINES + MAX_LINES_PER_BYTE * self.size
+
+    def estimate_lines(self) -> int:
+        """From samples of its bytes. A compressed file has a line end in every 256 by chance, which is too few."""
+        sample = b""
+        with io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb") as file:
+            for start in range(0, self.size, max(_SAMPLE_BYTES, self.size // _SAMPLES)):
+                file.seek(start)
+                sample += file.read(_SAMPLE_BYTES)
+        return self.size * sample.count(self.line_end.encode()) // max(1, len(sample))
 
     def check_length(self, lines: int) -> None:
         """To be called with the number of lines that a scan gave, since it stops just past the limit."""

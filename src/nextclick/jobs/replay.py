@@ -47,7 +47,7 @@ def replayed(source: Source, models: Models, options: ReplayOptions, caller: Cal
 
             server = stack.enter_context(RunServer(options["host"] or LOOPBACK, options["port"], options["allow_host"]))
         caller.progress("Reading the log", 0)
-        split = load_split(source, log_options, named_models, options["by"])
+        split = load_split(source, log_options, named_models, options["by"], may_skip=deployment is None)
         split.require_test_clicks()
         contestants = stack.enter_context(entered(named_models, endpoints, split, read_options_of(log_options)))
         caller.progress("Reading the log", 1)
