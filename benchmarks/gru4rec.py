@@ -3,7 +3,8 @@
 python -m benchmarks.gru4rec DATA --official GRU4Rec_PyTorch_Official --preset a
 
 DATA is a folder with train.tsv.gz and test.tsv.gz, whose columns are SessionId, ItemId and Time. The official code
-is at github.com/hidasib/GRU4Rec_PyTorch_Official, and needs pandas.
+is at github.com/hidasib/GRU4Rec_PyTorch_Official, and needs pandas. It draws negatives for 4,882 steps at a time, so
+choose --epochs that use up most of its last draw.
 """
 
 import argparse
@@ -71,6 +72,7 @@ def train_official(model: str, data: Path, checkout: Path) -> Trained:
     train["ItemId"], item_ids = pd.factorize(train["ItemId"])
     test["ItemId"] = item_ids.get_indexer(test["ItemId"])
     torch.set_num_threads(1)
+    torch.optim.SGD([torch.zeros(1)]).step()  # the first optimiser imports much of torch, which is not training
     started = process_time()
     with redirect_stdout(sys.stderr):
         official.fit(train, compatibility_mode=False)

@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 
 _FEATURES = (get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES).split(",")
 HAS_AVX2 = "+avx2" in _FEATURES
+_HAS_VNNI = "+avx512vnni" in _FEATURES and "+avx512bw" in _FEATURES
 _LANES = 16 if "+avx512bw" in _FEATURES else 8
 
 TILE_ROWS = 6
@@ -65,6 +66,18 @@ class _ByteSums:
         return builder.add(words, builder.lshr(words, _WORDS(16)))
 
 
+class _VnniByteSums:
+    """The same in one instruction, for processors that cannot add beside each multiplication."""
+
+    factors = sums = _WORDS
+
+    def add_products(self, builder: Any, sums: Any, left: Any, right: Any) -> Any:
+        return _call(builder, "llvm.x86.avx512.vpdpbusd.512", _WORDS, sums, right, left)
+
+    def total(self, builder: Any, sums: Any) -> Any:
+        return sums
+
+
 class _Matrix:
     """A two-dimensional array in generated code."""
 
@@ -99,7 +112,7 @@ def _tile_of(height: int) -> Any:
 
         All three are float32, or int32 as `_ByteSums` describes. Only `left` may have gaps between its columns.
         """
-        arithmetic = _FloatSums() if left.dtype == types.float32 else _ByteSums()
+        arithmetic = _FloatSums() if left.dtype == types.float32 else _VnniByteSums() if _HAS_VNNI else _ByteSums()
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
             lefts, rights, outs = (_Matrix(context, builder, signature.args[n], arguments[n]) for n in range(3))

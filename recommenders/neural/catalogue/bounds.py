@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextclick.recommenders.kernels.compiler import compiled
+from nextclick.recommenders.kernels.compiler import compiled, kernel
 from nextclick.recommenders.kernels.instructions import LANES
 from nextclick.recommenders.neural.products import multiply
 
@@ -53,7 +53,7 @@ class RoundedItems(NamedTuple):
         self.terms[blocks, :, columns] = terms
 
 
-@compiled(fastmath={"reassoc", "contract", "nnan"})
+@compiled(fastmath={"reassoc", "contract", "nnan", "arcp"})
 def rounded(table: np.ndarray, rows: np.ndarray) -> Rounded:
     units = table.shape[1] - 1
     levels = np.zeros((len(rows), -(-units // _WORD) * _WORD), np.int8)
@@ -66,7 +66,8 @@ def rounded(table: np.ndarray, rows: np.ndarray) -> Rounded:
             step = max(step, _least_step(vector[first : min(units, first + _PART)]))
         squares = error_squares = np.float32(0)
         for unit in range(units):
-            levels[n, unit] = level = np.rint(vector[unit] / step)
+            level = np.rint(vector[unit] / step)
+            levels[n, unit] = np.int32(level)
             squares += vector[unit] ** 2
             error_squares += (vector[unit] - level * step) ** 2
         length = np.sqrt(squares) + np.sqrt(error_squares)
@@ -77,13 +78,14 @@ def rounded(table: np.ndarray, rows: np.ndarray) -> Rounded:
     return Rounded(levels, terms)
 
 
-@compiled(_nrt=False, fastmath={"reassoc", "contract", "nnan", "nsz"})
+@compiled(_nrt=False, fastmath={"reassoc", "contract", "nnan"})
 def _least_step(part: np.ndarray) -> np.float32:
-    peak = squares = np.float32(0)
+    peak_bits = np.int32(0)  # sizes are in the order of their bits, whose maximum can be vectorised
+    squares = np.float32(0)
     for unit in range(len(part)):
-        size = abs(part[unit])
-        peak = size if size > peak else peak
-        squares += size * size
+        peak_bits = max(peak_bits, np.float32(abs(part[unit])).view(np.int32))
+        squares += part[unit] * part[unit]
+    peak = np.int32(peak_bits).view(np.float32)
     return max(peak / np.float32(_HIGHEST), np.sqrt(squares) / np.float32(_LONGEST))
 
 
@@ -103,7 +105,7 @@ def upper_bounds(queries: Rounded, items: RoundedItems, first: int, end: int) ->
     return bounds.reshape(n, (end - first) * BLOCK)
 
 
-@compiled()
+@kernel
 def _row_sums(levels: np.ndarray) -> np.ndarray:
     sums = np.zeros(len(levels), np.int32)
     for row in range(len(levels)):
