@@ -1,8 +1,11 @@
 """`pop`: the most clicked items."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from nextclick.recommenders.interface import Ranking, Recommender, Sessions, Update
+from nextclick.recommenders.history_parts import FitsInParts
+from nextclick.recommenders.interface import Context, Ranking, Recommender, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.kernels.ranking import empty_ranking
 from nextclick.recommenders.kernels.updates import first_new_place
@@ -32,7 +35,7 @@ class ClickCounts:
         return self._leaders[:count]
 
 
-class Popularity(Recommender):
+class Popularity(Recommender, FitsInParts):
     """Gives every session the same list.
 
         score(i) = clicks on i
@@ -59,6 +62,10 @@ class Popularity(Recommender):
     def __init__(self) -> None:
         self._counts = ClickCounts()
         self._ranking: Ranking | None = None  # the last one given, which holds until the next update
+
+    def fit_parts(self, parts: Iterable[Update], context: Context) -> None:
+        for part in parts:
+            self.learn(part)
 
     def learn(self, update: Update) -> None:
         self._counts.learn(update)

@@ -11,11 +11,11 @@ from nextclick.recommenders.kernels.pipeline import Kernel
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(**options: Any) -> Callable[[Function], Function]:
+def compiled(*, inlines: bool = True, **options: Any) -> Callable[[Function], Function]:
     """`numba.njit` with these options, cached for the user and free of the GIL."""
 
     def decorate(function: Function) -> Function:
-        dispatcher = Kernel(function, {"nogil": True, "error_model": "numpy"} | options)
+        dispatcher = Kernel(function, {"nogil": True, "error_model": "numpy"} | options, inlines)
         dispatcher._cache = KernelCache(function)
         return dispatcher
 
@@ -26,6 +26,9 @@ kernel = compiled()
 
 hot_kernel = compiled(_nrt=False)
 """For kernels that allocate nothing. They skip reference counting, which costs an atomic operation per array."""
+
+loop_kernel = compiled(_nrt=False, inlines=False)
+"""For a long loop that a large hot kernel calls. It stays a function of its own, and so has all the registers."""
 
 view_kernel = compiled(inline="always")
 """For a step of a hot kernel that returns a slice, which only an inlined function may do."""

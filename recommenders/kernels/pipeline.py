@@ -53,9 +53,10 @@ class _Pipeline(compiler.Compiler):
 class Kernel(CPUDispatcher):
     """What `numba.njit(**options)` makes of a function. Numba calls the methods."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any], inlines: bool = True) -> None:
         options = options | {"nopython": True, "no_cfunc_wrapper": True}
         super().__init__(function, targetoptions=options, pipeline_class=_Pipeline)
+        self._inlines = inlines
         self._steps: dict[tuple[Any, ...], compiler.CompileResult] = {}
 
     def compile(self, signature: Any) -> Any:
@@ -90,6 +91,8 @@ class Kernel(CPUDispatcher):
             step = compiler.compile_extra(
                 self.typingctx, self.targetctx, self.py_func, arguments, None, flags, {}, code
             )
+            if not self._inlines:
+                code.get_function(step.fndesc.mangled_name).add_function_attribute("noinline")
             self.targetctx.insert_user_function(step.fndesc, step.fndesc, [code])
             self._steps[key] = step
         return self._steps[key]

@@ -5,9 +5,12 @@ import math
 import numpy as np
 
 from nextclick.recommenders.interface import MAX_ITEMS, NO_ITEM, Ranking
-from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.compiler import hot_kernel, loop_kernel
+from nextclick.recommenders.kernels.instructions import BLOCK, count_above
 
 ITEM_BITS = MAX_ITEMS.bit_length() - 1
+_LOWEST_KEY = -(1 << 63)
+_SAMPLE = 2 * BLOCK  # keys from which a pivot is chosen
 _MOST_PLACED_BY_COUNTING = 512  # counting the keys above each has no branches, but takes quadratic time
 
 
@@ -63,17 +66,33 @@ def _partition(keys: np.ndarray, pivot: int) -> int:
 
 
 @hot_kernel
+def _pivot_near(keys: np.ndarray, k: int) -> int:
+    """A key that about k others are above. It errs towards the middle, so that the k-th ends up on the smaller side.
+
+    It is never the greatest, so that neither side of the split is empty.
+    """
+    n = len(keys)
+    if n < 4 * _SAMPLE:
+        a, b, c = keys[n // 4], keys[n // 2], keys[n - 1 - n // 8]
+        greatest, median, least = max(max(a, b), c), max(min(a, b), min(max(a, b), c)), min(min(a, b), c)
+        return min(greatest if 5 * k < n else least if 5 * (n - k) < n else median, greatest - 1)
+    stride = np.uint64(n // _SAMPLE)
+    for i in range(_SAMPLE):
+        keys[i], keys[stride * np.uint64(i)] = keys[stride * np.uint64(i)], keys[i]
+    wanted = k * _SAMPLE // n + (1 if 2 * k < n else -1)
+    pivot = _LOWEST_KEY
+    for i in range(_SAMPLE):
+        above = count_above(keys, 0, keys[i]) + count_above(keys, BLOCK, keys[i])
+        pivot = max(pivot, keys[i] if above >= wanted else _LOWEST_KEY)
+    return pivot
+
+
+@loop_kernel
 def select_largest(keys: np.ndarray, k: int) -> int:
     """Quickselect: moves the k largest of distinct keys to the front, in no particular order, and counts them."""
     low, high = 0, len(keys)
     while low < k < high:
-        span = high - low
-        a, b, c = keys[low + span // 4], keys[low + span // 2], keys[high - 1 - span // 8]
-        greatest, median, least = max(a, b, c), max(min(a, b), min(max(a, b), c)), min(a, b, c)
-        # Of three sampled keys, the pivot is the one likely to be nearest to the k-th largest.
-        # It is kept below the greatest, so that neither side of the split is empty.
-        guess = greatest if 5 * (k - low) < span else least if 5 * (high - k) < span else median
-        pivot = min(guess, greatest - 1)
+        pivot = _pivot_near(keys[low:high], k - low)
         split = low + _partition(keys[low:high], pivot)
         if split > k:
             high = split
@@ -83,7 +102,7 @@ def select_largest(keys: np.ndarray, k: int) -> int:
 
 
 @hot_kernel
-def _sort_descending(keys: np.ndarray) -> None:
+def sort_descending(keys: np.ndarray) -> None:
     """Shell's sort, which needs no memory."""
     gap = len(keys)
     while gap > 1:
@@ -105,7 +124,7 @@ def write_best(keys: np.ndarray, items: np.ndarray, scores: np.ndarray) -> None:
     """
     best = keys[: select_largest(keys, len(items))]
     if len(best) > _MOST_PLACED_BY_COUNTING:
-        _sort_descending(best)
+        sort_descending(best)
         for place, key in enumerate(best):
             items[place] = item_of_key(key)
             scores[place] = score_of(key)

@@ -1,196 +1,240 @@
 """The incremental inverted index from an item to the sessions that hold it."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
-from nextclick.recommenders.counting.popularity import ClickCounts
 from nextclick.recommenders.interface import DAY, RECENT_CLICKS, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.kernels.instructions import BLOCK
-from nextclick.recommenders.knn.layout import NO_SLOT, POSITION_BITS, SLOT, entries_of, item_of, place_in, slot_of
+from nextclick.recommenders.kernels.updates import first_new_place
+from nextclick.recommenders.knn.layout import (
+    ITEM,
+    NO_SLOT,
+    POSITION_BITS,
+    PRIOR,
+    IndexArrays,
+    item_of,
+    place_in,
+    slot_of,
+)
 from nextclick.recommenders.ragged import Ragged, grown
 
 
 class SessionIndex:
     """The sessions that can be neighbours. A slot is retired when its session moves to a newer one or is forgotten."""
 
-    def __init__(self, size_exponent: float, decay_days: float) -> None:
-        """A session's prior is (its distinct items)^size_exponent * exp(the time of its last click / decay_days)."""
-        self.postings = Ragged(np.uint32)  # item -> slots, ascending
-        self.slots = np.zeros(1, SLOT)
-        self.entries = np.zeros(0, np.uint32)  # always with a BLOCK to spare, for `copy_block`
-        self.counts = ClickCounts()
-        self.n_slots = 0
-        self.n_sessions = 0
-        self.n_items = 0
+    def __init__(self, by_size: np.ndarray, decay_days: float, has_priors: bool) -> None:
+        """A session's prior is by_size[its distinct items] * exp(the time of its last click / decay_days)."""
+        self._postings = Ragged(np.uint32)  # item -> slots, ascending
+        self._slots = np.zeros((1, PRIOR.itemsize // 4 if has_priors else 1), np.uint32)
+        self._priors = self._view_priors()
+        self._entries = np.zeros(BLOCK, np.uint32)  # always with a BLOCK to spare, for `copy_block`
         self._last_seqs = np.zeros(0, np.int64)
         self._retired = np.zeros(0, np.bool_)
+        self._items = np.zeros(0, ITEM)
         self._in_session = np.zeros(0, np.bool_)  # scratch, by item
-        self._size_priors = np.arange(1.0, RECENT_CLICKS + 1) ** size_exponent
+        self._n_slots = 0
+        self._n_sessions = 0
+        self._n_entries = 0
+        self._by_size = by_size
         self._doublings_per_ms = 1 / (decay_days * DAY * math.log(2))
-
-    @property
-    def last_seqs(self) -> np.ndarray:
-        return self._last_seqs[: self.n_slots]
+        self.arrays = self._arrays()
 
     @property
     def nbytes(self) -> int:
-        by_slot = self.slots.nbytes + self._last_seqs.nbytes + self._retired.nbytes
-        by_item = self.postings.spans.nbytes + self.counts.clicks.nbytes + self._in_session.nbytes
-        return by_slot + by_item + self.postings.values.nbytes + self.entries.nbytes
+        by_slot = self._slots.nbytes + self._last_seqs.nbytes + self._retired.nbytes
+        by_item = self._postings.spans.nbytes + self._items.nbytes + self._in_session.nbytes
+        return by_slot + by_item + self._postings.values.nbytes + self._entries.nbytes
+
+    def fit(self, parts: Iterable[Update]) -> None:
+        """The posting lists are made last, when their lengths are known, so that none has to move."""
+        lengths = np.zeros(0, np.int32)
+        for part in parts:
+            new_items = self._take_in(part.sessions, part.first_new, 1, part.n_items)
+            lengths = grown(lengths, part.n_items)
+            lengths += np.bincount(new_items, minlength=len(lengths))
+        self._postings.reserve(np.arange(len(lengths), dtype=np.uint32), len(lengths), lengths)
+        self._post_from(0)
 
     def learn(self, update: Update) -> None:
-        self.n_items = update.n_items
-        self.counts.learn(update)
-        self._retire(update.sessions)
-        self._append(update.sessions)
-        if update.forgotten.size:
-            self._retire(update.forgotten)
-        if self.n_slots > self.n_sessions * 1.25 + 64:
-            self._drop_retired_slots()
+        for sessions, first_new, sign in update.changes():
+            first = self._n_slots
+            self._postings.reserve(self._take_in(sessions, first_new, sign, update.n_items), update.n_items)
+            self._post_from(first)
 
-    def _retire(self, sessions: Sessions) -> None:
-        postings = self.postings
-        self.n_sessions -= _retire(
-            *sessions, self.last_seqs, self.slots, self.entries, postings.values, postings.spans, self._retired
+    def _take_in(self, sessions: Sessions, first_new: int, sign: int, n_items: int) -> np.ndarray:
+        """Retires the sessions' slots, and gives them new ones unless `sign` is -1. Returns the new entries' items."""
+        n_added = len(sessions.starts) if sign > 0 else 0
+        first_entry = self._n_entries
+        self._make_room(self._n_slots + n_added, min(n_added * RECENT_CLICKS, len(sessions.clicks)), n_items)
+        n_retired, self._n_entries = _take_in(
+            self.arrays,
+            self._last_seqs[self._n_slots :],
+            self._retired,
+            *sessions,
+            first_new,
+            sign,
+            self._in_session,
+            self._by_size,
+            self._doublings_per_ms,
         )
+        self._n_slots += n_added
+        self._n_sessions += n_added - n_retired
+        self.arrays = self._arrays()
+        return self._entries[first_entry : self._n_entries] >> POSITION_BITS
 
-    def _append(self, sessions: Sessions) -> None:
-        first, end = self.n_slots, self.n_slots + sessions.size
-        used = self.slots["start"].item(first)
-        self.slots = grown(self.slots, end + 1)
-        self._last_seqs = grown(self._last_seqs, end)
-        self._retired = grown(self._retired, end)
-        self._in_session = grown(self._in_session, self.n_items)
-        self.entries = grown(self.entries, used + _count_recent_clicks(sessions.starts, sessions.ends) + BLOCK)
+    def _make_room(self, n_slots: int, n_new_entries: int, n_items: int) -> None:
+        n_entries = self._n_entries + n_new_entries + BLOCK
+        if n_slots < len(self._last_seqs) and n_entries <= len(self._entries) and n_items <= len(self._items):
+            return
+        self._slots = grown(self._slots, n_slots + 1)
+        self._priors = self._view_priors()
+        self._last_seqs = grown(self._last_seqs, n_slots + 1)
+        self._retired = grown(self._retired, n_slots + 1)
+        self._entries = grown(self._entries, n_entries)
+        self._items = grown(self._items, n_items)
+        self._in_session = grown(self._in_session, n_items)
+        self.arrays = self._arrays()
 
-        slots = self.slots[first : end + 1]
-        now_used = _write_entries(*sessions, slots, self.entries, self._in_session)
-        _write_priors(
-            sessions.clicks, sessions.ends, slots, self._last_seqs[first:], self._size_priors, self._doublings_per_ms
+    def _post_from(self, first: int) -> None:
+        """Adds the slots from `first` on to the posting lists, and squeezes out the retired ones if they are many."""
+        squeezes = self._n_slots > self._n_sessions * 1.25 + 64
+        self._n_slots, self._n_entries = _post(self._arrays(), self._retired, first, squeezes)
+        self.arrays = self._arrays()
+
+    def _view_priors(self) -> np.ndarray:
+        return self._slots.view(PRIOR).ravel() if self._slots.shape[1] > 1 else np.zeros(0, PRIOR)
+
+    def _arrays(self) -> IndexArrays:
+        postings = self._postings
+        last_seqs = self._last_seqs[: self._n_slots]
+        return IndexArrays(
+            postings.values,
+            postings.spans,
+            self._slots,
+            self._entries,
+            self._priors,
+            last_seqs,
+            self._items,
+            self._n_sessions,
         )
-        self.postings.reserve(self.entries[used:now_used] >> POSITION_BITS, self.n_items)
-        _add_postings(first, end, self.slots, self.entries, self.postings.values, self.postings.spans)
-        self.n_slots = end
-        self.n_sessions += sessions.size
-
-    def _drop_retired_slots(self) -> None:
-        """Closes the gaps that retired slots leave, and renumbers the others in the same order."""
-        live = ~self._retired[: self.n_slots]
-        starts = self.slots["start"][: self.n_slots + 1]
-        sizes = np.diff(starts)
-        self.entries = np.pad(self.entries[: starts[-1]][np.repeat(live, sizes)], (0, BLOCK))
-        self.slots = self.slots[: self.n_slots + 1][np.append(live, True)]
-        self.slots["start"] = np.append(0, np.cumsum(sizes[live]))
-        self._last_seqs = self.last_seqs[live]
-        self._retired = np.zeros(self.n_sessions, np.bool_)
-        new_slots: np.ndarray = (np.cumsum(live) - live).astype(np.uint32)
-        # The unused room between posting lists is renumbered too. It may hold any number, hence the clipping.
-        self.postings.values = new_slots.take(self.postings.values, mode="clip")
-        self.n_slots = self.n_sessions
 
 
 @hot_kernel
-def _remove_posting(postings: np.ndarray, span: np.void, slot: int) -> None:
-    """Removes a slot from a posting list, shifting whichever side of it is shorter."""
-    slots = postings[span["start"] : span["start"] + span["length"]]
-    place = place_in(slots, slot)
-    if place < len(slots) // 2:
-        for i in range(place, 0, -1):
-            slots[i] = slots[i - 1]
-        span["start"] += 1
-        span["capacity"] -= 1
-    else:
-        later = slots[place:]
-        for i in range(len(later) - 1):
-            later[i] = later[i + 1]
-    span["length"] -= 1
-
-
-@hot_kernel
-def _retire(
-    clicks: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    last_seqs: np.ndarray,
-    slots: np.ndarray,
-    entries: np.ndarray,
-    postings: np.ndarray,
-    spans: np.ndarray,
+def _take_in(
+    index: IndexArrays,
+    new_last_seqs: np.ndarray,
     retired: np.ndarray,
-) -> int:
-    """Takes out those of the sessions that are in the index, and counts them."""
-    count = 0
-    for session in range(len(starts)):
-        slot = slot_of(clicks[starts[session] : ends[session]], last_seqs)
-        if slot != NO_SLOT:
-            for entry in entries_of(slots, entries, slot):
-                _remove_posting(postings, spans[item_of(entry)], slot)
-            retired[slot] = True
-            count += 1
-    return count
-
-
-@hot_kernel
-def _count_recent_clicks(starts: np.ndarray, ends: np.ndarray) -> int:
-    total = 0
-    for session in range(len(starts)):
-        total += min(ends[session] - starts[session], RECENT_CLICKS)
-    return total
-
-
-@hot_kernel
-def _write_entries(
     clicks: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
-    slots: np.ndarray,
-    entries: np.ndarray,
+    first_new: int,
+    sign: int,
     in_session: np.ndarray,
-) -> int:
-    """Writes each session's distinct items, newest first, and returns the end of the entries."""
-    used = np.int64(slots[0]["start"])
-    for session in range(len(starts)):
-        recent = clicks[max(starts[session], ends[session] - RECENT_CLICKS) : ends[session]]
-        for position in range(len(recent), 0, -1):
-            item = recent[position - 1]["item"]
-            entries[used] = item << POSITION_BITS | position
-            used += not in_session[item]
-            in_session[item] = True
-        for click in recent:
-            in_session[click["item"]] = False
-        slots[session + 1]["start"] = used
-    return used  # type: ignore[return-value]
-
-
-@hot_kernel
-def _write_priors(
-    clicks: np.ndarray,
-    ends: np.ndarray,
-    slots: np.ndarray,
-    last_seqs: np.ndarray,
-    size_priors: np.ndarray,
+    by_size: np.ndarray,
     doublings_per_ms: float,
-) -> None:
-    """Sets each new slot's factor for size and age, and the `seq` of its last click."""
-    for session in range(len(ends)):
-        last_click = clicks[ends[session] - 1]
-        slot = slots[session]
-        last_seqs[session] = last_click["seq"]
-        doublings = last_click["time"] * doublings_per_ms
-        slot["doublings"] = math.floor(doublings)
-        size = np.int64(slots[session + 1]["start"]) - slot["start"]
-        slot["prior"] = size_priors[size - 1] * 2 ** (doublings - slot["doublings"])
+) -> tuple[int, int]:
+    """Returns the number of slots retired, and the end of the entries."""
+    slot = len(index.last_seqs)
+    n_retired = 0
+    for i in range(len(starts)):
+        session = clicks[starts[i] : ends[i]]
+        n_known = first_new_place(session, 0, len(session), first_new)
+        _count(session[n_known:], sign, index.items)
+        old_slot = slot_of(session, index.last_seqs) if n_known or sign < 0 else NO_SLOT
+        if old_slot != NO_SLOT:
+            _unpost(index, old_slot)
+            retired[old_slot] = True
+            n_retired += 1
+        if sign > 0:
+            start = index.slots[slot, 0]
+            size = _write_entries(session[-RECENT_CLICKS:], index.entries[start:], in_session)
+            index.slots[slot + 1, 0] = start + size
+            if len(index.priors):
+                doublings = session[-1]["time"] * doublings_per_ms
+                index.priors[slot]["doublings"] = math.floor(doublings)
+                index.priors[slot]["factor"] = by_size[size] * 2 ** (doublings - math.floor(doublings))
+            new_last_seqs[i] = session[-1]["seq"]
+            slot += 1
+    return n_retired, index.slots[slot, 0]
 
 
 @hot_kernel
-def _add_postings(
-    first: int, end: int, slots: np.ndarray, entries: np.ndarray, postings: np.ndarray, spans: np.ndarray
-) -> None:
-    """Appends each slot from `first` to before `end` to the posting lists of its items."""
+def _count(clicks: np.ndarray, sign: int, items: np.ndarray) -> None:
+    for click in clicks:
+        item = items[click["item"]]
+        item["clicks"] += sign
+        item["log_clicks"] = math.log(item["clicks"])
+
+
+@hot_kernel
+def _unpost(index: IndexArrays, slot: int) -> None:
+    """Takes a slot out of each of its posting lists, by shifting whichever side of it is shorter."""
+    for entry in index.entries[index.slots[slot, 0] : index.slots[slot + 1, 0]]:
+        span = index.spans[item_of(entry)]
+        postings = index.postings[span["start"] : span["start"] + span["length"]]
+        place = place_in(postings, slot)
+        if place < len(postings) // 2:
+            for i in range(place, 0, -1):
+                postings[i] = postings[i - 1]
+            span["start"] += 1
+            span["capacity"] -= 1
+        else:
+            later = postings[place:]
+            for i in range(len(later) - 1):
+                later[i] = later[i + 1]
+        span["length"] -= 1
+
+
+@hot_kernel
+def _write_entries(recent: np.ndarray, entries: np.ndarray, in_session: np.ndarray) -> int:
+    """Writes a session's distinct items, newest first, and counts them."""
+    size = 0
+    for position in range(len(recent), 0, -1):
+        item = recent[position - 1]["item"]
+        entries[size] = item << POSITION_BITS | position
+        size += not in_session[item]
+        in_session[item] = True
+    for click in recent:
+        in_session[click["item"]] = False
+    return size
+
+
+@hot_kernel
+def _post(index: IndexArrays, retired: np.ndarray, first: int, squeezes: bool) -> tuple[int, int]:
+    """Returns the ends of the slots and of the entries."""
+    end = len(index.last_seqs)
+    if squeezes:  # every slot gets a new number, so the lists are written afresh, in the room that they have
+        first = 0
+        end = _squeeze(index, retired)
+        for span in index.spans:
+            span["length"] = 0
     for slot in range(first, end):
-        for entry in entries_of(slots, entries, slot):
-            span = spans[item_of(entry)]
-            postings[span["start"] + span["length"]] = slot
+        for entry in index.entries[index.slots[slot, 0] : index.slots[slot + 1, 0]]:
+            span = index.spans[item_of(entry)]
+            index.postings[span["start"] + span["length"]] = slot
             span["length"] += 1
+    return end, index.slots[end, 0]
+
+
+@hot_kernel
+def _squeeze(index: IndexArrays, retired: np.ndarray) -> int:
+    """Closes the gaps that retired slots leave, and counts the others."""
+    kept = 0
+    used = 0
+    for slot in range(len(index.last_seqs)):
+        if not retired[slot]:
+            entries = index.entries[index.slots[slot, 0] : index.slots[slot + 1, 0]]
+            for column in range(index.slots.shape[1]):
+                index.slots[kept, column] = index.slots[slot, column]
+            index.slots[kept, 0] = used
+            for entry in entries:
+                index.entries[used] = entry
+                used += 1
+            index.last_seqs[kept] = index.last_seqs[slot]
+            kept += 1
+        retired[slot] = False
+    index.slots[kept, 0] = used
+    return kept

@@ -1,11 +1,13 @@
 """What the four kNN models share: each is only a choice of weights."""
 
 import math
+from collections.abc import Iterable
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
+from nextclick.recommenders.history_parts import FitsInParts
 from nextclick.recommenders.interface import (
     RECENT_CLICKS,
     Config,
@@ -16,12 +18,12 @@ from nextclick.recommenders.interface import (
     Sessions,
     Update,
 )
-from nextclick.recommenders.kernels.compiler import kernel
-from nextclick.recommenders.kernels.ranking import ITEM_BITS, empty_ranking
+from nextclick.recommenders.kernels.crew import Crew
+from nextclick.recommenders.knn.candidates import Sample
 from nextclick.recommenders.knn.index import SessionIndex
-from nextclick.recommenders.knn.layout import IndexArrays, Scratch, Weighting
+from nextclick.recommenders.knn.layout import Weighting
 from nextclick.recommenders.knn.search import search
-from nextclick.recommenders.threads import run_shares
+from nextclick.recommenders.knn.votes import Votes
 
 IdfWeight = Annotated[float, Meta(ge=0, le=1e6)]
 
@@ -33,7 +35,7 @@ POSITION = np.minimum(STEPS, LENGTH)
 
 NEIGHBOURHOOD = {"k": Range(50, 2000, log=True), "sample_size": Range(200, 10_000, log=True)}
 
-_QUERIES_WORTH_A_THREAD = 16
+_QUERIES_WORTH_A_THREAD = 4
 
 
 class KnnConfig(Config, frozen=True):
@@ -43,7 +45,7 @@ class KnnConfig(Config, frozen=True):
     """How many of the most recent sessions that share an item with the current one are candidates."""
 
 
-class SessionKnn(Recommender):
+class SessionKnn(Recommender, FitsInParts):
     """Recommends what similar past sessions held, in three steps.
 
     1. The candidates are the `sample_size` most recent sessions that share an item with the current one.
@@ -75,65 +77,55 @@ class SessionKnn(Recommender):
         decay_days: float = math.inf,
     ) -> None:
         """`Weighting` and `SessionIndex` explain the arguments. One that is left out has no effect on the scores."""
-        self.index = SessionIndex(size_exponent, decay_days)
+        by_size = np.maximum(STEPS, 1) ** size_exponent
+        uses_prior = size_exponent != 0 or decay_days != math.inf
+        self.index = SessionIndex(by_size, decay_days, uses_prior)
         self._weighting = Weighting(
             config.k,
             config.sample_size,
             np.ones_like(POSITION) if by_position is None else by_position,
             np.ones_like(STEPS) if by_steps_back is None else by_steps_back,
-            np.ones(0) if by_distance is None else by_distance,
+            np.ones(0) if by_distance is None else np.append(by_distance[:0:-1], by_distance),
+            by_size,
             float(idf),
-            uses_prior=size_exponent != 0 or decay_days != math.inf,
+            uses_prior=uses_prior,
             jaccard=jaccard,
         )
         self._threads = 1
-        self._scratches: list[Scratch] = []
+        self._fit_buffers()
 
     def fit(self, history: Update, context: Context) -> None:
+        self.fit_parts([history], context)
+
+    def fit_parts(self, parts: Iterable[Update], context: Context) -> None:
         self._threads = context.threads
-        self.learn(history)
+        self.index.fit(parts)
+        self._fit_buffers()
 
     def learn(self, update: Update) -> None:
         self.index.learn(update)
+        sample, _ = self._buffers[0]
+        if len(sample.marks) < len(self.index.arrays.slots) or len(sample.in_query) < len(self.index.arrays.spans):
+            self._fit_buffers()
 
     def recommend(self, queries: Sessions, k: int) -> Ranking:
-        index = self.index
-        ranking = empty_ranking(queries.size, k)
-        arrays = IndexArrays(
-            index.postings.values,
-            index.postings.spans,
-            index.slots,
-            index.entries,
-            index.last_seqs,
-            index.counts.clicks,
-            index.n_sessions,
-        )
-        highest_item, keys = _highest_item_and_sort_keys(*queries)
-        scratches = self._scratches_for(max(index.n_items, highest_item + 1))
-        # Sorted, similar queries find their neighbours in the processor's cache, and equal ones are answered once.
-        order = keys.argsort()
-        taken = np.zeros(1, np.int64)
-        shares = max(1, min(self._threads, queries.size // _QUERIES_WORTH_A_THREAD))
-        run_shares(lambda i: search(arrays, self._weighting, scratches[i], *queries, order, taken, *ranking), shares)
-        return ranking
+        n = len(queries.starts)
+        items = np.empty((n, k), np.int32)
+        scores = np.empty((n, k), np.float32)
+        batch = (self.index.arrays, self._weighting, *queries, np.empty(n, np.int64), items, scores, self._crew.board)
+        buffers = self._buffers
+        if n >= 2 * _QUERIES_WORTH_A_THREAD:
+            n_helpers = min(self._threads, n // _QUERIES_WORTH_A_THREAD) - 1
+            self._crew.wake(n_helpers, lambda helper: search(*batch, *buffers[helper], True))
+        search(*batch, *buffers[0], False)
+        return Ranking(items, scores)
 
-    def _scratches_for(self, n_items: int) -> list[Scratch]:
-        held = self._scratches
-        n_slots = len(self.index.slots)
-        if not held or len(held[0].scores) < n_items or len(held[0].candidate_of) < n_slots:
-            self._scratches = [
-                Scratch.of(self._weighting, n_slots, n_items + n_items // 4) for _ in range(self._threads)
-            ]
-        return self._scratches
-
-
-@kernel
-def _highest_item_and_sort_keys(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[int, np.ndarray]:
-    """The highest item asked about, and for each query a key that sorts by its last item, then the ones before."""
-    highest = 0
-    keys = np.zeros(len(starts), np.int64)
-    for query in range(len(starts)):
-        for click in clicks[starts[query] : ends[query]][-RECENT_CLICKS:]:
-            highest = max(highest, click["item"])
-            keys[query] = (keys[query] >> 19) + (np.int64(click["item"] + 1) << (62 - ITEM_BITS))
-    return highest, keys
+    def _fit_buffers(self) -> None:
+        """Sizes each thread's buffers to the index. Helpers that hold the old ones keep the old board, and retire."""
+        n_slots = len(self.index.arrays.slots)
+        n_items = len(self.index.arrays.spans)
+        self._buffers = [
+            (Sample.of(self._weighting, n_slots, n_items), Votes.of(self._weighting.k, n_items))
+            for _ in range(self._threads)
+        ]
+        self._crew = Crew(self._threads - 1)
