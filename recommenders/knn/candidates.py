@@ -103,7 +103,7 @@ def next_cutoff(postings: np.ndarray, lists: np.ndarray, room: int) -> int:
     for opened in lists:
         share = np.int64((opened["end"] - opened["unread"] + head_start) * scale) + _EXTRA_READS
         if opened["unread"] - opened["start"] > share:
-            cutoff = max(cutoff, np.int64(postings[opened["unread"] - share]))
+            cutoff = max(cutoff, postings[opened["unread"] - share])
     return cutoff
 
 
@@ -161,7 +161,7 @@ def drop_oldest(postings: np.ndarray, lists: np.ndarray, sample: Sample) -> bool
     oldest = len(sample.marks)
     for opened in lists:
         if opened["unread"] < opened["end"]:
-            oldest = min(oldest, np.int64(postings[opened["unread"]]))
+            oldest = min(oldest, postings[opened["unread"]])
     for opened in lists:
         if opened["unread"] < opened["end"]:
             opened["unread"] += postings[opened["unread"]] == oldest

@@ -30,8 +30,8 @@ def measure_for(index: IndexArrays, weighting: Weighting, distinct: int, n_lists
     for opened in sample.lists[: n_lists * weighting.uses_prior]:
         for slot in index.postings[max(opened["unread"], opened["end"] - 2) : opened["end"]]:
             if sample.overlaps[sample.marks[slot]] > 0:
-                newest = max(newest, np.int64(slot))
-    doublings = np.int64(index.priors[newest]["doublings"]) if weighting.uses_prior else 0
+                newest = max(newest, slot)
+    doublings = index.priors[newest]["doublings"] if weighting.uses_prior else 0
     return Measure(weighting.by_size, weighting.uses_prior, weighting.jaccard, distinct, doublings)
 
 

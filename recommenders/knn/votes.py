@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nextclick.recommenders.interface import RECENT_CLICKS
+from nextclick.recommenders.interface import MAX_ITEMS, RECENT_CLICKS
 from nextclick.recommenders.kernels.compiler import hot_kernel, loop_kernel
 from nextclick.recommenders.kernels.instructions import BLOCK, copy_block, fill_block, prefetch
 from nextclick.recommenders.kernels.ranking import item_key
@@ -123,7 +123,7 @@ def item_keys(items: np.ndarray, n_sessions: int, idf: float, n_scored: int, vot
     log_sessions = math.log(n_sessions)
     n = np.uint64(0)
     for i in range(n_scored):
-        item = np.uint32(votes.scored[i])
+        item = votes.scored[i] & (MAX_ITEMS - 1)  # which shows LLVM that it is no index from the end
         score = votes.scores[item]
         votes.scores[item] = _NO_SCORE
         if idf:
