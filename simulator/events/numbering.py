@@ -10,6 +10,7 @@ BLOCK = 1 << 16
 """Rows handled at once, so that temporary arrays stay in the processor's cache."""
 
 _HASHED_AT_ONCE = 1 << 20  # rows; a call to Polars costs as much as hashing 100,000
+_MANY_IDS = 1 << 21
 _ROWS_AHEAD = 24  # for which a slot is fetched, so that the cache misses overlap
 
 
@@ -113,7 +114,8 @@ class IdNumbering:
         if 2 * size <= len(self._slots):
             return
         old = self._hashes[: 2 * self.size].reshape(-1, 2)
-        self._slots = np.zeros(2 << size.bit_length(), np.int32)
+        growth = 4 if size < _MANY_IDS else 2  # filling a new table takes time, and a large one takes memory
+        self._slots = np.zeros(growth << size.bit_length(), np.int32)
         self._hashes = np.empty(len(self._slots), np.uint64)
         unused = np.empty(BLOCK, np.int32), np.empty(BLOCK, np.bool_)
         for rows in blocks(self.size):

@@ -11,7 +11,7 @@ from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.numbering import count_each, stable_order
 
 FOREVER = 1 << 60
-MOST_PARTS = 16
+MOST_PARTS = 24
 """Each costs a pass over the log."""
 FEWEST_CLICKS_IN_A_PART = 1 << 19
 

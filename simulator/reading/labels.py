@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from nextclick.errors import InputError
-from nextclick.simulator.events.numbering import blocks, encode, look_up, renumber
+from nextclick.simulator.events.numbering import blocks, encode, look_up
 from nextclick.simulator.reading.tables.text import UNDECODABLE
 from nextclick.simulator.wording import quoted
 
@@ -47,11 +47,6 @@ class Labels(NamedTuple):
     def texts_of(self, rows: np.ndarray) -> list[str]:
         """The distinct texts of these rows."""
         return self.texts.gather(np.unique(self.numbers[rows])).sort().to_list()
-
-    def take(self, rows: np.ndarray) -> "Labels":
-        """These rows, numbered by first appearance."""
-        numbers, old_numbers = renumber(self.numbers, rows)
-        return Labels(numbers, self.texts.gather(old_numbers))
 
 
 def read_labels(column: pl.Series) -> Labels:

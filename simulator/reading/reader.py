@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from nextclick.errors import InputError
 from nextclick.recommenders.interface import MAX_ITEMS
 from nextclick.simulator.events.log import Log, Skipped
-from nextclick.simulator.events.numbering import count_each, look_up, stable_order
+from nextclick.simulator.events.numbering import count_each, look_up, renumber, stable_order
 from nextclick.simulator.events.repeats import find_repeats
 from nextclick.simulator.events.times import HOUR, format_time
 from nextclick.simulator.reading.cleaning import Cleaned, clean
 from nextclick.simulator.reading.columns import names_sessions
 from nextclick.simulator.reading.duplicates import find_duplicates
 from nextclick.simulator.reading.gathering import gather_rows
-from nextclick.simulator.reading.labels import check_ids
+from nextclick.simulator.reading.labels import Labels, check_ids
 from nextclick.simulator.reading.memory import MemoryCheck
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.plausibility import check_sessions
@@ -75,7 +75,7 @@ def _read_in_time_order(
     if skipped and (count := skipped.by_item["clicks"].sum()):
         remark = (
             f"Counted but did not hold {counted(int(count), 'click')} before {format_time(skipped.before)}, "
-            "which are older than --keep. Duplicates among them are not looked for."
+            "which are older than --keep. Any duplicates or repeats among them are counted too."
         )
         report = replace(report, remarks=[*report.remarks, remark])
     order = _time_order(rows.times, rows.kept)
@@ -83,14 +83,16 @@ def _read_in_time_order(
     rows = rows._replace(times=look_up(rows.times, order))
     rows = rows._replace(details=None if rows.details is None else rows.details[order])
     with ThreadPoolExecutor(1) as pool:
-        ordering = pool.submit(rows.sessions.take, order)
-        rows = rows._replace(items=rows.items.take(order))
-        rows = rows._replace(sessions=ordering.result())
+        renumbering = pool.submit(renumber, rows.sessions.numbers, order)
+        items, old_items = renumber(rows.items.numbers, order)
+        rows = rows._replace(items=Labels(items, rows.items.texts.gather(old_items)))
+        sessions, old_sessions = renumbering.result()
+    rows = rows._replace(sessions=rows.sessions._replace(numbers=sessions))
     log = Log(
-        rows.sessions.numbers,
-        rows.items.numbers,
+        sessions,
+        items,
         rows.times,
-        rows.sessions.texts,
+        rows.sessions.texts.gather(old_sessions),
         rows.items.texts,
         details=rows.details,
         outcomes=rows.outcomes,

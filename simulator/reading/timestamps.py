@@ -220,10 +220,10 @@ def _number_format(sample: list[str], unit: str) -> TimeFormat:
     if _mostly(sample, r"\d([.,]\d{1,5})?[Ee]\+\d\d"):
         raise InputError(f"a spreadsheet has rounded times such as {quoted(sample[0])}: export them again in full")
     name, length = UNITS[unit]
-    return TimeFormat(f"{name} since 1970", partial(_read_numbers, length))
+    return TimeFormat(f"{name} since 1970", partial(_read_numbers, length, all(map(str.isdecimal, sample))))
 
 
-def _read_numbers(length: float, column: pl.Series) -> pl.Series:
+def _read_numbers(length: float, look_whole: bool, column: pl.Series) -> pl.Series:
     """`length` is the unit's, in milliseconds."""
     if length == 1 and column.dtype == pl.Int64:
         return column
@@ -235,7 +235,12 @@ def _read_numbers(length: float, column: pl.Series) -> pl.Series:
     def with_decimal_comma(value: pl.Expr) -> pl.Expr:
         return number(value.str.replace(",", ".", literal=True))
 
-    return _parse(column, [number, with_decimal_comma])
+    def whole_number(value: pl.Expr) -> pl.Expr:
+        """Quicker to parse. The clip keeps an absurd time absurd, where it would overflow."""
+        return value.cast(pl.Int64, strict=False).clip(-1, LATEST) * int(length)
+
+    quick = [whole_number] if look_whole and length >= 1 and column.dtype == pl.String else []
+    return _parse(column, [*quick, number, with_decimal_comma])
 
 
 def _read_day_numbers(column: pl.Series) -> pl.Series:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from nextclick.simulator.events.numbering import blocks, encode, look_up
+from nextclick.simulator.events.numbering import blocks, count_each, encode, look_up
 from nextclick.simulator.reading.labels import NULL_MARKERS, PLACEHOLDERS, Labels, read_labels
 from nextclick.simulator.wording import counted, quoted
 
@@ -53,7 +53,7 @@ def follow_split_sessions(session_ids: pl.Series, visitors: pl.Series, all_ids: 
 
 
 def tidy_visitors(visitors: pl.Series) -> pl.Series:
-    """Null where the visitor is unknown. Most columns need no change, and then whole numbers stay numbers."""
+    """Null where the visitor is unknown. Whole numbers stay numbers."""
     if visitors.dtype.is_float() and (visitors.fill_nan(None) % 1 == 0).all():  # as pandas holds numbers with gaps
         visitors = visitors.cast(pl.Int64, strict=False)
     if visitors.dtype.is_integer() and (visitors > 0).all():
@@ -61,7 +61,8 @@ def tidy_visitors(visitors: pl.Series) -> pl.Series:
     if visitors.dtype == pl.String and not visitors.is_in(NULL_MARKERS + PLACEHOLDERS).any():
         return visitors
     who = read_visitors(visitors)
-    return who.texts.gather(who.numbers).set(pl.Series(~_is_known(who)), None)
+    tidy = visitors if visitors.dtype.is_integer() else who.texts.gather(who.numbers)
+    return tidy.set(pl.Series(~_is_known(who)), None)
 
 
 def _suspects(sessions: Labels, visitors: pl.Series, kept: np.ndarray) -> np.ndarray:
@@ -89,11 +90,11 @@ def read_visitors(visitors: pl.Series) -> Labels:
 
 def _is_known(visitors: Labels) -> np.ndarray:
     """`0` may be a visitor like any other, but with far more rows than most it stands for the unknown ones."""
-    counts = np.bincount(visitors.numbers, minlength=len(visitors.texts))
+    counts = count_each(visitors.numbers, len(visitors.texts))
     is_common = counts > 3 * np.median(counts)
     texts = visitors.texts
     unknown = texts.is_in(NULL_MARKERS + PLACEHOLDERS).to_numpy() & ((texts != "0").to_numpy() | is_common)
-    return ~unknown[visitors.numbers]
+    return look_up(~unknown, visitors.numbers)
 
 
 def _in_mixed_session(sessions: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -75,6 +75,7 @@ def replay_embedded(
         except BaseException:
             run.finish()
             raise
+        del engine  # the models make room for the run's figures
         summary = run.finish()
     run.was_asked_to_stop = stop.is_set()
     return summary

@@ -39,7 +39,8 @@ class FrameTable(SourceTable):
 
     def pieces(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         rows = self._frame.with_row_index(PLACE, 1).with_columns(pl.lit(False).alias(BROKEN))
-        for piece in pieces_of(pick_columns(rows, columns)):
+        picked = pick_columns(rows, columns)
+        for piece in pieces_of(picked, are_long=any(dtype.is_nested() for dtype in picked.collect_schema().dtypes())):
             yield expand_lists(piece, columns)
 
 

@@ -52,7 +52,8 @@ class JsonLinesTable(SourceTable):
     def pieces(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
         line = pl.col("line")
         looks_whole = line.str.starts_with("{") & line.str.ends_with("}")
-        for lines in pieces_of(self._text.lines().select(line.str.strip_chars()).with_row_index(PLACE, 1)):
+        numbered = self._text.lines().select(line.str.strip_chars()).with_row_index(PLACE, 1)
+        for lines in pieces_of(numbered, are_long=True):
             self._text.check_length(lines[PLACE][-1] if len(lines) else 0)
             try:
                 rows = self._decode(lines, columns, looks_whole)

@@ -49,9 +49,9 @@ class SourceTable(ABC):
         return pl.concat(self.pieces(columns), how="diagonal_relaxed")
 
 
-def pieces_of(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """At least one, so that a table without rows still shows its columns."""
-    pieces = rows.collect_batches(chunk_size=PIECE_ROWS)
+def pieces_of(rows: pl.LazyFrame, *, are_long: bool = False) -> Iterator[pl.DataFrame]:
+    """At least one, so that a table without rows still shows its columns. A long row may be a whole session."""
+    pieces = rows.collect_batches(chunk_size=PIECE_ROWS // 8 if are_long else PIECE_ROWS)
     first = next(pieces, None)
     yield pl.DataFrame(schema=rows.collect_schema()) if first is None else first
     del first

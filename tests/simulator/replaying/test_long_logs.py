@@ -9,6 +9,9 @@ import nextclick
 from nextclick.errors import InputError
 from nextclick.simulator.events.synthetic import OPENING, synthetic_shop
 from nextclick.simulator.events.times import DAY, HOUR, MINUTE
+from nextclick.simulator.models import fitting
+from nextclick.simulator.protocol import sessions
+from nextclick.simulator.protocol.history import History
 from nextclick.simulator.reading import memory, rows, skipping
 from nextclick.simulator.reading.tables import table
 from nextclick.simulator.replaying.options import load_split
@@ -61,6 +64,15 @@ def figures(summary):
 def graded(result):
     """The crawler's session starts among the skipped rows, whose places are not known."""
     return result.predictions.with_columns(pl.when(pl.col("session") != "crawler").then("session_start"))
+
+
+@pytest.mark.parametrize("protocol", ["live", "published"])
+def test_a_history_in_parts_gives_the_lists_of_the_whole(shop, monkeypatch, protocol):
+    whole = nextclick.replay(shop, MODELS, protocol=protocol, fill="popular")
+    monkeypatch.setattr(fitting, "FEWEST_CLICKS_IN_PARTS", 1)
+    monkeypatch.setattr(sessions, "FEWEST_CLICKS_IN_A_PART", 100)
+    monkeypatch.delattr(History, "as_update")
+    assert nextclick.replay(shop, MODELS, protocol=protocol, fill="popular").predictions.equals(whole.predictions)
 
 
 @pytest.mark.parametrize("case", ["parquet", "csv", "visitor ids", "cut and until", "test file"])
