@@ -89,6 +89,7 @@ class SessionIndex:
         n_entries = self._n_entries + n_new_entries + BLOCK
         if n_slots < len(self._last_seqs) and n_entries <= len(self._entries) and n_items <= len(self._items):
             return
+        del self.arrays  # or it would keep every old array alive until the last has grown
         self._slots = grown(self._slots, n_slots + 1)
         self._priors = self._view_priors()
         self._last_seqs = grown(self._last_seqs, n_slots + 1)
