@@ -15,7 +15,7 @@ LIMIT_VARIABLE = "NEXTCLICK_MEMORY"
 BYTES_PER_ROW = 42
 """About what a kNN replay takes, with whole numbers for ids. Reading alone takes four fifths of it."""
 BYTES_PER_KEPT_ROW = 80
-"""Likewise under `--keep`, where the engine holds the clicks too, for the models to forget them by."""
+"""The least under `--keep`, where the engine holds the clicks too, for the models to forget them by."""
 
 _TEXT_BYTES_PER_ROW = 8
 """The most that is foreseen for the ids' texts: in a log's first rows, far more ids are new than later."""
@@ -51,7 +51,7 @@ class MemoryCheck:
         self._require(total * BYTES_PER_ROW + text_bytes + text_to_come, f"it has {total:,} rows or more", _CURE)
 
     def check_kept(self, n_rows: int) -> None:
-        """Only so many rows will be gathered."""
+        """About so many rows will be gathered, whatever the source's length."""
         self._n_places = 0
         cure = "keep or replay fewer days"
         self._require(n_rows * BYTES_PER_KEPT_ROW, f"the days to keep and replay have {n_rows:,} rows", cure)

@@ -68,8 +68,7 @@ def _read_in_time_order(
 ) -> tuple[Log, ReadReport, list[np.ndarray]]:
     """The clicks, the report so far, and their `_distinctions`."""
     memory = MemoryCheck(source.estimate_length())
-    if skipping := needs and Skipping.of(source, options, needs):
-        memory.check_kept(skipping.n_held)
+    skipping = Skipping.of(source, options, needs, memory) if needs else None
     rows, report = clean(gather_rows(source, (skipping or source).pieces(), memory), name, options)
     skipped = _count_skipped(rows, skipping) if skipping else None
     if skipped and (count := skipped.by_item["clicks"].sum()):

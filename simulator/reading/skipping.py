@@ -23,6 +23,7 @@ from nextclick.simulator.events.times import HOUR
 from nextclick.simulator.reading.gathering import WEIGHT, detached
 from nextclick.simulator.reading.kinds import select_events
 from nextclick.simulator.reading.labels import NULL_MARKERS, PLACEHOLDERS, Labels, read_labels
+from nextclick.simulator.reading.memory import MemoryCheck
 from nextclick.simulator.reading.options import ReadOptions
 from nextclick.simulator.reading.rows import SourceRows
 from nextclick.simulator.reading.tables.table import BROKEN, PLACE
@@ -69,12 +70,13 @@ class Skipping:
         self._is_outside = (is_intact & ~_TIME.is_between(self.held_from, needed.until, "left")).fill_null(False)
 
     @classmethod
-    def of(cls, source: SourceRows, options: ReadOptions, needs: Needs) -> "Skipping | None":
-        """None if the log is to be read whole."""
+    def of(cls, source: SourceRows, options: ReadOptions, needs: Needs, memory: MemoryCheck) -> "Skipping | None":
+        """None if the log is to be read whole. Raises InputError if even the needed rows will not fit."""
         census = _take_census(source, options)
         if census is None:
             return None
         skipping = cls(source, census, needs(census.clicks))
+        memory.check_kept(skipping.n_held)
         return skipping if skipping.n_skipped >= FEWEST_SKIPPED else None
 
     def pieces(self) -> Iterator[pl.DataFrame]:

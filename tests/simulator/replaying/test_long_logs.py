@@ -146,6 +146,7 @@ def test_a_log_that_is_too_large_fits_with_few_enough_days_kept(clicks, monkeypa
     monkeypatch.setenv(memory.LIMIT_VARIABLE, f"{len(clicks) * 0.8 * memory.BYTES_PER_ROW / memory.GIB:f}")
     with pytest.raises(InputError, match="replay it with --keep"):
         nextclick.replay(clicks, "pop")
-    with pytest.raises(InputError, match="keep or replay fewer days"):
-        nextclick.replay(clicks, "pop", keep="15d")
+    for keep in ("15d", "365d"):
+        with pytest.raises(InputError, match="keep or replay fewer days"):
+            nextclick.replay(clicks, "pop", keep=keep)
     assert nextclick.replay(clicks, "pop", keep="2d").summary.graded
