@@ -71,7 +71,8 @@ def cost_of(work: Callable[[], object]) -> Cost:
     return Cost.so_far().since(start)
 
 
-def time_roles(topics: RunTopics, split: Split, bundle: Path) -> dict[str, Cost]:
+def time_roles(topics: RunTopics, split: Split, bundle: Path, workers: int) -> dict[str, Cost]:
+    """The workers run one after another, and the slowest counts: with a core each, the run goes at its rate."""
     named_models, quiet = [NamedModel.of(bundle)], ONE_THREAD.progress
     costs = {"producer": cost_of(lambda: produce_run(topics, split, FULL_SPEED, None, "", quiet))}
     header = topics.header()
@@ -83,7 +84,8 @@ def time_roles(topics: RunTopics, split: Split, bundle: Path) -> dict[str, Cost]
 
     engine = start_engine(split.history, named_models, ONE_THREAD).engine
     costs["embedded engine"] = cost_of(lambda: sum(engine.step(clicks).grades.size for clicks, _ in batches(split)))
-    costs["worker, scoring"] = cost_of(Worker(topics, [bundle], Shard(0, 1), ONE_THREAD).run)
+    shards = Shard.all_of(workers)
+    costs["worker, scoring"] = max(cost_of(Worker(topics, [bundle], shard, ONE_THREAD).run) for shard in shards)
 
     with tempfile.TemporaryDirectory() as folder:
         return costs | time_monitor(topics, open_run(split, named_models, Path(folder)))
@@ -105,15 +107,15 @@ def bytes_in(topic: Topic) -> int:
     return sum(len(value) for _, value in topic.read(0, topic.end()))
 
 
-def show_rates(connection: KafkaConnection, split: Split, bundle: Path, repeats: int) -> None:
+def show_rates(connection: KafkaConnection, split: Split, bundle: Path, workers: int, repeats: int) -> None:
     runs = [RunTopics(connection, f"rates-{repeat}") for repeat in range(repeats)]
-    timings = [time_roles(topics, split, bundle) for topics in runs]
+    timings = [time_roles(topics, split, bundle, workers) for topics in runs]
     best = {role: Cost(*map(min, zip(*(costs[role] for costs in timings), strict=True))) for role in timings[0]}
     print(f"{split.size:,} clicks after a history of {split.first_seq:,}; the best of {repeats}")
     for role, cost in best.items():
         print(f"{role:30}{split.size / cost.cpu:>12,.0f} per CPU-second{split.size / cost.wall:>12,.0f} per second")
     share = best["embedded engine"].cpu / best["worker, scoring"].cpu
-    print(f"A worker scores at {share:.0%} of the embedded rate per CPU-second.")
+    print(f"A worker goes at {share:.0%} of the embedded rate per CPU-second.")
     for topic in (runs[0].clicks, runs[0].results):
         print(f"{topic.name}: {bytes_in(topic) / split.size:.0f} bytes per click")
 
@@ -162,6 +164,7 @@ def main() -> None:
     parser.add_argument("--model", default="stan")
     parser.add_argument("--clicks", type=int, default=1_000_000, help="of the synthetic shop")
     parser.add_argument("--days", type=float, default=5, help="of the synthetic shop")
+    parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--memory", action="store_true", help="measure memory instead of speed (Linux)")
     parser.add_argument("--paced", type=float, metavar="RATE", help="measure CPU at so many clicks a second (Linux)")
@@ -177,7 +180,7 @@ def main() -> None:
         elif options.memory:
             show_memory(connection, split, bundle, Path(folder))
         else:
-            show_rates(connection, split, bundle, options.repeats)
+            show_rates(connection, split, bundle, options.workers, options.repeats)
 
 
 if __name__ == "__main__":

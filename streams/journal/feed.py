@@ -59,9 +59,16 @@ class EventFeed:
         self._waiting: JournalBatch | None = None
         self._after_waiting = start
 
+    def peek(self, seconds: float) -> JournalBatch | None:
+        """The events that the next `take` would begin with, as they were written. It may wait so many seconds."""
+        self._waiting = self._waiting or self._next_batch(seconds)
+        if not self._waiting:
+            self.bookmark = self._after_waiting
+        return self._waiting
+
     def take(self, most: int, seconds: float, until: Position | None = None) -> JournalBatch | None:
         """Up to `most` events before `until`, or None if there are none just now. It may wait so many seconds."""
-        batch = self._waiting or self._next_batch(seconds)
+        batch = self.peek(seconds)
         if batch and until is not None:
             most = min(most, batch.start.rows_until(until, batch.events))
         if batch and batch.events.size > most:

@@ -5,6 +5,8 @@ from contextlib import closing
 from pathlib import Path
 from time import time
 
+import numpy as np
+
 from nextclick.errors import InputError
 from nextclick.simulator.models.bundle import Bundle
 from nextclick.simulator.models.fitting import Resources, start_engine
@@ -55,7 +57,8 @@ class ShardEngine:
 
     def answer_next(self, feed: EventFeed, writer: TopicWriter) -> bool:
         """Waits up to a second for events, and says whether there were any."""
-        batch = feed.take(self._most_events, seconds=1)
+        waiting = feed.peek(seconds=1)
+        batch = feed.take(self._rows_that_fit(waiting.events.sessions), seconds=0) if waiting else None
         if batch is None:
             if time() - self._last_spoke > HELLO_SECONDS:
                 self.say_hello(writer)
@@ -70,6 +73,15 @@ class ShardEngine:
 
     def say_hello(self, writer: TopicWriter) -> None:
         self._say(Hello(shard=self._shard.index, shards=self._shard.count, sent=time(), models=self.cards), writer)
+
+    def _rows_that_fit(self, sessions: list[str]) -> int:
+        """Only the shard's own events take room in a result. So more workers make for no smaller records."""
+        most = self._most_events
+        candidates = sessions[: most * self._shard.count]
+        if len(candidates) <= most:
+            return most
+        own_rows = np.flatnonzero(self._shard.owns(candidates))
+        return int(own_rows[most]) if len(own_rows) > most else len(candidates)
 
     def _say(self, record: FromWorker, writer: TopicWriter) -> None:
         writer.write(seal(record, self._run_id))

@@ -10,11 +10,14 @@ from nextclick.simulator.events.log import Log
 from nextclick.simulator.events.times import parse_time
 from nextclick.simulator.models.fitting import Resources
 from nextclick.simulator.replaying.options import load_split
-from nextclick.streams.journal.batch import JournalBatch
-from nextclick.streams.journal.envelope import seal
+from nextclick.streams.journal.batch import FRAME_BYTES, JournalBatch
+from nextclick.streams.journal.envelope import MAX_RECORD_BYTES, seal
 from nextclick.streams.journal.records import End
 from nextclick.streams.kafka.answers import read_answers
-from tests.replays import served_ids
+from nextclick.streams.kafka.protocol.ledger import result_bytes_per_click
+from nextclick.streams.kafka.protocol.records import ShardResult
+from nextclick.streams.kafka.protocol.shards import Shard
+from tests.replays import served_ids, split_at
 from tests.streams.kafka.roles import (
     embedded_predictions,
     predictions,
@@ -122,6 +125,20 @@ def test_clicks_from_2014_outlast_a_retention_sweep(topics, shop, tmp_path):
         producer.send(control.topic, b"stamped with its event time", timestamp_ms=split.cut).get()
         eventually(lambda: consumer.beginning_offsets([control])[control])
     assert work(topics, train(split, tmp_path, "pop")) == split.size
+
+
+def test_a_result_is_filled_with_its_own_shards_clicks_however_unevenly_they_come(topics, tmp_path):
+    names = np.array([f"s{number}" for number in range(4000)])
+    owned = Shard(0, 4).owns(names.tolist())
+    sessions = [*names[owned][:200].repeat(2), *names[2000:]]
+    split = split_at(1, ("old", "A", 0), *((name, "A", 1 + place) for place, name in enumerate(sessions)), k=500)
+    produce(topics, split)
+    answered = work(topics, train(split, tmp_path, "pop"), 0, 4)
+    results = [result for result in topics.results_so_far(topics.header()) if isinstance(result, ShardResult)]
+    room = (MAX_RECORD_BYTES - FRAME_BYTES) // result_bytes_per_click(1, 500)
+    assert answered == 400 + owned[2000:].sum()
+    assert max(len(result.sessions) for result in results) == room
+    assert len(results) <= answered // room + 3
 
 
 def test_bundles_that_are_not_the_runs_are_refused(topics, shop, split, bundles, tmp_path):
