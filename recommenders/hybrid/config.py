@@ -20,7 +20,7 @@ class HybridConfig(KnnConfig, frozen=True):
     rehearsal: Annotated[int, Meta(ge=1000, le=250_000)] = 120_000
     """How many of the history's latest clicks the ranker is trained on; fewer in a short history."""
     units: Annotated[int, Meta(ge=1, le=256)] = 32
-    """The width of the ranker's hidden layer."""
+    """The width of the ranker's first layer. The second has half as many."""
     epochs: Epochs = 8
     """Passes over the rehearsed queries."""
     learning_rate: LearningRate = 0.006

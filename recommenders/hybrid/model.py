@@ -20,10 +20,10 @@ class Hybrid(Recommender, FollowsVisitors):
     """Ranks a shortlist of candidates with a small network, from what other models say about each.
 
         x(i) = about 16 * log2(1 + each signal of candidate i)
-        score(i) = softmax over the shortlist of output . relu(input x(i) + bias)
+        score(i) = softmax over the shortlist of network(x(i), a summary of every candidate's x)
 
     So scores are probabilities. `Parts` makes the shortlist and its signals, from the session and its visitor's
-    trail, and `Ranker` holds the three weights.
+    trail, and `Ranker` is the network.
 
     The kNN proposes the cup, and the jug is only popular. So short a history trains no network:
 
@@ -80,7 +80,7 @@ class Hybrid(Recommender, FollowsVisitors):
     def weights(self) -> Weights:
         owners = {"ranker": self._ranker._asdict(), "gru": self.parts.gru.weights() if self.parts.gru else {}}
         named = {f"{owner}.{name}": array for owner, arrays in owners.items() for name, array in arrays.items()}
-        return named | {"votes": self.parts.votes, "layout": self.parts.layout}
+        return named | {"votes": self.parts.votes, "vectors": self.parts.vectors, "layout": self.parts.layout}
 
     def restore(self, history: Update, weights: Weights, context: Context) -> None:
         """A ranker that was trained on other signals is trained again. The GRU is kept."""
@@ -93,7 +93,7 @@ class Hybrid(Recommender, FollowsVisitors):
                 "Train a new bundle to spare the wait."
             )
             self._train(history, context)
-        self.parts.fit(history, context, _owned_by("gru", weights))
+        self.parts.fit(history, context, weights.get("vectors"), _owned_by("gru", weights))
 
     def _train(self, history: Update, context: Context) -> None:
         """The votes come first, since the ranker must be trained on the candidates that they choose."""

@@ -7,7 +7,7 @@ import numpy as np
 from nextclick.recommenders.hybrid.config import HybridConfig
 from nextclick.recommenders.hybrid.pool import DEPTH, Proposals, choose_candidates
 from nextclick.recommenders.hybrid.shortlist import Shortlists
-from nextclick.recommenders.hybrid.signals import followers, session, transitions, trends, visitor
+from nextclick.recommenders.hybrid.signals import followers, likeness, session, transitions, trends, visitor
 from nextclick.recommenders.hybrid.signals.categories import Categories
 from nextclick.recommenders.hybrid.signals.graph import ORIGINS, ItemGraph
 from nextclick.recommenders.hybrid.signals.shares import to_shares, write_listed
@@ -37,10 +37,18 @@ class Found(NamedTuple):
     neighbours: Ranking
     walks: Walks
     categories: np.ndarray  # int32[n]: that of the last item
+    trail_categories: np.ndarray  # int32[n, any]: those of the trail's clicks
     lists: np.ndarray  # int32[n, SOURCES, DEPTH]
 
 
-SOURCES = ("neighbours", *Walks._fields, "earlier sessions", "the last item's category", "trending")
+SOURCES = (
+    "neighbours",
+    *Walks._fields,
+    "earlier sessions",
+    "the last item's category",
+    "the visitor's category",
+    "trending",
+)
 UNTRAINED_VOTES = np.array([0.3 if source == "trending" else 1 for source in SOURCES], np.float32)
 
 SIGNALS: dict[str, tuple[str, ...]] = {
@@ -57,13 +65,18 @@ SIGNALS: dict[str, tuple[str, ...]] = {
         "its category's share of the session",
         "its category's share of earlier sessions",
         "its category's share of the walk ahead",
+        "its category's share of the trail",
+        "its category's share of all clicks",
     ),
+    "likeness": likeness.SIGNALS,
     "gru": ("the GRU's probability", "cosine to the GRU's state"),
 }
 
 QUERIES_AT_ONCE = 128
 """Few enough that their signals stay in the processor's cache."""
 
+_TRAINING_CLICKS = 1_000_000
+"""The item vectors and the GRU are trained twice, so only on the latest clicks. The counts cover the whole history."""
 _GRU_CANDIDATES = 20
 _START_WEIGHTS = (0.7 ** np.arange(session.OWN_ITEMS)).astype(np.float32)
 """How likely a walk is to start from each of the session's items, newest first."""
@@ -117,12 +130,17 @@ class Parts:
         """bool[signals]: those that a ranker may be trained on. Made-up pauses would mislead it about real ones."""
         return self.mask_of(*SIGNALS) if session.has_real_pauses(history.sessions) else ~self.mask_of("pauses")
 
-    def fit(self, history: Update, context: Context, gru_weights: Weights | None = None) -> None:
-        """Trains the GRU, if there is one, unless given its weights."""
+    def fit(
+        self, history: Update, context: Context, vectors: np.ndarray | None = None, gru_weights: Weights | None = None
+    ) -> None:
+        """Trains the item vectors, and the GRU if there is one, unless given them."""
+        if vectors is None:
+            vectors = likeness.train_vectors(_latest_part(history), self._config.seed, context)
+        self.vectors = vectors
         if self.gru and gru_weights:
             self.gru.restore(history, gru_weights, context)
         elif self.gru:
-            self.gru.fit(history, context)
+            self.gru.fit(_latest_part(history), context)
         self.knn.fit(history, context)
         self._categories = Categories(context)
         self._count(history)
@@ -147,12 +165,16 @@ class Parts:
         walks = self.walks(own, neighbours)
         self._categories.follow_table(self._trends.clicks)
         categories = self._categories.of_last_clicks(queries)
-        in_category = self._categories.leaders(categories, self._trends.recent_clicks, self._trends.clicks)
-        listed = [*(ranking.items for ranking in (neighbours, *walks, earlier)), in_category, self._trends.trending]
+        trail_categories = self._categories.of(trails["item"])
+        in_categories = [
+            self._categories.leaders(numbers, self._trends.recent_clicks, self._trends.clicks)
+            for numbers in (categories, self._categories.most_telling(trail_categories))
+        ]
+        listed = [*(ranking.items for ranking in (neighbours, *walks, earlier)), *in_categories, self._trends.trending]
         lists = np.full((queries.size, len(SOURCES), DEPTH), NO_ITEM, np.int32)
         for source, items in enumerate(listed):
             lists[:, source, : items.shape[1]] = items
-        return Found(own, earlier, neighbours, walks, categories, lists)
+        return Found(own, earlier, neighbours, walks, categories, trail_categories, lists)
 
     def shortlists(self, queries: Sessions, trails: np.ndarray) -> Shortlists:
         found = self.search(queries, trails)
@@ -173,10 +195,11 @@ class Parts:
         session.describe_session(*queries, own, signals[rows["session"]])
         session.describe_pauses(*queries, own, signals[rows["pauses"]])
         self.transitions.describe(queries, own, candidates, signals[rows["transitions"]])
-        self._followers.describe(candidates, self._by_item, signals[rows["followers"]])
+        self._followers.describe(trails, candidates, self._by_item, signals[rows["followers"]])
         self._trends.describe(queries, candidates, signals[rows["trends"]])
         visitor.describe_visitor(trails, candidates, self._by_item, signals[rows["visitor"]])
         self._describe_categories(found, candidates, signals[rows["categories"]])
+        likeness.describe_likeness(self.vectors, own, candidates, signals[rows["likeness"]])
         if self.gru:
             self.gru.describe(vectors, candidates, signals[rows["gru"]])
         return Shortlists.of(candidates, signals)
@@ -204,8 +227,10 @@ class Parts:
         weighted = [(found.categories.reshape(-1, 1), np.ones((len(candidates), 1), np.float32))]
         for items, weights in (found.own, found.earlier, found.walks.ahead):
             weighted.append((self._categories.of(items), weights))
-        for (numbers, weights), shares in zip(weighted, signals, strict=True):
+        weighted.append((found.trail_categories, np.ones(found.trail_categories.shape, np.float32)))
+        for (numbers, weights), shares in zip(weighted, signals[:-1], strict=True):
             self._categories.write_shares(numbers, weights, candidates, shares)
+        self._categories.write_popularity(candidates, signals[-1])
 
     def _count(self, update: Update) -> None:
         self._n_items = update.n_items
@@ -215,6 +240,15 @@ class Parts:
         changed = self.transitions.learn(update)
         self._near.refresh(changed, update.n_items)
         self._forward.refresh(changed, update.n_items)
+
+
+def _latest_part(history: Update) -> Update:
+    """Without the sessions of one click, unless there are no others."""
+    sessions = history.sessions
+    if (sessions.lengths > 1).any():
+        sessions = sessions.take(sessions.lengths > 1)
+    older = np.cumsum(sessions.lengths).searchsorted(sessions.lengths.sum() - _TRAINING_CLICKS)
+    return history._replace(sessions=sessions.take(slice(older, None)).packed())
 
 
 def _new_gru(config: HybridConfig) -> "GruSignals":

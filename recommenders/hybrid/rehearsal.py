@@ -10,6 +10,7 @@ from nextclick.recommenders.hybrid.config import HybridConfig
 from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE, SOURCES, UNTRAINED_VOTES, Parts
 from nextclick.recommenders.hybrid.pool import DEPTH, Proposals, learn_weights
 from nextclick.recommenders.hybrid.shortlist import Shortlists
+from nextclick.recommenders.hybrid.signals.likeness import NO_VECTORS
 from nextclick.recommenders.hybrid.signals.session import OWN_ITEMS
 from nextclick.recommenders.hybrid.training import Examples
 from nextclick.recommenders.interface import (
@@ -83,6 +84,9 @@ class ProposalRecorder(QueryRecorder):
         self.proposals = Proposals(
             np.empty((room, OWN_ITEMS), np.int32), np.empty((room, len(SOURCES), DEPTH), np.int32)
         )
+
+    def fit(self, history: Update, context: Context) -> None:
+        self.parts.fit(history, context, NO_VECTORS)  # they propose nothing
 
     def _record(self, queries: Sessions, rows: slice) -> None:
         found = self.parts.search(queries, self.trails_of(queries))

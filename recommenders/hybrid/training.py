@@ -10,11 +10,14 @@ from nextclick.recommenders.hybrid.config import HybridConfig
 from nextclick.recommenders.hybrid.ranker import Ranker
 from nextclick.recommenders.hybrid.shortlist import LEVELS_PER_DOUBLING, Shortlists
 from nextclick.recommenders.interface import NO_ITEM
+from nextclick.recommenders.kernels.compiler import hot_kernel
 
 _BATCH = 64
 _SMALL_BATCHES = 200  # a small rehearsal is cut into at least this many, to get enough steps out of an epoch
 _WARM_UP_STEPS = 50
-_WEIGHT_DECAY = 0.02
+_WEIGHT_DECAY = 0.1
+GUESS_WEIGHT = 0.3
+"""The weight in the loss of the first layer's own probabilities, which the summary relies on."""
 _SCALING_SAMPLE = 2000
 
 
@@ -44,7 +47,7 @@ class Standardisation(NamedTuple):
     def folded_into(self, ranker: Ranker) -> Ranker:
         """Turns a ranker of standardised signals into one that gives the same scores from raw levels."""
         weights = ranker.input * self.gain
-        return Ranker(weights, ranker.bias - weights @ self.mean.T, ranker.output)
+        return ranker._replace(input=weights, bias=ranker.bias - weights @ self.mean.T)
 
     def unfolded(self, gradient: Ranker) -> Ranker:
         """Turns a gradient for the folded ranker into one for the ranker of standardised signals."""
@@ -67,13 +70,47 @@ class Adam:
 
 
 def loss_gradient(ranker: Ranker, shortlists: Shortlists, clicked: np.ndarray) -> Ranker:
-    """The gradient of the loss, which is the sum over queries of -log(the clicked candidate's probability)."""
-    inputs, hidden, to_scores = ranker.forward(shortlists)
-    to_scores[np.arange(len(clicked)), clicked] -= 1
-    to_output = (hidden @ to_scores[:, :, None]).sum(axis=0).T
-    passed = (hidden > 0) * to_scores[:, None]
-    to_input = (passed @ inputs.mT).sum(axis=0) * ranker.output.T
-    return Ranker(to_input, passed.sum(axis=0).sum(axis=1, keepdims=True) * ranker.output.T, to_output)
+    """The gradient of the sum over queries of -log(the clicked candidate's probability), and likewise of its guess.
+
+    The guesses count as constants in the summary.
+    """
+    inputs, hidden, guesses, summary, second, probabilities = ranker.forward(shortlists)
+    is_clicked = np.arange(guesses.shape[1]) == clicked[:, None]
+    to_scores = probabilities - is_clicked
+    to_first_scores = to_scores + GUESS_WEIGHT * (guesses - is_clicked)
+    to_second = (second > 0) * to_scores[:, None] * ranker.second_output.T
+    to_second_bias = to_second.sum(axis=2)
+    to_hidden = ranker.second_input.T @ to_second
+    _finish_hidden(to_hidden, hidden, ranker.output, to_first_scores, to_second_bias @ ranker.from_summary, guesses)
+    return Ranker(
+        input=(to_hidden @ inputs.mT).sum(axis=0),
+        bias=to_hidden.sum(axis=0).sum(axis=1, keepdims=True),
+        output=(hidden @ to_first_scores[:, :, None]).sum(axis=0).T,
+        second_input=(to_second @ hidden.mT).sum(axis=0),
+        from_summary=to_second_bias.T @ summary[:, :, 0],
+        second_bias=to_second_bias.sum(axis=0)[:, None],
+        second_output=(second @ to_scores[:, :, None]).sum(axis=0).T,
+    )
+
+
+@hot_kernel
+def _finish_hidden(
+    to_hidden: np.ndarray,
+    hidden: np.ndarray,
+    output: np.ndarray,
+    to_scores: np.ndarray,
+    to_summary: np.ndarray,
+    guesses: np.ndarray,
+) -> None:
+    """Adds the slopes that come through the first scores and the summary, and takes the sum back through the ReLU."""
+    for query in range(hidden.shape[0]):
+        for unit in range(hidden.shape[1]):
+            weight = output[0, unit]
+            shared = to_summary[query, unit]
+            for column in range(hidden.shape[2]):
+                added = weight * to_scores[query, column] + shared * guesses[query, column]
+                total = to_hidden[query, unit, column] + added
+                to_hidden[query, unit, column] = total if hidden[query, unit, column] > 0 else np.float32(0)
 
 
 def train_ranker(
@@ -82,11 +119,7 @@ def train_ranker(
     """Trains a ranker from random weights. It ignores the signals for which `is_used` is false."""
     random = np.random.default_rng(config.seed)
     standardisation = Standardisation.of(examples, is_used)
-    ranker = Ranker(
-        random.standard_normal((config.units, len(is_used)), np.float32) / len(is_used) ** 0.5,
-        np.zeros((config.units, 1), np.float32),
-        random.standard_normal((1, config.units), np.float32) / config.units**0.5,
-    )
+    ranker = Ranker.at_random(len(is_used), config.units, random)
     adam = Adam(ranker)
     batches = max(min(_SMALL_BATCHES, len(examples.rows)), len(examples.rows) // _BATCH)
     for epoch in range(config.epochs):

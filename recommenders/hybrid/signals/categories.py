@@ -15,12 +15,13 @@ LEADERS = 48
 _NO_CATEGORY = 0
 _CATEGORY = np.dtype(
     [
+        ("clicks", np.int64),  # on its items
         ("first", np.int32),  # its items form a chain from this one
         ("is_ranked", np.bool_),  # its leaders have been found since the last update
     ],
     align=True,
 )
-_MEMBER = np.dtype([("category", np.int32), ("next", np.int32), ("previous", np.int32)])
+_MEMBER = np.dtype([("clicks", np.int64), ("category", np.int32), ("next", np.int32), ("previous", np.int32)])
 
 
 class Categories:
@@ -34,6 +35,7 @@ class Categories:
         self._table_version = context.item_table_version()
         self._numbers: dict[str | None, int] = {None: _NO_CATEGORY}
         self._members = np.zeros(0, _MEMBER)  # by item
+        self._n_clicks = 0
         self._clicked_at = np.zeros(0, np.int64)  # by item, the time of its latest click
         self._categories = np.zeros(0, _CATEGORY)
         self._leaders = np.zeros((0, LEADERS), np.int32)
@@ -52,8 +54,10 @@ class Categories:
         items, times = _latest_clicks(*update.sessions, update.first_new, self._latest)
         self._clicked_at[items] = times
         self._look_up(items)
+        self._n_clicks += _recount(items, clicks, self._members, self._categories)
         if update.forgotten.size:
             items = update.forgotten.packed().clicks["item"]
+            self._n_clicks += _recount(items, clicks, self._members, self._categories)
             items = items[clicks[items] == 0]
             _move(items, np.full(len(items), _NO_CATEGORY, np.int32), self._members, self._categories)
 
@@ -90,6 +94,16 @@ class Categories:
     ) -> None:
         """Writes, for each candidate, the share of its query's `weights` that has its category's number."""
         _write_shares(numbers, weights, candidates, self._members, self._totals, shares)
+
+    def most_telling(self, numbers: np.ndarray) -> np.ndarray:
+        """int32[n]: the category that most sets each row apart from all clicks, such as a reader's home town."""
+        telling = np.full(len(numbers), _NO_CATEGORY, np.int32)
+        _write_most_telling(numbers, self._categories, self._n_clicks, self._totals, telling)
+        return telling
+
+    def write_popularity(self, candidates: np.ndarray, shares: np.ndarray) -> None:
+        """Writes, for each candidate, its category's share of all clicks."""
+        _write_popularity(candidates, self._members, self._categories, self._n_clicks, shares)
 
     def _look_up(self, items: np.ndarray) -> None:
         item_ids = self._context.item_ids
@@ -133,12 +147,26 @@ def _latest_clicks(
 
 
 @hot_kernel
+def _recount(items: np.ndarray, clicks: np.ndarray, members: np.ndarray, categories: np.ndarray) -> int:
+    """Brings these items' clicks, and their categories', up to date. Returns the change in their sum."""
+    total = 0
+    for item in items:
+        change = clicks[item] - members[item]["clicks"]
+        members[item]["clicks"] += change
+        categories[members[item]["category"]]["clicks"] += change
+        total += change
+    return total
+
+
+@hot_kernel
 def _move(items: np.ndarray, numbers: np.ndarray, members: np.ndarray, categories: np.ndarray) -> None:
     """Takes each item out of its category's chain, and puts it first in that of the number beside it."""
     for place, item in enumerate(items):
         member = members[item]
         if member["category"] == numbers[place]:
             continue
+        categories[member["category"]]["clicks"] -= member["clicks"]
+        categories[numbers[place]]["clicks"] += member["clicks"]
         if member["category"] != _NO_CATEGORY:
             if member["next"] != NO_ITEM:
                 members[member["next"]]["previous"] = member["previous"]
@@ -209,3 +237,34 @@ def _write_shares(
             shares[query, column] = totals[_category_of(members, candidates[query, column])] * scale
         for number in numbers[query]:
             totals[number] = 0
+
+
+@hot_kernel
+def _write_popularity(
+    candidates: np.ndarray, members: np.ndarray, categories: np.ndarray, n_clicks: int, shares: np.ndarray
+) -> None:
+    scale = WHOLE / max(1, n_clicks)
+    for query in range(len(candidates)):
+        for column in range(candidates.shape[1]):
+            number = _category_of(members, candidates[query, column])
+            shares[query, column] = categories[number]["clicks"] * scale * (number != _NO_CATEGORY)
+
+
+@hot_kernel
+def _write_most_telling(
+    numbers: np.ndarray, categories: np.ndarray, n_clicks: int, counts: np.ndarray, telling: np.ndarray
+) -> None:
+    """A category with n clicks in the row, where chance would give it m, scores n * log(n / m)."""
+    for query in range(len(numbers)):
+        length = 0
+        for number in numbers[query]:
+            counts[number] += 1
+            length += number != NO_ITEM
+        best = 0.0
+        for number in numbers[query]:
+            if number > _NO_CATEGORY and counts[number]:
+                score = counts[number] * np.log(counts[number] * n_clicks / (length * categories[number]["clicks"]))
+                if score > best:
+                    best = score
+                    telling[query] = number
+            counts[number] = 0

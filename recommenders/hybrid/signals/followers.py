@@ -1,4 +1,7 @@
-"""What was clicked next of late: after the query's last item, and after anything. It moves faster than the counts."""
+"""What was clicked next of late: after the query's last item, and after its visitor's items before that.
+
+It moves faster than the counts.
+"""
 
 import numpy as np
 
@@ -11,11 +14,14 @@ from nextclick.recommenders.ragged import grown
 SIGNALS = (
     "its share of the latest clicks after the last item",
     "its share of more of those",
+    "its share of the latest clicks after the trail's other items",
 )
 
 _RING = 1 << 16  # clicks
 _FOLLOWERS = 96
 _WEIGHTS = np.exp(-np.arange(_FOLLOWERS) / np.array([[12], [64]])).astype(np.float32)
+_TRAIL_WEIGHTS = (0.8 ** np.arange(8)).astype(np.float32)
+_TRAIL_FOLLOWERS = 48
 _STEP = np.dtype([("source", np.int32), ("item", np.int32), ("earlier", np.int64)])
 
 
@@ -37,9 +43,12 @@ class Followers:
             seqs = update.forgotten.packed().clicks["seq"]
             self._ring["item"][seqs[seqs >= self._end - _RING] % _RING] = NO_ITEM
 
-    def describe(self, candidates: np.ndarray, by_item: np.ndarray, signals: np.ndarray) -> None:
+    def describe(self, trails: np.ndarray, candidates: np.ndarray, by_item: np.ndarray, signals: np.ndarray) -> None:
         """Writes into zeroed `signals[SIGNALS, query, candidate]`. A query's first candidate is its last item."""
-        _describe(candidates, self._ring, self._end, self._newest, by_item, signals)
+        before = np.ascontiguousarray(trails["item"][:, 1 : 1 + len(_TRAIL_WEIGHTS)])
+        _describe(
+            before, candidates, self._ring, self._end, self._newest, np.empty(_FOLLOWERS, np.int32), by_item, signals
+        )
 
 
 @hot_kernel
@@ -72,27 +81,48 @@ def _add(
 
 @hot_kernel
 def _describe(
-    candidates: np.ndarray, ring: np.ndarray, end: int, newest: np.ndarray, by_item: np.ndarray, signals: np.ndarray
+    before: np.ndarray,
+    candidates: np.ndarray,
+    ring: np.ndarray,
+    end: int,
+    newest: np.ndarray,
+    followers: np.ndarray,
+    columns: np.ndarray,
+    signals: np.ndarray,
 ) -> None:
+    """`followers` is scratch. `columns`, by item, is all zeros before and after."""
     for query in range(len(candidates)):
-        last = candidates[query, 0]
-        if last >= len(newest):
-            continue
         for column in range(candidates.shape[1]):
-            by_item[candidates[query, column]] = column + 1
-        seq = newest[last] - 1
-        n = 0
-        while n < _FOLLOWERS and seq >= max(0, end - _RING):
-            step = ring[seq % _RING]
-            if step["item"] != NO_ITEM:
-                if by_item[step["item"]]:
-                    for signal in range(len(_WEIGHTS)):
-                        signals[signal, query, int(by_item[step["item"]]) - 1] += _WEIGHTS[signal, n]
-                n += 1
-            seq = step["earlier"]
+            columns[candidates[query, column]] = column + 1
+        n = _write_followers(candidates[query, 0], ring, end, newest, followers)
         for signal in range(len(_WEIGHTS)):
-            scale = np.float32(WHOLE / 16 / (1 + _WEIGHTS[signal, :n].sum()))
-            for column in range(candidates.shape[1]):
-                signals[signal, query, column] *= scale
+            _add_shares(followers[:n], _WEIGHTS[signal], 1.0, columns, signals[signal, query])
+        for place, item in enumerate(before[query]):
+            n = _write_followers(item, ring, end, newest, followers[:_TRAIL_FOLLOWERS])
+            _add_shares(followers[:n], _WEIGHTS[-1], _TRAIL_WEIGHTS[place], columns, signals[-1, query])
         for column in range(candidates.shape[1]):
-            by_item[candidates[query, column]] = 0
+            columns[candidates[query, column]] = 0
+
+
+@hot_kernel
+def _write_followers(source: int, ring: np.ndarray, end: int, newest: np.ndarray, followers: np.ndarray) -> int:
+    """Writes the items of the latest clicks after `source`, newest first, and returns their number."""
+    seq = newest[source] - 1 if 0 <= source < len(newest) else NO_SEQ
+    n = 0
+    while n < len(followers) and seq >= max(0, end - _RING):
+        step = ring[seq % _RING]
+        followers[n] = step["item"]
+        n += step["item"] != NO_ITEM
+        seq = step["earlier"]
+    return n
+
+
+@hot_kernel
+def _add_shares(
+    followers: np.ndarray, weights: np.ndarray, part: float, columns: np.ndarray, shares: np.ndarray
+) -> None:
+    """Adds `part` of each candidate's share of the followers' weights."""
+    scale = np.float32(part * WHOLE / 16 / (1 + weights[: len(followers)].sum()))
+    for place, item in enumerate(followers):
+        if columns[item]:
+            shares[int(columns[item]) - 1] += scale * weights[place]

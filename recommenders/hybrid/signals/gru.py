@@ -3,7 +3,6 @@
 import numpy as np
 
 from nextclick.recommenders.hybrid.signals.shares import to_shares
-from nextclick.recommenders.interface import Context, Update
 from nextclick.recommenders.kernels.compiler import compiled
 from nextclick.recommenders.kernels.instructions import prefetch
 from nextclick.recommenders.neural.gru4rec.config import GRU4RecConfig
@@ -13,8 +12,6 @@ from nextclick.recommenders.neural.hardware import one_torch_thread
 _UNKNOWN = -1e30  # the score of an item that the GRU was not trained on
 _FLOATS_PER_CACHE_LINE = 16
 _EPOCHS = 5
-_TRAINING_CLICKS = 1_000_000
-"""The GRU is trained twice, so only on the latest clicks. The counts and the kNN index cover the whole history."""
 
 
 class GruSignals(GRU4Rec):
@@ -22,13 +19,6 @@ class GruSignals(GRU4Rec):
 
     def __init__(self, seed: int, online: bool) -> None:
         super().__init__(GRU4RecConfig(epochs=_EPOCHS, patience=0, seed=seed, online=online))
-
-    def fit(self, history: Update, context: Context) -> None:
-        sessions = history.sessions
-        if (sessions.lengths > 1).any():
-            sessions = sessions.take(sessions.lengths > 1)
-        older = np.cumsum(sessions.lengths).searchsorted(sessions.lengths.sum() - _TRAINING_CLICKS)
-        super().fit(history._replace(sessions=sessions.take(slice(older, None)).packed()), context)
 
     def propose(self, vectors: np.ndarray, k: int) -> np.ndarray:
         with one_torch_thread():

@@ -69,7 +69,7 @@ def test_scores_are_chances_over_the_candidates(hybrid):
 
 def test_an_item_that_was_never_learned_gets_trending_items_and_itself(with_gru, shop):
     new = len(shop.item_ids) + 100_000
-    listed = with_gru.recommend(Sessions.of([[new]]), 100).items[0]
+    listed = with_gru.recommend(Sessions.of([[new]]), with_gru.config.candidates).items[0]
     assert {new, np.bincount(shop.items[-2048:]).argmax()} <= set(listed)
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from nextclick.recommenders.hybrid.signals.categories import Categories
 from nextclick.recommenders.hybrid.signals.shares import WHOLE
@@ -40,3 +41,24 @@ def test_a_candidate_gets_the_share_of_its_category():
     shares = np.zeros((1, 4), np.float32)
     categories.write_shares(numbers, weights, np.array([[3, 2, 4, NO_ITEM]], np.int32), shares)
     assert (shares / WHOLE).tolist() == [[5 / 8, 1 / 8, 0, 0]]
+
+
+def test_a_categorys_share_of_all_clicks_follows_moves_and_forgetting():
+    def popularity():
+        shares = np.zeros((1, 4), np.float32)
+        categories.write_popularity(np.array([[0, 2, 4, NO_ITEM]], np.int32), shares)
+        return shares[0] / WHOLE
+
+    categories = Categories(Context(item_ids=ITEM_IDS, category_of=category_of))
+    click_on(categories, [0, 1, 2, 3, 4], time=0)
+    assert popularity() == pytest.approx([8 / 20, 9 / 20, 0, 0])
+    click_on(categories, [1], time=10, clicks=np.array([4, 2, 9, 0, 3]), forgotten=Sessions.of([[3, 0, 3]]))
+    assert popularity() == pytest.approx([4 / 18, 11 / 18, 0, 0])
+
+
+def test_the_most_telling_category_is_the_one_furthest_above_chance():
+    categories = Categories(Context(item_ids=ITEM_IDS, category_of=category_of))
+    click_on(categories, [0, 1, 2, 3, 4], time=0, clicks=np.array([90, 1, 5, 1, 3]))
+    trails = np.array([[0, 0, 0, 2], [0, 3, NO_ITEM, NO_ITEM], [4, NO_ITEM, NO_ITEM, NO_ITEM]], np.int32)
+    telling = categories.most_telling(categories.of(trails))
+    assert telling.tolist() == categories.of(np.array([2, 0, 4])).tolist()

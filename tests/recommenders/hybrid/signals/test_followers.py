@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from nextclick.recommenders.hybrid.signals.followers import SIGNALS, Followers
-from nextclick.recommenders.interface import CLICK, Sessions, Update
+from nextclick.recommenders.interface import CLICK, NO_ITEM, Sessions, Update
+from nextclick.recommenders.trails import TRAIL_CLICK
 
 N_ITEMS = 30
 
@@ -12,11 +13,19 @@ def pairs(clicks):
     return Sessions(clicks, starts, starts + 2)
 
 
+def recount(followers, depth, decay):
+    latest = followers[::-1][:depth]
+    weights = np.exp(-np.arange(len(latest)) / decay)
+    return 256 * np.bincount(latest, weights, N_ITEMS) / (1 + weights.sum())
+
+
 @pytest.mark.parametrize("kept", [1000, 1_000_000])
 def test_shares_equal_a_recount_as_clicks_come_and_are_forgotten(kept):
     clicks = np.zeros(150_000, CLICK)
     clicks["seq"] = np.arange(len(clicks))
     clicks["item"] = np.random.default_rng(0).integers(N_ITEMS, size=len(clicks))
+    trails = np.zeros((1, 4), TRAIL_CLICK)
+    trails["item"] = 0, 7, 3, NO_ITEM
     followers = Followers()
     start = 0
     for end in (2, 300, 5000, 75_000, 75_000, 75_100, 150_000):
@@ -25,9 +34,8 @@ def test_shares_equal_a_recount_as_clicks_come_and_are_forgotten(kept):
         start = end
 
         signals = np.zeros((len(SIGNALS), 1, N_ITEMS), np.float32)
-        followers.describe(np.arange(N_ITEMS, dtype=np.int32)[None], np.zeros(N_ITEMS + 1, np.float32), signals)
+        followers.describe(trails, np.arange(N_ITEMS, dtype=np.int32)[None], np.zeros(N_ITEMS + 1, np.float32), signals)
         firsts, seconds = clicks["item"][max(0, end - kept) : end].reshape(-1, 2).T
-        latest = seconds[firsts == 0][::-1][:96]
-        for shares, decay in zip(signals[:, 0], (12, 64), strict=True):
-            weights = np.exp(-np.arange(len(latest)) / decay)
-            assert shares == pytest.approx(256 * np.bincount(latest, weights, N_ITEMS) / (1 + weights.sum()), rel=1e-4)
+        after_seven, after_three = (recount(seconds[firsts == item], 48, 64) for item in (7, 3))
+        expected = [*(recount(seconds[firsts == 0], 96, decay) for decay in (12, 64)), after_seven + 0.8 * after_three]
+        assert signals[:, 0] == pytest.approx(np.array(expected), rel=1e-4)
