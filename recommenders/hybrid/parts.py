@@ -224,6 +224,7 @@ class Parts:
     def _describe_categories(self, found: Found, candidates: np.ndarray, signals: np.ndarray) -> None:
         if self._categories.is_empty:
             return
+        weighted: list[tuple[np.ndarray, np.ndarray]]
         weighted = [(found.categories.reshape(-1, 1), np.ones((len(candidates), 1), np.float32))]
         for items, weights in (found.own, found.earlier, found.walks.ahead):
             weighted.append((self._categories.of(items), weights))

@@ -9,6 +9,8 @@ from nextclick.recommenders.interface import NO_ITEM, Ranking
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.kernels.ranking import item_key, write_best
 
+_QUERIES_IN_CACHE = 32
+
 
 class Activations(NamedTuple):
     """The network's values for n queries of c candidates each."""
@@ -73,7 +75,12 @@ class Ranker(NamedTuple):
 
     def rank(self, shortlists: Shortlists, ranking: Ranking) -> None:
         keys = np.empty(shortlists.candidates.shape[1], np.int64)
-        _write_lists(shortlists.candidates, self.forward(shortlists).probabilities, keys, *ranking)
+        for first in range(0, len(shortlists.candidates), _QUERIES_IN_CACHE):
+            rows = slice(first, first + _QUERIES_IN_CACHE)
+            some = shortlists.take(rows)
+            _write_lists(
+                some.candidates, self.forward(some).probabilities, keys, ranking.items[rows], ranking.scores[rows]
+            )
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from nextclick.recommenders.hybrid.signals.shares import WHOLE
 from nextclick.recommenders.interface import NO_ITEM, Context, Sessions, Update
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
-from nextclick.recommenders.kernels.ranking import item_key, write_best
+from nextclick.recommenders.kernels.ranking import item_key, item_of_key, select_largest, write_best
 from nextclick.recommenders.kernels.updates import first_new_place
 from nextclick.recommenders.ragged import grown
 
@@ -13,9 +13,14 @@ LEADERS = 48
 """How many of a category's items are proposed."""
 
 _NO_CATEGORY = 0
+_FIRST_CONTENDERS = 64
+_MOST_CONTENDERS = 128
+_UNBEATABLE = np.iinfo(np.int64).max
 _CATEGORY = np.dtype(
     [
         ("clicks", np.int64),  # on its items
+        ("bar", np.int64),  # the key of each of its items that is not a contender is below this
+        ("n_contenders", np.int32),
         ("first", np.int32),  # its items form a chain from this one
         ("is_ranked", np.bool_),  # its leaders have been found since the last update
     ],
@@ -38,6 +43,7 @@ class Categories:
         self._n_clicks = 0
         self._clicked_at = np.zeros(0, np.int64)  # by item, the time of its latest click
         self._categories = np.zeros(0, _CATEGORY)
+        self._contenders = np.zeros((0, _MOST_CONTENDERS), np.int32)  # by category: the items that might lead it
         self._leaders = np.zeros((0, LEADERS), np.int32)
         self._totals = np.zeros(0, np.float32)  # scratch, by category; all zeros between calls
         self._latest = np.zeros(0, np.int64)  # scratch, by item; likewise
@@ -70,8 +76,9 @@ class Categories:
 
     def of(self, items: np.ndarray) -> np.ndarray:
         """The number of each item's category, in the shape of `items`. NO_ITEM stays as it is."""
-        numbers = self._members["category"][np.minimum(items, len(self._members) - 1)]  # the last is spare, with none
-        return np.where(items == NO_ITEM, items, numbers)
+        numbers = items.flatten()
+        _to_categories(numbers, self._members)
+        return numbers.reshape(items.shape)
 
     def of_last_clicks(self, queries: Sessions) -> np.ndarray:
         """int32[n]. The table is asked about an item that is not learned yet, since nothing else is known of it."""
@@ -86,7 +93,7 @@ class Categories:
 
     def leaders(self, numbers: np.ndarray, recent_clicks: np.ndarray, clicks: np.ndarray) -> np.ndarray:
         """int32[n, LEADERS]: the items of each category, by their recent clicks and then by all of them."""
-        held = (self._members, self._categories, self._leaders)
+        held = (self._members, self._categories, self._contenders, self._leaders)
         return _leaders_of(numbers, *held, recent_clicks, clicks, self._keys)
 
     def write_shares(
@@ -112,6 +119,7 @@ class Categories:
         numbers = np.array([self._numbers.setdefault(name, len(self._numbers)) for name in names], np.int32)
         self._make_room(0)  # for new categories
         _move(items, numbers, self._members, self._categories)
+        _enter(items, numbers, self._categories, self._contenders)
         self._categories["is_ranked"] = False
 
     def _make_room(self, n_items: int) -> None:
@@ -122,6 +130,7 @@ class Categories:
         n_before = len(self._categories)
         self._categories = grown(self._categories, len(self._numbers))
         self._categories["first"][n_before:] = NO_ITEM
+        self._contenders = grown(self._contenders, len(self._numbers))
         self._leaders = grown(self._leaders, len(self._numbers))
         self._totals = grown(self._totals, len(self._numbers) + 1)  # the last place is NO_ITEM's
 
@@ -168,6 +177,7 @@ def _move(items: np.ndarray, numbers: np.ndarray, members: np.ndarray, categorie
         categories[member["category"]]["clicks"] -= member["clicks"]
         categories[numbers[place]]["clicks"] += member["clicks"]
         if member["category"] != _NO_CATEGORY:
+            categories[member["category"]]["bar"] = _UNBEATABLE  # the item may be among its contenders
             if member["next"] != NO_ITEM:
                 members[member["next"]]["previous"] = member["previous"]
             if member["previous"] != NO_ITEM:
@@ -188,33 +198,94 @@ def _category_of(members: np.ndarray, item: int) -> int:
     return members[item]["category"] if 0 <= item < len(members) else _NO_CATEGORY
 
 
+@hot_kernel
+def _to_categories(items: np.ndarray, members: np.ndarray) -> None:
+    for place, item in enumerate(items):
+        if item != NO_ITEM:
+            items[place] = _category_of(members, item)
+
+
+@hot_kernel
+def _enter(items: np.ndarray, numbers: np.ndarray, categories: np.ndarray, contenders: np.ndarray) -> None:
+    """Makes each item a contender in its category. An item's key can rise only when it is clicked."""
+    for place, item in enumerate(items):
+        number = numbers[place]
+        category = categories[number]
+        at = 0
+        while at < category["n_contenders"] and contenders[number, at] != item:
+            at += 1
+        if at == _MOST_CONTENDERS:
+            category["bar"] = _UNBEATABLE
+        elif at == category["n_contenders"]:
+            contenders[number, at] = item
+            category["n_contenders"] += 1
+
+
+@hot_kernel
+def _key_of(item: int, recent_clicks: np.ndarray, clicks: np.ndarray) -> int:
+    return item_key(recent_clicks[item] + clicks[item] / (clicks[item] + 16), item)
+
+
 @kernel
 def _leaders_of(
     numbers: np.ndarray,
     members: np.ndarray,
     categories: np.ndarray,
+    contenders: np.ndarray,
     leaders: np.ndarray,
     recent_clicks: np.ndarray,
     clicks: np.ndarray,
     keys: np.ndarray,
 ) -> np.ndarray:
-    """A category is ranked when it is first asked about after an update."""
-    listed = np.empty((len(numbers), LEADERS), np.int32)
+    """A category is ranked when it is first asked about after an update.
+
+    Its contenders are enough for that, while enough of them clear its bar. Otherwise they are chosen again.
+    """
+    listed = np.full((len(numbers), LEADERS), NO_ITEM, np.int32)
     scores = np.empty(LEADERS, np.float32)
     for query, number in enumerate(numbers):
-        if not categories[number]["is_ranked"]:
+        if number == _NO_CATEGORY:
+            continue
+        category = categories[number]
+        if not category["is_ranked"]:
             n = 0
-            member = categories[number]["first"]
-            while member != NO_ITEM:
-                keys[n] = item_key(recent_clicks[member] + clicks[member] / (clicks[member] + 16), member)
-                member = members[member]["next"]
-                n += 1
+            for item in contenders[number, : category["n_contenders"]]:
+                keys[n] = _key_of(item, recent_clicks, clicks)
+                n += keys[n] >= category["bar"]
+            if category["bar"] and n < LEADERS:
+                n = _choose_contenders(number, members, categories, contenders, recent_clicks, clicks, keys)
             leaders[number, :] = NO_ITEM
             write_best(keys[:n], leaders[number], scores)
-            categories[number]["is_ranked"] = True
+            category["is_ranked"] = True
         for place in range(LEADERS):
             listed[query, place] = leaders[number, place]
     return listed
+
+
+@kernel
+def _choose_contenders(
+    number: int,
+    members: np.ndarray,
+    categories: np.ndarray,
+    contenders: np.ndarray,
+    recent_clicks: np.ndarray,
+    clicks: np.ndarray,
+    keys: np.ndarray,
+) -> int:
+    """Takes the best of all the category's items. Leaves their keys first in `keys`, and returns their number."""
+    category = categories[number]
+    n_members = 0
+    member = category["first"]
+    while member != NO_ITEM:
+        keys[n_members] = _key_of(member, recent_clicks, clicks)
+        member = members[member]["next"]
+        n_members += 1
+    n = select_largest(keys[:n_members], _FIRST_CONTENDERS)
+    for place in range(n):
+        contenders[number, place] = item_of_key(keys[place])
+    category["n_contenders"] = n
+    category["bar"] = keys[:n].min() if n < n_members else 0
+    return n
 
 
 @hot_kernel

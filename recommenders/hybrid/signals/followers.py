@@ -7,7 +7,7 @@ import numpy as np
 
 from nextclick.recommenders.hybrid.signals.shares import WHOLE
 from nextclick.recommenders.interface import NO_ITEM, NO_SEQ, Update
-from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
 from nextclick.recommenders.kernels.updates import first_new_place
 from nextclick.recommenders.ragged import grown
 
@@ -45,10 +45,8 @@ class Followers:
 
     def describe(self, trails: np.ndarray, candidates: np.ndarray, by_item: np.ndarray, signals: np.ndarray) -> None:
         """Writes into zeroed `signals[SIGNALS, query, candidate]`. A query's first candidate is its last item."""
-        before = np.ascontiguousarray(trails["item"][:, 1 : 1 + len(_TRAIL_WEIGHTS)])
-        _describe(
-            before, candidates, self._ring, self._end, self._newest, np.empty(_FOLLOWERS, np.int32), by_item, signals
-        )
+        sources = np.hstack([candidates[:, :1], trails["item"][:, 1 : 1 + len(_TRAIL_WEIGHTS)]])
+        _describe(sources, candidates, self._ring, self._end, self._newest, by_item, signals)
 
 
 @hot_kernel
@@ -79,42 +77,51 @@ def _add(
             newest[step["source"]] = seq + 1
 
 
-@hot_kernel
+@kernel
 def _describe(
-    before: np.ndarray,
+    sources: np.ndarray,
     candidates: np.ndarray,
     ring: np.ndarray,
     end: int,
     newest: np.ndarray,
-    followers: np.ndarray,
     columns: np.ndarray,
     signals: np.ndarray,
 ) -> None:
-    """`followers` is scratch. `columns`, by item, is all zeros before and after."""
+    """A query's `sources` are its last item, then its trail's. `columns`, by item, is all zeros before and after."""
+    seqs = np.empty(sources.shape[1], np.int64)
+    counts = np.empty(sources.shape[1], np.int64)
+    followers = np.empty((sources.shape[1], _FOLLOWERS), np.int32)
     for query in range(len(candidates)):
+        for chain, source in enumerate(sources[query]):
+            seqs[chain] = newest[source] - 1 if 0 <= source < len(newest) else NO_SEQ
+        _write_followers(seqs, ring, max(0, end - _RING), followers, counts)
         for column in range(candidates.shape[1]):
             columns[candidates[query, column]] = column + 1
-        n = _write_followers(candidates[query, 0], ring, end, newest, followers)
         for signal in range(len(_WEIGHTS)):
-            _add_shares(followers[:n], _WEIGHTS[signal], 1.0, columns, signals[signal, query])
-        for place, item in enumerate(before[query]):
-            n = _write_followers(item, ring, end, newest, followers[:_TRAIL_FOLLOWERS])
-            _add_shares(followers[:n], _WEIGHTS[-1], _TRAIL_WEIGHTS[place], columns, signals[-1, query])
+            _add_shares(followers[0, : counts[0]], _WEIGHTS[signal], 1.0, columns, signals[signal, query])
+        for chain in range(1, len(counts)):
+            part = float(_TRAIL_WEIGHTS[chain - 1])
+            _add_shares(followers[chain, : counts[chain]], _WEIGHTS[-1], part, columns, signals[-1, query])
         for column in range(candidates.shape[1]):
             columns[candidates[query, column]] = 0
 
 
 @hot_kernel
-def _write_followers(source: int, ring: np.ndarray, end: int, newest: np.ndarray, followers: np.ndarray) -> int:
-    """Writes the items of the latest clicks after `source`, newest first, and returns their number."""
-    seq = newest[source] - 1 if 0 <= source < len(newest) else NO_SEQ
-    n = 0
-    while n < len(followers) and seq >= max(0, end - _RING):
-        step = ring[seq % _RING]
-        followers[n] = step["item"]
-        n += step["item"] != NO_ITEM
-        seq = step["earlier"]
-    return n
+def _write_followers(
+    seqs: np.ndarray, ring: np.ndarray, oldest: int, followers: np.ndarray, counts: np.ndarray
+) -> None:
+    """Writes the items of the chains that start at `seqs`. They advance together, so that none waits for memory."""
+    counts[:] = 0
+    has_moved = True
+    while has_moved:
+        has_moved = False
+        for chain in range(len(seqs)):
+            if seqs[chain] >= oldest and counts[chain] < (_TRAIL_FOLLOWERS if chain else _FOLLOWERS):
+                step = ring[seqs[chain] % _RING]
+                followers[chain, counts[chain]] = step["item"]
+                counts[chain] += step["item"] != NO_ITEM
+                seqs[chain] = step["earlier"]
+                has_moved = True
 
 
 @hot_kernel

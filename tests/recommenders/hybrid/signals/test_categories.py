@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nextclick.recommenders.hybrid.signals.categories import Categories
+from nextclick.recommenders.hybrid.signals.categories import LEADERS, Categories
 from nextclick.recommenders.hybrid.signals.shares import WHOLE
 from nextclick.recommenders.interface import NO_ITEM, NO_SESSIONS, Context, Sessions, Update
 
@@ -31,6 +31,27 @@ def test_an_item_has_the_category_of_its_latest_click_until_it_is_forgotten():
     assert [leaders(categories, item, (0, 1, 0, 0, 0)) for item in (0, 2)] == [[0, 3], [1, 2]]
     click_on(categories, [2], time=11, clicks=np.array([5, 1, 9, 0, 3]), forgotten=Sessions.of([[3, 0]]))
     assert [leaders(categories, item) for item in (0, 3)] == [[0], []]
+
+
+def test_the_leaders_equal_a_recount_as_items_rise_fall_and_move():
+    random = np.random.default_rng(0)
+    names = random.choice(3, 600, p=[0.75, 0.2, 0.05])
+    categories = Categories(Context(item_ids=range(600), category_of=lambda item, time: str(names[item])))
+    clicks = np.zeros(600, np.int64)
+    recent_clicks = np.zeros(600, np.int64)
+    for time in range(300):
+        items = np.unique(random.integers(600, size=300 if time % 50 == 0 else 8))
+        if time % 20 == 0:
+            names[items[0]] = random.integers(3)
+        clicks[items] += 1
+        recent_clicks[items] += random.integers(1, 20, len(items))
+        recent_clicks = random.binomial(recent_clicks, 0.9)
+        categories.learn(Update(Sessions.of([items], time), -1, time + 1, 600), clicks)
+        order = np.lexsort((-clicks, -recent_clicks))
+        for item in items[:2]:
+            (listed,) = categories.leaders(categories.of(np.array([item], np.int32)), recent_clicks, clicks)
+            expected = order[(names[order] == names[item]) & (clicks[order] > 0)][:LEADERS]
+            assert listed[listed != NO_ITEM].tolist() == expected.tolist()
 
 
 def test_a_candidate_gets_the_share_of_its_category():
