@@ -1,6 +1,5 @@
 """The one kNN kernel. `answer` makes a list, and `search` shares out a batch of queries."""
 
-
 import numpy as np
 
 from nextclick.recommenders.interface import NO_ITEM, RECENT_CLICKS

@@ -18,7 +18,9 @@ from nextclick.simulator.events.batch import Events
 from nextclick.simulator.protocol.history import History
 from nextclick.simulator.stored import State
 
+# NumPy makes a small array a third sooner from a ready type.
 _ITEM = np.dtype(np.int32)
+_SEQ = np.dtype(np.int64)
 
 
 class Answers(Struct, gc=False):
@@ -108,7 +110,7 @@ class Engine:
             self._trails.add(events)
 
         # 2. Tick by tick, models learn what lies before the boundary and only then answer. This keeps the future out.
-        asked = np.arange(clicks.first_seq, self.next_seq)
+        asked = np.arange(clicks.first_seq, self.next_seq, 1, _SEQ)
         queries = added.prefixes
         n_items = self._sessions.items_up_to(clicks.first_seq).copy() if self._has_plug_ins else None
         if ask is not None:

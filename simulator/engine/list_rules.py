@@ -86,7 +86,7 @@ class ListRules:
         while short:
             depth = self._deeper(depth)
             at_once = max(1, _PLACES_PER_CALL // depth)
-            parts = [np.array(short[first : first + at_once]) for first in range(0, len(short), at_once)]
+            parts = np.split(np.array(short), range(at_once, len(short), at_once))
             short = []
             for rows in parts:
                 short += self._compose(recommend(queries.take(rows), depth).items, rows, queries, wishes, lists, model)

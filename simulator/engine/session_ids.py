@@ -19,6 +19,7 @@ class SessionIds:
         """The `seq` of the latest click, by number."""
         self.last_clicks[1:] = last_clicks
         self._numbers = defaultdict(count(len(ids) + 1).__next__, zip(ids, count(1)))
+        self._number_of = self._numbers.__getitem__
 
     @classmethod
     def of(cls, last_click_by_id: Mapping[str, int]) -> "SessionIds":
@@ -36,7 +37,7 @@ class SessionIds:
 
     def number(self, ids: list[str]) -> np.ndarray:
         """int64[n]. New ids take the next numbers, for which there must be room."""
-        return np.fromiter(map(self._numbers.__getitem__, ids), _NUMBER, len(ids))  # no loop in the interpreter
+        return np.fromiter(map(self._number_of, ids), _NUMBER, len(ids))  # no loop in the interpreter
 
     def last_click_of(self, session_id: str) -> int:
         return self.last_clicks.item(self._numbers.get(session_id, _UNKNOWN))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from msgspec.structs import replace
 
 from nextclick.simulator.events.vocabulary import Vocabulary
 from nextclick.simulator.protocol.plan import Plan
@@ -74,7 +75,7 @@ class Run:
         standings = self.scoreboard.standings()
         # Progress is the slowest shard's, but the figures hold what the others have graded since.
         end = max(standings.progress.time, self._last_graded_time)
-        standings = standings._replace(progress=standings.progress._replace(time=end))
+        standings = standings._replace(progress=replace(standings.progress, time=end))
         summary = Summary.of(
             self.plan, self.vocabulary, standings, self.evidence, self.fit_seconds, self.learns, self.terms.baseline
         )

@@ -68,9 +68,7 @@ class GradedEngine(Engine):
             self._count_unavailable_targets(answers)
         outcomes = NO_OUTCOMES if tracing is None else self._priced(tracing.search_batch(answers.added.prefixes))
         shared_seconds = perf_counter() - started - sum(answers.seconds)
-        for model in range(len(answers.seconds)):  # each is charged the shared work in full, as if it ran alone
-            answers.seconds[model] += shared_seconds
-        return Step(answers.asked, answers.lists, grades, self.progress, answers.seconds, outcomes)
+        return Step(answers.asked, answers.lists, grades, self.progress, answers.seconds, outcomes, shared_seconds)
 
     def state(self) -> State:
         return super().state() | {"grader": self._grader.state(), "unavailable_targets": self._unavailable_targets}

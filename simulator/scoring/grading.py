@@ -23,6 +23,7 @@ class Grader:
         self._reloads_from = FOREVER if rules.grades_reloads else first_seq  # an earlier click got no list to grade
         self._is_pending = np.zeros(0, np.bool_)  # by the session's row, as are the lists
         self._pending = np.zeros((0, n_models, rules.k), np.int32)
+        self._block_used = 0
         self._start_block(0)
         self._no_grades = Grades(self._graded, [], self._served, self._ranks)
 
@@ -89,7 +90,7 @@ class Grader:
         self._served = np.empty((size, n_models, k), np.int32)
         self._ranks = np.empty((size, n_models), np.int16)
         self._ungraded = np.empty(size, GRADE)
-        self._block_used: int = 0
+        self._block_used = 0
 
 
 @brief_kernel

@@ -5,6 +5,7 @@ from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import asdict
 
 from nextclick.recommenders.interface import NO_ITEM
 from nextclick.recommenders.kernels.compiler import hot_kernel
@@ -91,8 +92,8 @@ class Scoreboard:
         with self._lock:
             self._progress = step.progress
             self._queries += len(step.asked)
-            for model, seconds in enumerate(step.seconds):
-                self._seconds[model] += seconds
+            for model, seconds in enumerate(step.own_seconds):
+                self._seconds[model] += seconds + step.shared_seconds
             if len(self._listed) < len(self._item_ids):
                 self._listed = grown(self._listed, len(self._item_ids))
             unseen_targets, self._latency_sum = _tally(
@@ -120,7 +121,7 @@ class Scoreboard:
     def state(self) -> State:
         with self._lock:
             return {
-                "progress": self._progress._asdict(),
+                "progress": asdict(self._progress),
                 "tallies": {name: copy(getattr(self, f"_{name}")) for name in _TALLIES},
                 "attribution": self.attribution.state() if self.attribution else None,
             }

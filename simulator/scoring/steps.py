@@ -53,7 +53,7 @@ class Grades(Struct, gc=False):
         return len(self.clicks)
 
 
-class Progress(NamedTuple):
+class Progress(Struct, frozen=True, array_like=True, gc=False):
     next_seq: int  # every click before this one has been handled
     time: int  # of the last of them
     n_items: int  # distinct items so far
@@ -69,15 +69,21 @@ class Step(Struct, gc=False):
     lists: np.ndarray  # int32[n, models, k], as served; padded with NO_ITEM
     grades: Grades
     progress: Progress
-    seconds: list[float]  # for each model: wall time in the engine and that model
+    own_seconds: list[float]  # wall time in each model
     outcomes: TracedOutcomes = NO_OUTCOMES
+    shared_seconds: float = 0.0  # wall time in the engine
+
+    @property
+    def seconds(self) -> list[float]:
+        """Each model is charged the shared work in full, as it would be if it ran alone."""
+        return [own + self.shared_seconds for own in self.own_seconds]
 
 
 def joined_steps(steps: Sequence[Step]) -> Step:
     """One engine's consecutive steps as one, to be counted. It has no groups, and of `lists` only the shape."""
     grades = [step.grades for step in steps]
     asked = np.concatenate([step.asked for step in steps])
-    seconds = [sum(of_one_model) for of_one_model in zip(*[step.seconds for step in steps], strict=True)]
+    seconds = [sum(of_one_model) for of_one_model in zip(*[step.own_seconds for step in steps], strict=True)]
     return Step(
         asked,
         np.empty((len(asked), len(seconds), 0), np.int32),
@@ -91,6 +97,7 @@ def joined_steps(steps: Sequence[Step]) -> Step:
         steps[-1].progress,
         seconds,
         TracedOutcomes(_joined([step.outcomes.events for step in steps]), []),
+        sum(step.shared_seconds for step in steps),
     )
 
 

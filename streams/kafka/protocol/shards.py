@@ -5,6 +5,7 @@ from operator import attrgetter
 from zlib import crc32
 
 import numpy as np
+from msgspec import convert
 
 from nextclick.errors import InputError
 from nextclick.simulator.scoring.steps import Progress
@@ -55,8 +56,8 @@ class Marks:
         return {"floor": self.floor, "marks": [(shard.index, shard.count, mark) for shard, mark in self._marks.items()]}
 
     def restore(self, state: State) -> None:
-        self.floor = Progress(*state["floor"])
-        self._marks = {Shard(index, count): Progress(*mark) for index, count, mark in state["marks"]}
+        self.floor = convert(state["floor"], Progress)
+        self._marks = {Shard(index, count): convert(mark, Progress) for index, count, mark in state["marks"]}
 
     def add(self, result: ShardResult) -> None:
         shard = Shard(result.shard, result.shards)

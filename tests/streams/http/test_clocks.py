@@ -87,7 +87,8 @@ def test_the_clock_follows_a_pause_that_the_next_click_bears_out(bundle_of_pairs
     evening = [("e", "X", CUT), ("e", "Y", CUT + 1)]
     morning = [("s", "X", CUT + pause), (second_visitor, "A", CUT + pause + 1)]
     assert in_batches(service, evening + morning, 1) == [[], [], ["Y"], ["B"]]
-    assert service.scoreboard.standings().progress[:2] == (6, CUT + pause + 1)
+    progress = service.scoreboard.standings().progress
+    assert (progress.next_seq, progress.time) == (6, CUT + pause + 1)
 
 
 def test_the_limit_on_jumps_counts_from_the_last_click_of_a_sparse_log(bundle_of_pairs):

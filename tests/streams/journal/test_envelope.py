@@ -17,7 +17,14 @@ SEALED = seal(End(next_seq=7), RUN)
 def test_the_format_is_as_documented():
     body = msgspec.msgpack.encode({"type": "end", "next_seq": 7})
     assert b"NXC\x02" + RUN + struct.pack("<I", zlib.crc32(body)) + body == SEALED
-    assert Progress._fields == ("next_seq", "time", "n_items", "open_sessions", "reloads", "unavailable_targets")
+    assert Progress.__struct_fields__ == (
+        "next_seq",
+        "time",
+        "n_items",
+        "open_sessions",
+        "reloads",
+        "unavailable_targets",
+    )
     assert GRADE.descr == [
         *((name, "<i8") for name in ("seq", "time", "asked", "session")),
         *((name, "<i4") for name in ("position", "target")),
