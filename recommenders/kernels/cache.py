@@ -39,6 +39,14 @@ class KernelCache:
         self._name = function.__name__
         self._line = function.__code__.co_firstlineno
 
+    def wants(self, signature: tuple[Any, ...], target_context: Any) -> bool:
+        """Whether this form has no file, and one could be written."""
+        try:
+            self.cache_path.mkdir(parents=True, exist_ok=True)
+            return os.access(self.cache_path, os.W_OK) and not self._path(signature, target_context.codegen()).exists()
+        except OSError:
+            return False
+
     def load_overload(self, signature: tuple[Any, ...], target_context: Any) -> CompileResult | None:
         """None, which has Numba compile the kernel, unless its file is there and whole."""
         target_context.refresh()

@@ -1,11 +1,10 @@
 """The decorators that compile every kernel."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from numba.core import event
 
-from nextclick.recommenders.kernels.cache import KernelCache
 from nextclick.recommenders.kernels.pipeline import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,9 +14,7 @@ def compiled(*, inlines: bool = True, **options: Any) -> Callable[[Function], Fu
     """`numba.njit` with these options, cached for the user and free of the GIL."""
 
     def decorate(function: Function) -> Function:
-        dispatcher = Kernel(function, {"nogil": True, "error_model": "numpy"} | options, inlines)
-        dispatcher._cache = KernelCache(function)
-        return dispatcher
+        return cast(Function, Kernel(function, {"nogil": True, "error_model": "numpy"} | options, inlines))
 
     return decorate
 

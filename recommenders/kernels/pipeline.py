@@ -7,6 +7,7 @@ and the kernel that Python calls is optimised once, with all its steps.
 
 import gc
 from collections.abc import Callable
+from subprocess import Popen
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -14,6 +15,8 @@ from numba import types
 from numba.core import compiler, typing
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import CPUDispatcher
+
+from nextclick.recommenders.kernels.cache import KernelCache
 
 
 class _Code(JITCodeLibrary):
@@ -56,11 +59,15 @@ class Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], options: dict[str, Any], inlines: bool = True) -> None:
         options = options | {"nopython": True, "no_cfunc_wrapper": True}
         super().__init__(function, targetoptions=options, pipeline_class=_Pipeline)
+        self.cache = self._cache = KernelCache(function)
+        self.compiled_by: Popen[bytes] | None = None  # see `ahead`
         self._inlines = inlines
         self._steps: dict[tuple[Any, ...], compiler.CompileResult] = {}
 
     def compile(self, signature: Any) -> Any:
         """For a call from Python. Compiling makes so many objects that searching them for garbage adds a sixth."""
+        if self.compiled_by:
+            self.compiled_by.wait()
         was_collecting = gc.isenabled()
         gc.disable()
         try:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
 
 from nextclick.recommenders.history_parts import FitsInParts
 from nextclick.recommenders.interface import (
+    NO_SESSIONS,
     RECENT_CLICKS,
     Config,
     Context,
@@ -18,6 +19,7 @@ from nextclick.recommenders.interface import (
     Sessions,
     Update,
 )
+from nextclick.recommenders.kernels.ahead import CompilesAhead
 from nextclick.recommenders.kernels.crew import Crew
 from nextclick.recommenders.knn.candidates import Sample
 from nextclick.recommenders.knn.index import SessionIndex
@@ -45,7 +47,7 @@ class KnnConfig(Config, frozen=True):
     """How many of the most recent sessions that share an item with the current one are candidates."""
 
 
-class SessionKnn(Recommender, FitsInParts):
+class SessionKnn(Recommender, FitsInParts, CompilesAhead):
     """Recommends what similar past sessions held, in three steps.
 
     1. The candidates are the `sample_size` most recent sessions that share an item with the current one.
@@ -110,15 +112,23 @@ class SessionKnn(Recommender, FitsInParts):
 
     def recommend(self, queries: Sessions, k: int) -> Ranking:
         n = len(queries.starts)
-        items = np.empty((n, k), np.int32)
-        scores = np.empty((n, k), np.float32)
-        batch = (self.index.arrays, self._weighting, *queries, np.empty(n, np.int64), items, scores, self._crew.board)
+        ranking, batch = self._batch(queries, k)
         buffers = self._buffers
         if n >= 2 * _QUERIES_WORTH_A_THREAD:
             n_helpers = min(self._threads, n // _QUERIES_WORTH_A_THREAD) - 1
             self._crew.wake(n_helpers, lambda helper: search(*batch, *buffers[helper], True))
         search(*batch, *buffers[0], False)
-        return Ranking(items, scores)
+        return ranking
+
+    def largest_kernel(self) -> tuple[Any, tuple[Any, ...]]:
+        _, batch = self._batch(NO_SESSIONS, 1)
+        return search, (*batch, *self._buffers[0], False)
+
+    def _batch(self, queries: Sessions, k: int) -> tuple[Ranking, tuple[Any, ...]]:
+        """An unwritten ranking, and the arguments of `search` that all threads share."""
+        n = len(queries.starts)
+        ranking = Ranking(np.empty((n, k), np.int32), np.empty((n, k), np.float32))
+        return ranking, (self.index.arrays, self._weighting, *queries, np.empty(n, np.int64), *ranking, self._crew.board)
 
     def _fit_buffers(self) -> None:
         """Sizes each thread's buffers to the index. Helpers that hold the old ones keep the old board, and retire."""

@@ -14,6 +14,7 @@ from nextclick.simulator.models.named import Models, name_models
 from nextclick.simulator.protocol.pacing import parse_speed
 from nextclick.simulator.reading.reader import Source
 from nextclick.simulator.replaying.embedded import open_run, replay_embedded
+from nextclick.simulator.replaying.first_run import compile_engine, models_compiled_ahead
 from nextclick.simulator.replaying.options import load_split, read_options_of, rules_of
 from nextclick.simulator.runs.summary import Summary
 from nextclick.simulator.runs.terms import Terms
@@ -41,6 +42,7 @@ def replayed(source: Source, models: Models, options: ReplayOptions, caller: Cal
         require_vacant(folder)
 
     with ExitStack() as stack:
+        is_first_run = deployment is None and stack.enter_context(models_compiled_ahead(named_models, resources))
         server = None
         if options["port"] is not None:
             from nextclick.streams.monitoring.server import RunServer  # aiohttp is slow to import
@@ -64,6 +66,8 @@ def replayed(source: Source, models: Models, options: ReplayOptions, caller: Cal
             resources = board.following(resources)
             server.show_board(board)
             caller.announce(server.describe())
+        if is_first_run:
+            compile_engine()
         if deployment is None:
             yield replay_embedded(run, split, named_models, resources, speed, contestants)
         else:
