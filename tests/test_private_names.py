@@ -22,7 +22,7 @@ NAMES = {
         for name in ("get_or_insert_function", "raw_memcpy", "voidptr_t", "int32_t", "intp_t", "true_bit")
     ],
     "recommenders/kernels/pipeline.py": [
-        "numba.core.codegen:CPUCodegen._function_pass_manager",
+        "numba.core.codegen:CPUCodegen._pass_builder",
         "numba.core.codegen:CPUCodegen._module_pass_manager",
         "numba.core.codegen:JITCodeLibrary._finalize_final_module",
         "numba.core.codegen:JITCodeLibrary._optimize_final_module",
@@ -64,7 +64,7 @@ def test_a_name_is_still_there(user, name):
 
 
 def test_a_numba_dispatcher_holds_its_cache():
-    assert hasattr(numba.njit(lambda: 0), "_cache"), gone("numba", "Dispatcher._cache", "kernels/compiler.py")
+    assert hasattr(numba.njit(lambda: 0), "_cache"), gone("numba", "Dispatcher._cache", "kernels/pipeline.py")
 
 
 def test_numba_can_compile_without_reference_counts():

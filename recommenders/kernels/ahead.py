@@ -37,7 +37,11 @@ def compiled_ahead(kernel: Any, arguments: tuple[Any, ...]) -> Iterator[bool]:
     nowhere = subprocess.DEVNULL
     try:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, order], env=environment, stdin=nowhere, stdout=nowhere, stderr=nowhere
+            [sys.executable, "-P", "-m", __name__, order],
+            env=environment,
+            stdin=nowhere,
+            stdout=nowhere,
+            stderr=nowhere,
         )
     except OSError:
         yield False
@@ -53,6 +57,7 @@ def compiled_ahead(kernel: Any, arguments: tuple[Any, ...]) -> Iterator[bool]:
 
 if __name__ == "__main__":
     gc.disable()
+    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]  # Numba would load it, for BLAS that no kernel calls
     name, signature = pickle.loads(bytes.fromhex(sys.argv[1]))
     resolve_name(name).compile(signature)
     os._exit(0)  # the other process is waiting, and taking the interpreter apart would add to that

@@ -1,7 +1,7 @@
 """Compiles a kernel with less work than Numba would do, since a user's first run waits for it.
 
 Numba makes every function callable from Python and from C, and optimises it and generates its machine code. It then
-does the last two again in each caller. Here a kernel that another kernel calls is a step of it: it is only simplified,
+does the last two again in each caller. Here a kernel that another kernel calls is a step of it: it is only tidied,
 and the kernel that Python calls is optimised once, with all its steps.
 """
 
@@ -23,9 +23,14 @@ class _Code(JITCodeLibrary):
     """The LLVM module of a kernel that Python calls."""
 
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
+        """Only tidies them. Numba would run most of the optimiser here, and then all of it again on the module."""
         for function in module.functions:
             if not function.is_declaration:
-                passes, builder = self.codegen._function_pass_manager()
+                builder = self.codegen._pass_builder()
+                passes = llvm.create_new_function_pass_manager()
+                passes.add_sroa_pass()
+                passes.add_simplify_cfg_pass()
+                passes.add_refprune_pass()
                 passes.run(function, builder)
 
     def _optimize_final_module(self) -> None:

@@ -101,7 +101,7 @@ def select_largest(keys: np.ndarray, k: int) -> int:
     return min(k, len(keys))
 
 
-@hot_kernel
+@loop_kernel
 def sort_descending(keys: np.ndarray) -> None:
     """Shell's sort, which needs no memory."""
     gap = len(keys)

@@ -133,7 +133,7 @@ def read_back(
         repeats[n_repeats] = slot
         n_repeats += np.uint64(known != 0)
         if mark:
-            marks[slot] = max(known, marks.dtype.type(mark))
+            marks[slot] = known if known else mark
     return len(postings) - unread, np.int64(n_repeats)  # type: ignore[return-value]
 
 

@@ -37,7 +37,7 @@ def measure_for(index: IndexArrays, weighting: Weighting, distinct: int, n_lists
 
 @hot_kernel
 def prior_of(slot: int, priors: np.ndarray, most_doublings: int) -> float:
-    halvings = min(np.uint32(most_doublings - priors[slot]["doublings"]), np.uint32(len(_HALVINGS) - 1))
+    halvings = min(np.int64(np.uint32(most_doublings - priors[slot]["doublings"])), len(_HALVINGS) - 1)
     return priors[slot]["factor"] * _HALVINGS[halvings]
 
 
@@ -59,7 +59,7 @@ def best_case(overlap: float, newest: int, index: IndexArrays, measure: Measure)
         overlap /= measure.distinct
     elif measure.uses_prior:
         for_age = prior_of(newest, index.priors, measure.most_doublings) / measure.by_size[size_of(index.slots, newest)]
-        overlap *= max(for_age, 2 * _HALVINGS[-1]) * (1 + 1e-14)
+        overlap *= (for_age + 2 * _HALVINGS[-1]) * (1 + 1e-14)
     return rank_key(overlap, newest, _SLOT_BITS)
 
 

@@ -11,8 +11,6 @@ from nextclick.recommenders.knn.layout import NO_SLOT, IndexArrays, Weighting, s
 from nextclick.recommenders.knn.neighbours import measure_for, nearest
 from nextclick.recommenders.knn.votes import Votes, gather_entries, item_keys, score_items, weigh_neighbours
 
-_PORTIONS = 128  # threads take a batch in about this many portions
-
 # A query's sort key holds the low bits of its last three items, above its row in the batch.
 _ROW_BITS = 27
 _BITS_PER_ITEM = 12
@@ -63,14 +61,9 @@ def sort_queries(clicks: np.ndarray, starts: np.ndarray, ends: np.ndarray, keys:
 
 
 @hot_kernel
-def portion_size(n_queries: int) -> int:
-    return n_queries // _PORTIONS + 1
-
-
-@hot_kernel
-def start_of(portion: int, keys: np.ndarray) -> int:
-    """A portion starts late rather than part queries that may be equal."""
-    place = min(portion * portion_size(len(keys)), len(keys))
+def start_of(portion: int, n_portions: int, keys: np.ndarray) -> int:
+    """The portions that are taken last are the smallest, so that threads finish together. None parts equal queries."""
+    place = len(keys) * portion * portion // (n_portions * n_portions)
     while 0 < place < len(keys) and keys[place] >> _ROW_BITS == keys[place - 1] >> _ROW_BITS:
         place += 1
     return place
@@ -94,25 +87,26 @@ def search(
     keys: np.ndarray,
     items: np.ndarray,
     scores: np.ndarray,
+    n_portions: int,
     board: np.ndarray,
     sample: Sample,
     votes: Votes,
     is_helper: bool,
 ) -> None:
     """Writes a list for each query. A helper ignores the batch that it is given, and works on those of the board."""
-    batch = (index, clicks, starts, ends, keys, items, scores)
+    batch = (index, clicks, starts, ends, keys, items, scores, n_portions)
     if not is_helper:
         sort_queries(clicks, starts, ends, keys)
-        post(board, batch, -(-len(keys) // portion_size(len(keys))))
+        post(board, batch, n_portions)
     while True:
         portion = next_portion(board, is_helper)
         if portion == NO_PORTION:
             return
-        index, clicks, starts, ends, keys, items, scores = posted(board, batch)
+        index, clicks, starts, ends, keys, items, scores, n_portions = posted(board, batch)
         last_row = 0
         last_recent = clicks[:0]
         last_own = NO_SLOT
-        for key in keys[start_of(portion, keys) : start_of(portion + 1, keys)]:
+        for key in keys[start_of(portion, n_portions, keys) : start_of(portion + 1, n_portions, keys)]:
             row = key % (1 << _ROW_BITS)
             session = clicks[starts[row] : ends[row]]
             recent = session[-RECENT_CLICKS:]

@@ -128,7 +128,14 @@ class SessionKnn(Recommender, FitsInParts, CompilesAhead):
         """An unwritten ranking, and the arguments of `search` that all threads share."""
         n = len(queries.starts)
         ranking = Ranking(np.empty((n, k), np.int32), np.empty((n, k), np.float32))
-        return ranking, (self.index.arrays, self._weighting, *queries, np.empty(n, np.int64), *ranking, self._crew.board)
+        return ranking, (
+            self.index.arrays,
+            self._weighting,
+            *queries,
+            np.empty(n, np.int64),
+            *ranking,
+            self._crew.board,
+        )
 
     def _fit_buffers(self) -> None:
         """Sizes each thread's buffers to the index. Helpers that hold the old ones keep the old board, and retire."""
