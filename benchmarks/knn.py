@@ -11,6 +11,7 @@ figures are CPU time. The contenders take turns, and each figure is the median o
 
 import argparse
 import hashlib
+import re
 import subprocess
 import tempfile
 import time
@@ -148,11 +149,26 @@ def main() -> None:
     arguments.model = arguments.model or MODELS
     rules = {"cut": arguments.cut} if arguments.cut else {}
 
-    if arguments.first_run:
-        race_first_runs(arguments)
-        return
+    with tempfile.TemporaryDirectory() as folder:
+        if shop := re.fullmatch(r"shop-(\d+)", arguments.data):
+            arguments.data = write_shop(int(shop[1]), Path(folder))
+        if arguments.first_run:
+            race_first_runs(arguments)
+        else:
+            run_races(arguments, rules)
+
+
+def write_shop(clicks: int, folder: Path) -> str:
+    from nextclick.simulator.events.synthetic import synthetic_shop
+
+    path = folder / "shop.parquet"
+    synthetic_shop(clicks, items=30_000, days=30).to_frame().write_parquet(path)
+    return str(path)
+
+
+def run_races(arguments: argparse.Namespace, rules: Rules) -> None:
     ours(arguments.data, rules, arguments.model[0], n_batches=1)  # loads the kernels
-    if arguments.against:
+    if arguments.against or not (arguments.threads or arguments.serenade or arguments.session_rec):
         race_checkouts(arguments, rules)
     if arguments.threads:
         race_threads(arguments, rules)
@@ -160,8 +176,6 @@ def main() -> None:
         race_serenade(arguments, rules)
     if arguments.session_rec:
         race_session_rec(arguments, rules)
-    if not (arguments.against or arguments.threads or arguments.serenade or arguments.session_rec):
-        race_checkouts(arguments, rules)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ NAMES = {
         "numba.core.registry:CPUDispatcher.fold_argument_types",
         "numba.core.registry:CPUDispatcher.get_call_template",
         "numba.core.registry:CPUDispatcher.get_overload",
+        "numba.core.registry:CPUDispatcher.typeof_pyval",
         "numba.core.typing:make_concrete_template",
     ],
     "recommenders/neural/tiles.py": [

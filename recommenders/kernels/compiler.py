@@ -31,6 +31,21 @@ view_kernel = compiled(inline="always")
 """For a step of a hot kernel that returns a slice, which only an inlined function may do."""
 
 
+def with_fixed_types(kernel: Any) -> Callable[..., Any]:
+    """A kernel that looks at its arguments' types only on the first call, as that takes 0.15 µs an array.
+
+    The caller answers for every later call having the same dtypes, dimensions and layouts.
+    """
+    compiled_form = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled_form
+        compiled_form = compiled_form or kernel.compile(tuple(map(kernel.typeof_pyval, arguments)))
+        return compiled_form(*arguments)
+
+    return call
+
+
 class CompilationListener(event.Listener):
     """Calls back the first time a kernel is missing from the cache."""
 

@@ -4,11 +4,12 @@ The thread that has the work posts it on a board, as a tuple and a number of por
 stay in it between one piece of work and the next, so that they need neither waking nor the GIL:
 
     post(board, work, portions)                 # only the thread that has the work
-    while (portion := next_portion(board, is_helper)) != NO_PORTION:
-        do(posted(board, work), portion)
-        finish_portion(board)
+    portion = next_portion(board, is_helper)    # these three are repeated until it gives NO_PORTION
+    do(posted(board, work), portion)
+    finish_portion(board)
 
-Nobody waits for a helper that has taken no portion, so a helper that is late or gets no core delays nothing.
+Nobody waits for a helper that has taken no portion, so one that is late delays nothing. A thread that waits offers
+its core to others, so a busy machine loses little by it.
 """
 
 import sys
@@ -64,7 +65,7 @@ def post(board: np.ndarray, work: tuple[Any, ...], portions: int) -> None:
 
 @hot_kernel
 def next_portion(board: np.ndarray, is_helper: bool) -> int:
-    """Waits for a portion. Gives NO_PORTION to the poster once all are finished, and to a helper that tires."""
+    """Waits for one, the highest first. Gives NO_PORTION to the poster once all are done, and to a tired helper."""
     looks = 0
     while looks < _PATIENCE if is_helper else fetch_add(board[_UNFINISHED:], 0) > 0:
         if board[_UNTAKEN] > 0:

@@ -119,7 +119,7 @@ def read_back(
 ) -> tuple[int, int]:
     """Reads back to the cutoff. Marks the slots that have no mark, and puts the others in `repeats`.
 
-    Returns how many it read, and how many of those were repeats.
+    Returns how many it read, and how many of those were repeats. It starts to load any priors that it is given.
     """
     unread = len(postings)
     n_repeats = np.uint64(0)
@@ -190,15 +190,14 @@ def recent_candidates(
         cutoff = next_cutoff(postings, lists, size - n)
         if cutoff < 0:
             break
-        for i in range(n_lists - 1, -1, -1):
+        for i in range(n_lists - 1, -1, -1):  # the newest item goes last, so that its s is the one that stays
             unread = postings[lists[i]["start"] : lists[i]["unread"]]
-            n_read, n_repeats = read_back(
-                unread, cutoff, i, sample.marks, sample.picked, priors[: len(priors) * (sample.overlaps[i] > 0)]
-            )
+            needed_priors = priors if sample.overlaps[i] > 0 else priors[:0]
+            n_read, n_repeats = read_back(unread, cutoff, i, sample.marks, sample.picked, needed_priors)
             n_marks = add_overlap(sample.picked[:n_repeats], i, sample, n_marks)
             lists[i]["unread"] -= n_read
             n += n_read - n_repeats
-    while n > size:
+    while n > size:  # the last round may have found a few too many
         n -= drop_oldest(postings, lists, sample)
     return n_marks
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from nextclick.recommenders.interface import DAY, RECENT_CLICKS, Sessions, Update
-from nextclick.recommenders.kernels.compiler import hot_kernel
+from nextclick.recommenders.kernels.compiler import hot_kernel, with_fixed_types
 from nextclick.recommenders.kernels.instructions import BLOCK
 from nextclick.recommenders.kernels.updates import first_new_place
 from nextclick.recommenders.knn.layout import (
@@ -15,6 +15,7 @@ from nextclick.recommenders.knn.layout import (
     POSITION_BITS,
     PRIOR,
     IndexArrays,
+    arrays_of,
     item_of,
     place_in,
     slot_of,
@@ -40,6 +41,8 @@ class SessionIndex:
         self._n_entries = 0
         self._by_size = by_size
         self._doublings_per_ms = 1 / (decay_days * DAY * math.log(2))
+        self._write_slots = with_fixed_types(_write_slots)
+        self._write_postings = with_fixed_types(_write_postings)
         self.arrays = self._arrays()
 
     @property
@@ -53,6 +56,7 @@ class SessionIndex:
         lengths = np.zeros(0, np.int32)
         for part in parts:
             new_items = self._take_in(part.sessions, part.first_new, 1, part.n_items)
+            self.arrays = self._arrays()
             lengths = grown(lengths, part.n_items)
             lengths += np.bincount(new_items, minlength=len(lengths))
         self._postings.reserve(np.arange(len(lengths), dtype=np.uint32), len(lengths), lengths)
@@ -69,11 +73,11 @@ class SessionIndex:
         n_added = len(sessions.starts) if sign > 0 else 0
         first_entry = self._n_entries
         self._make_room(self._n_slots + n_added, min(n_added * RECENT_CLICKS, len(sessions.clicks)), n_items)
-        n_retired, self._n_entries = _take_in(
+        n_retired, self._n_entries = self._write_slots(
             self.arrays,
             self._last_seqs[self._n_slots :],
             self._retired,
-            *sessions,
+            *arrays_of(sessions),
             first_new,
             sign,
             self._in_session,
@@ -82,7 +86,6 @@ class SessionIndex:
         )
         self._n_slots += n_added
         self._n_sessions += n_added - n_retired
-        self.arrays = self._arrays()
         return self._entries[first_entry : self._n_entries] >> POSITION_BITS
 
     def _make_room(self, n_slots: int, n_new_entries: int, n_items: int) -> None:
@@ -102,7 +105,7 @@ class SessionIndex:
     def _post_from(self, first: int) -> None:
         """Adds the slots from `first` on to the posting lists, and squeezes out the retired ones if they are many."""
         squeezes = self._n_slots > self._n_sessions * 1.25 + 64
-        self._n_slots, self._n_entries = _post(self._arrays(), self._retired, first, squeezes)
+        self._n_slots, self._n_entries = self._write_postings(self._arrays(), self._retired, first, squeezes)
         self.arrays = self._arrays()
 
     def _view_priors(self) -> np.ndarray:
@@ -124,7 +127,7 @@ class SessionIndex:
 
 
 @hot_kernel
-def _take_in(
+def _write_slots(
     index: IndexArrays,
     new_last_seqs: np.ndarray,
     retired: np.ndarray,
@@ -137,7 +140,7 @@ def _take_in(
     by_size: np.ndarray,
     doublings_per_ms: float,
 ) -> tuple[int, int]:
-    """Returns the number of slots retired, and the end of the entries."""
+    """Counts the new clicks too. Returns the number of slots retired, and the end of the entries."""
     slot = len(index.last_seqs)
     n_retired = 0
     for i in range(len(starts)):
@@ -204,7 +207,7 @@ def _write_entries(recent: np.ndarray, entries: np.ndarray, in_session: np.ndarr
 
 
 @hot_kernel
-def _post(index: IndexArrays, retired: np.ndarray, first: int, squeezes: bool) -> tuple[int, int]:
+def _write_postings(index: IndexArrays, retired: np.ndarray, first: int, squeezes: bool) -> tuple[int, int]:
     """Returns the ends of the slots and of the entries."""
     end = len(index.last_seqs)
     if squeezes:  # every slot gets a new number, so the lists are written afresh, in the room that they have

@@ -7,7 +7,9 @@ of recency, and each item's posting list (the slots that hold it) is sorted.
 from typing import NamedTuple
 
 import numpy as np
+from numpy import ascontiguousarray
 
+from nextclick.recommenders.interface import CLICK, Sessions
 from nextclick.recommenders.kernels.compiler import hot_kernel
 
 PRIOR = np.dtype([("start", np.uint32), ("doublings", np.int32), ("factor", np.float64)])
@@ -50,6 +52,12 @@ class Weighting(NamedTuple):
     idf: float
     uses_prior: bool  # similarity = overlap * the slot's prior
     jaccard: bool  # similarity = overlap / the size of the union
+
+
+def arrays_of(sessions: Sessions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In the one form that the kernels take. Nearly all sessions have it already, and are not copied."""
+    clicks, starts, ends = sessions
+    return ascontiguousarray(clicks, CLICK), ascontiguousarray(starts, np.int64), ascontiguousarray(ends, np.int64)
 
 
 @hot_kernel

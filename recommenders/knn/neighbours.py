@@ -59,12 +59,13 @@ def best_case(overlap: float, newest: int, index: IndexArrays, measure: Measure)
         overlap /= measure.distinct
     elif measure.uses_prior:
         for_age = prior_of(newest, index.priors, measure.most_doublings) / measure.by_size[size_of(index.slots, newest)]
-        overlap *= (for_age + 2 * _HALVINGS[-1]) * (1 + 1e-14)
+        overlap *= (for_age + 2 * _HALVINGS[-1]) * (1 + 1e-14)  # with room for the oldest sessions, and for rounding
     return rank_key(overlap, newest, _SLOT_BITS)
 
 
 @loop_kernel
 def pick_by_mark(slots: np.ndarray, marks: np.ndarray, mark: int, picked: np.ndarray) -> int:
+    """Copies the slots that have this mark, and counts them."""
     n = np.uint64(0)
     for i in range(len(slots)):
         slot = slots[i]
@@ -94,11 +95,19 @@ def keep_best(keys: np.ndarray, k: int) -> int:
 
 
 @hot_kernel
+def stretch(k: int, n_keys: int, floor: int, measure: Measure) -> int:
+    """How many postings to weigh at once: few enough to get a floor early, and enough to seldom have to raise it."""
+    if measure.uses_prior or measure.jaccard:
+        return 2 * k if floor == _NO_FLOOR else 8 * k
+    return max(k - n_keys, k // 8) * 5 // 4 + 8  # the newest are the nearest, so it need only fill the k
+
+
+@hot_kernel
 def nearest(index: IndexArrays, k: int, measure: Measure, n_lists: int, n_marks: int, sample: Sample) -> int:
     """Picks the k most similar candidates, and returns their number. The more recent wins a tie.
 
     Those that share several items are all weighed. The others are taken list by list, a stretch at a time. Once there
-    are k, their lowest key is a floor, which rules out most of the rest by their size and age.
+    are k, their lowest key is a floor, which rules out the rest of any list that is too light or too old.
     """
     keys = sample.keys
     floor = _NO_FLOOR
@@ -108,17 +117,15 @@ def nearest(index: IndexArrays, k: int, measure: Measure, n_lists: int, n_marks:
         similarities[i] = sample.overlaps[SEVERAL + i]
     weigh(slots, similarities, index, measure)
     n = write_keys(slots, similarities, floor, keys)
-    sized = measure.uses_prior or measure.jaccard
     for i in range(n_lists):
         overlap = sample.overlaps[i]
         first = sample.lists[i]["unread"]
         end = sample.lists[i]["end"]
-        while end > first:
+        while end > first and overlap > 0:
             newest = index.postings[end - 1]
-            if overlap == 0 or (sample.marks[newest] != OWN and best_case(overlap, newest, index, measure) <= floor):
+            if sample.marks[newest] != OWN and best_case(overlap, newest, index, measure) <= floor:
                 break
-            stretch = max(k - n, k // 8) * 5 // 4 + 8 if not sized else 2 * k if floor == _NO_FLOOR else 8 * k
-            slots = index.postings[max(first, end - stretch) : end]
+            slots = index.postings[max(first, end - stretch(k, n, floor, measure)) : end]
             end -= len(slots)
             slots = sample.picked[: pick_by_mark(slots, sample.marks, i, sample.picked)]
             for j in range(len(slots)):

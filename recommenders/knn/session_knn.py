@@ -20,10 +20,11 @@ from nextclick.recommenders.interface import (
     Update,
 )
 from nextclick.recommenders.kernels.ahead import CompilesAhead
+from nextclick.recommenders.kernels.compiler import with_fixed_types
 from nextclick.recommenders.kernels.crew import Crew
 from nextclick.recommenders.knn.candidates import Sample
 from nextclick.recommenders.knn.index import SessionIndex
-from nextclick.recommenders.knn.layout import Weighting
+from nextclick.recommenders.knn.layout import Weighting, arrays_of
 from nextclick.recommenders.knn.search import search
 from nextclick.recommenders.knn.votes import Votes
 
@@ -38,6 +39,7 @@ POSITION = np.minimum(STEPS, LENGTH)
 NEIGHBOURHOOD = {"k": Range(50, 2000, log=True), "sample_size": Range(200, 10_000, log=True)}
 
 _QUERIES_WORTH_A_THREAD = 4
+_PORTIONS_PER_HELPER = 20
 
 
 class KnnConfig(Config, frozen=True):
@@ -93,6 +95,7 @@ class SessionKnn(Recommender, FitsInParts, CompilesAhead):
             uses_prior=uses_prior,
             jaccard=jaccard,
         )
+        self._search = with_fixed_types(search)
         self._threads = 1
         self._fit_buffers()
 
@@ -111,29 +114,30 @@ class SessionKnn(Recommender, FitsInParts, CompilesAhead):
             self._fit_buffers()
 
     def recommend(self, queries: Sessions, k: int) -> Ranking:
-        n = len(queries.starts)
-        ranking, batch = self._batch(queries, k)
+        n_helpers = max(0, min(self._threads, len(queries.starts) // _QUERIES_WORTH_A_THREAD) - 1)
+        ranking, batch = self._batch(queries, k, 1 + _PORTIONS_PER_HELPER * n_helpers)
         buffers = self._buffers
-        if n >= 2 * _QUERIES_WORTH_A_THREAD:
-            n_helpers = min(self._threads, n // _QUERIES_WORTH_A_THREAD) - 1
-            self._crew.wake(n_helpers, lambda helper: search(*batch, *buffers[helper], True))
-        search(*batch, *buffers[0], False)
+        if n_helpers:
+            self._crew.wake(n_helpers, lambda helper: self._search(*batch, *buffers[helper], True))
+        self._search(*batch, *buffers[0], False)
         return ranking
 
     def largest_kernel(self) -> tuple[Any, tuple[Any, ...]]:
-        _, batch = self._batch(NO_SESSIONS, 1)
+        _, batch = self._batch(NO_SESSIONS, 1, 1)
         return search, (*batch, *self._buffers[0], False)
 
-    def _batch(self, queries: Sessions, k: int) -> tuple[Ranking, tuple[Any, ...]]:
+    def _batch(self, queries: Sessions, k: int, n_portions: int) -> tuple[Ranking, tuple[Any, ...]]:
         """An unwritten ranking, and the arguments of `search` that all threads share."""
         n = len(queries.starts)
         ranking = Ranking(np.empty((n, k), np.int32), np.empty((n, k), np.float32))
+        keys = np.empty(n, np.int64)  # by which it sorts the queries
         return ranking, (
             self.index.arrays,
             self._weighting,
-            *queries,
-            np.empty(n, np.int64),
+            *arrays_of(queries),
+            keys,
             *ranking,
+            n_portions,
             self._crew.board,
         )
 

@@ -1,4 +1,4 @@
-"""The second half of a kNN query: each neighbour votes for the items that it holds.
+"""The third step of a kNN query: each neighbour votes for the items that it holds.
 
 s, q and q* are defined in `SessionKnn`.
 """
@@ -16,6 +16,7 @@ from nextclick.recommenders.knn.candidates import Sample
 from nextclick.recommenders.knn.layout import IndexArrays, item_of, position_of
 from nextclick.recommenders.knn.neighbours import Measure, weigh
 
+_LOOK_AHEAD = 32  # how many neighbours ahead to prefetch
 _NO_SCORE = -0.0  # adding any vote to it clears the sign, even a vote of 0
 
 
@@ -45,7 +46,10 @@ class Votes(NamedTuple):
 def weigh_neighbours(
     index: IndexArrays, by_steps_back: np.ndarray, measure: Measure, neighbours: np.ndarray, sample: Sample
 ) -> None:
-    """Leaves the weights in `sample.similarities`. Also starts to load the entries, so that the waits overlap."""
+    """Leaves in `sample.similarities` each neighbour's similarity times its factor for s.
+
+    The factor can go into the overlap, because a similarity is proportional to that in every model that has one.
+    """
     for i in range(len(neighbours)):
         slot = neighbours[i]
         prefetch(index.slots, slot * index.slots.shape[1])
@@ -61,11 +65,11 @@ def gather_entries(slots: np.ndarray, entries: np.ndarray, neighbours: np.ndarra
     A loop per neighbour would mispredict its end every few items. Here its first and last blocks are copied whatever
     its size, and the next neighbour overwrites any excess. Only a long session has blocks between them.
     """
-    for slot in neighbours[:32]:
+    for slot in neighbours[:_LOOK_AHEAD]:
         prefetch(entries, slots[slot, 0])
     n = 0
     for i in range(len(neighbours)):
-        ahead = neighbours[np.uint64(min(i + 32, len(neighbours) - 1))]
+        ahead = neighbours[np.uint64(min(i + _LOOK_AHEAD, len(neighbours) - 1))]
         prefetch(entries, slots[ahead, 0])
         prefetch(entries, slots[ahead + 1, 0] - 1)
         slot = neighbours[i]

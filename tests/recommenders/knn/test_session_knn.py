@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nextclick.recommenders.interface import Context, Sessions
 from nextclick.recommenders.spec import ModelSpec
 from nextclick.simulator.events.synthetic import synthetic_shop
 from nextclick.simulator.events.times import DAY
@@ -75,3 +77,36 @@ def test_a_sample_of_more_than_65536_sessions_reaches_the_oldest():
     split = split_at(100, (1, "A", 0), (1, "B", 1), (1, "C", 2), *crowd, (0, "B", 100), (0, "A", 101), fill="none")
     assert served_ids(split, "vsknn:k=1,sample_size=70000,idf_weighting=0")[1] == ["A", "B", "C"]
     assert served_ids(split, "vsknn:k=1,sample_size=69000,idf_weighting=0")[1] == ["A"]
+
+
+@pytest.mark.parametrize("name", ["sknn:similarity=jaccard", "sknn", "vsknn", "stan:lambda_snh=0.05", "vstan"])
+def test_a_few_neighbours_of_many_candidates_match_brute_force(name):
+    """Here the sample takes several rounds, and most candidates are ruled out without being weighed."""
+    split = split_log(synthetic_shop(clicks=1500, items=25, days=3), Rules(fill="none"), Period(test_days=0.25))
+    model = f"{name}{',' if ':' in name else ':'}k=6,sample_size=120"
+    expected = oracle.live_lists(split, oracle.knn(name.partition(":")[0], ModelSpec.parse(model).config()))
+    assert served_lists(split, model) == expected
+
+
+def fitted(shop, threads=1):
+    history = split_log(shop, Rules()).history.as_update()
+    model = ModelSpec.parse("vstan").build()
+    model.fit(history, Context(threads=threads))
+    return model, history.sessions
+
+
+def test_helper_threads_change_no_list_in_a_run_of_small_batches(shop):
+    alone, sessions = fitted(shop)
+    helped, _ = fitted(shop, threads=3)
+    for first in range(0, sessions.size, 5):
+        queries = sessions.take(slice(first, first + first % 60))
+        assert np.array_equal(helped.recommend(queries, 10), alone.recommend(queries, 10))
+
+
+def test_queries_may_be_strided_or_of_a_narrower_type(shop):
+    model, sessions = fitted(shop)
+    expected = model.recommend(sessions, 10).items[::3]
+    strided = sessions.take(slice(None, None, 3))
+    narrow = Sessions(strided.clicks, strided.starts.astype(np.int32), strided.ends.astype(np.int32))
+    assert np.array_equal(model.recommend(strided, 10).items, expected)
+    assert np.array_equal(model.recommend(narrow, 10).items, expected)
