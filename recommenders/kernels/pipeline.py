@@ -22,8 +22,15 @@ from nextclick.recommenders.kernels.cache import KernelCache
 class _Code(JITCodeLibrary):
     """The LLVM module of a kernel that Python calls."""
 
+    def __init__(self, target_context: Any, name: str, flags: compiler.Flags) -> None:
+        super().__init__(target_context.codegen(), name)
+        self._is_arithmetic = bool(flags.fastmath)
+
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
         """Only tidies them. Numba would run most of the optimiser here, and then all of it again on the module."""
+        if self._is_arithmetic:  # a network's inner loops are worth the wait
+            super()._optimize_functions(module)
+            return
         for function in module.functions:
             if not function.is_declaration:
                 builder = self.codegen._pass_builder()
@@ -53,13 +60,13 @@ class _StepCode(_Code):
 
 class _Pipeline(compiler.Compiler):
     def define_pipelines(self) -> Any:
-        self.state.library = _Code(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        self.state.library = _Code(self.state.targetctx, self.state.func_id.func_qualname, self.state.flags)
         self.state.library.enable_object_caching()
         return super().define_pipelines()
 
 
 class Kernel(CPUDispatcher):
-    """What `numba.njit(**options)` makes of a function. Numba calls the methods."""
+    """What `numba.njit(**options)` makes of a function, with our cache. Numba calls the methods."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any], inlines: bool = True) -> None:
         options = options | {"nopython": True, "no_cfunc_wrapper": True}
@@ -99,7 +106,7 @@ class Kernel(CPUDispatcher):
         flags.no_cpython_wrapper = True
         key = (arguments, flags.get_mangle_string())
         if key not in self._steps:
-            code = _StepCode(self.targetctx.codegen(), self.__name__)
+            code = _StepCode(self.targetctx, self.__name__, flags)
             step = compiler.compile_extra(
                 self.typingctx, self.targetctx, self.py_func, arguments, None, flags, {}, code
             )

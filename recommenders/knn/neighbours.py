@@ -37,7 +37,8 @@ def measure_for(index: IndexArrays, weighting: Weighting, distinct: int, n_lists
 
 @hot_kernel
 def prior_of(slot: int, priors: np.ndarray, most_doublings: int) -> float:
-    halvings = min(np.int64(np.uint32(most_doublings - priors[slot]["doublings"])), len(_HALVINGS) - 1)
+    """A session that is newer than every candidate with an overlap gets the lowest, so that the index is in range."""
+    halvings = min((most_doublings - priors[slot]["doublings"]) & 0xFFFFFFFF, len(_HALVINGS) - 1)
     return priors[slot]["factor"] * _HALVINGS[halvings]
 
 
