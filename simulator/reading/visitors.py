@@ -69,18 +69,20 @@ def _suspects(sessions: Labels, visitors: pl.Series, kept: np.ndarray) -> np.nda
     """The rows of sessions with several values for the visitor. Comparing hashes spares most logs a numbering."""
     one_hash = np.zeros(len(sessions.texts), np.uint64)  # 0 until the session has a visitor
     is_mixed = np.zeros(len(sessions.texts), np.bool_)
-    counts = kept & visitors.is_not_null().to_numpy() if visitors.has_nulls() else kept
+    is_compared = kept & visitors.is_not_null().to_numpy() if visitors.has_nulls() else kept
     for rows in blocks(len(kept)):
         numbers = sessions.numbers[rows].astype(np.intp)
         hashes = visitors[rows].hash().to_numpy() | 1
         if visitors.has_nulls():
-            numbers = numbers[counts[rows]]
-            hashes = hashes[counts[rows]]
+            numbers = numbers[is_compared[rows]]
+            hashes = hashes[is_compared[rows]]
         earlier = one_hash.take(numbers)
         one_hash[numbers] = hashes
         differs = (one_hash.take(numbers) != hashes) | ((earlier != hashes) & (earlier != 0))
         is_mixed[numbers[differs]] = True
-    return np.flatnonzero(look_up(is_mixed, sessions.numbers) & counts if is_mixed.any() else [])
+    if not is_mixed.any():
+        return np.zeros(0, np.intp)
+    return np.flatnonzero(look_up(is_mixed, sessions.numbers) & is_compared)
 
 
 def read_visitors(visitors: pl.Series) -> Labels:
