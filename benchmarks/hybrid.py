@@ -23,7 +23,7 @@ from nextclick.recommenders.hybrid.model import Hybrid
 from nextclick.recommenders.hybrid.parts import QUERIES_AT_ONCE
 from nextclick.recommenders.hybrid.ranker import Ranker
 from nextclick.recommenders.hybrid.rehearsal import ShortlistRecorder, learn_votes, rehearse
-from nextclick.recommenders.hybrid.training import Examples, train_ranker
+from nextclick.recommenders.hybrid.training import Examples, Standardisation, train_ranker
 from nextclick.recommenders.kernels.ranking import empty_ranking
 from nextclick.recommenders.registry import MODELS
 from nextclick.simulator.engine.catalogue import Catalogue
@@ -102,7 +102,7 @@ def compare(split: Split, models: list[str], out: Path) -> None:
 
 
 def ablate(split: Split) -> None:
-    """Trains a ranker without each group of signals in turn. The candidates stay the same."""
+    """Trains a ranker without each group of signals in turn, if the log has it. The candidates stay the same."""
     config, history = HybridConfig(), split.history
     known = history.as_update()
     catalogue = Catalogue(history)
@@ -116,8 +116,10 @@ def ablate(split: Split) -> None:
     graded = np.concatenate([engine.step(clicks).grades.clicks for clicks, _ in batches(split)])
     test = recorder.examples(graded["asked"], graded["target"])
     print(f"{len(graded):,} lists; the target is a candidate in {len(test.rows) / len(graded):.1%}")
-    for group in ["nothing", *recorder.parts.rows]:
-        is_used = recorder.parts.usable_on(known) & ~recorder.parts.mask_of(group)
+    is_usable = Standardisation.of(training, recorder.parts.usable_on(known)).gain[0] > 0
+    groups = [group for group, rows in recorder.parts.rows.items() if is_usable[rows].any()]
+    for group in ["nothing", *groups]:
+        is_used = is_usable & ~recorder.parts.mask_of(group)
         ranks = ranks_of(train_ranker(training, is_used, config, context.progress), test)
         print(f"HR {len(ranks) / len(graded):.4f}  MRR {(1 / ranks).sum() / len(graded):.4f}  without {group}")
 
