@@ -115,11 +115,11 @@ def set_marks(slots: np.ndarray, mark: int, marks: np.ndarray) -> None:
 
 @hot_kernel
 def read_back(
-    postings: np.ndarray, cutoff: int, mark: int, marks: np.ndarray, repeats: np.ndarray, priors: np.ndarray
+    postings: np.ndarray, cutoff: int, mark: int, marks: np.ndarray, repeats: np.ndarray, slots: np.ndarray
 ) -> tuple[int, int]:
     """Reads back to the cutoff. Marks the slots that have no mark, and puts the others in `repeats`.
 
-    Returns how many it read, and how many of those were repeats. It starts to load any priors that it is given.
+    Returns how many it read, and how many of those were repeats. If given `slots`, it starts to load their rows.
     """
     unread = len(postings)
     n_repeats = np.uint64(0)
@@ -127,8 +127,8 @@ def read_back(
         unread -= 1
         slot = postings[np.uint64(unread)]
         prefetch(marks, postings[np.uint64(max(unread - _LOOK_AHEAD, 0))])
-        if len(priors):
-            prefetch(priors, slot)
+        if len(slots):
+            prefetch(slots, slot * slots.shape[1])
         known = marks[slot]
         repeats[n_repeats] = slot
         n_repeats += np.uint64(known != 0)
@@ -174,11 +174,12 @@ def drop_oldest(postings: np.ndarray, lists: np.ndarray, sample: Sample) -> bool
 
 @loop_kernel
 def recent_candidates(
-    postings: np.ndarray, priors: np.ndarray, n_lists: int, own: int, size: int, sample: Sample
+    postings: np.ndarray, slots: np.ndarray, n_lists: int, own: int, size: int, sample: Sample
 ) -> int:
     """Reads the lists as far as their `size` most recent sessions, and returns the number of marks in use.
 
-    Rather than merge the lists, it reads them all down to a cutoff, and repeats until the sample is full.
+    Rather than merge the lists, it reads them all down to a cutoff, and repeats until the sample is full. The rows of
+    `slots`, unless it is empty, are loaded on the way for the next step.
     """
     lists = sample.lists[:n_lists]
     if own != NO_SLOT:
@@ -192,8 +193,8 @@ def recent_candidates(
             break
         for i in range(n_lists - 1, -1, -1):  # the newest item goes last, so that its s is the one that stays
             unread = postings[lists[i]["start"] : lists[i]["unread"]]
-            needed_priors = priors if sample.overlaps[i] > 0 else priors[:0]
-            n_read, n_repeats = read_back(unread, cutoff, i, sample.marks, sample.picked, needed_priors)
+            wanted_slots = slots if sample.overlaps[i] > 0 else slots[:0]
+            n_read, n_repeats = read_back(unread, cutoff, i, sample.marks, sample.picked, wanted_slots)
             n_marks = add_overlap(sample.picked[:n_repeats], i, sample, n_marks)
             lists[i]["unread"] -= n_read
             n += n_read - n_repeats

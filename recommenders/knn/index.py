@@ -26,10 +26,10 @@ from nextclick.recommenders.ragged import Ragged, grown
 class SessionIndex:
     """The sessions that can be neighbours. A slot is retired when its session moves to a newer one or is forgotten."""
 
-    def __init__(self, by_size: np.ndarray, decay_days: float, has_priors: bool) -> None:
+    def __init__(self, by_size: np.ndarray, decay_days: float) -> None:
         """A session's prior is by_size[its distinct items] * exp(the time of its last click / decay_days)."""
         self._postings = Ragged(np.uint32)  # item -> slots, ascending
-        self._slots = np.zeros((1, PRIOR.itemsize // 4 if has_priors else 1), np.uint32)
+        self._slots = np.zeros((1, PRIOR.itemsize // 4 if decay_days < math.inf else 1), np.uint32)
         self._priors = self._view_priors()
         self._entries = np.zeros(BLOCK, np.uint32)  # always with a BLOCK to spare, for `copy_block`
         self._last_seqs = np.zeros(0, np.int64)

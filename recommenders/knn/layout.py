@@ -13,7 +13,7 @@ from nextclick.recommenders.interface import CLICK, Sessions
 from nextclick.recommenders.kernels.compiler import hot_kernel
 
 PRIOR = np.dtype([("start", np.uint32), ("doublings", np.int32), ("factor", np.float64)])
-"""A row of `IndexArrays.slots`, for a model that multiplies similarities by `factor * 2**doublings` for size and age.
+"""A row of `IndexArrays.slots`, for a model with a time decay. `factor * 2**doublings` is for size and age.
 
 The exponent is stored on its own, because a time decay over years would overflow a float. Beside the start, a prior
 costs no second cache miss. The other models' rows hold only the start, and so take a quarter of the cache.
@@ -34,7 +34,7 @@ class IndexArrays(NamedTuple):
     spans: np.ndarray  # SPAN[items]: where each item's list lies
     slots: np.ndarray  # uint32[slots + 1, any]: a slot's entries run from the first number in its row to the next row's
     entries: np.ndarray  # uint32: the entries of all slots
-    priors: np.ndarray  # PRIOR: the same memory as `slots`, or empty for a model with no priors
+    priors: np.ndarray  # PRIOR: the same memory as `slots`, or empty for a model with no time decay
     last_seqs: np.ndarray  # int64[slots]: the `seq` of each session's last click
     items: np.ndarray  # ITEM[items]
     n_sessions: int
@@ -48,9 +48,9 @@ class Weighting(NamedTuple):
     by_position: np.ndarray  # [L, p]: a shared item's part in the overlap
     by_steps_back: np.ndarray  # [s]: a factor for the whole neighbour
     by_distance: np.ndarray  # [RECENT_CLICKS + q - q*]: a factor for one of its items; empty for none
-    by_size: np.ndarray  # [a session's distinct items]: the part of its prior that is not for its age
+    by_size: np.ndarray  # [a session's distinct items]: a factor for its similarity, and a part of any PRIOR
     idf: float
-    uses_prior: bool  # similarity = overlap * the slot's prior
+    overlap_alone: bool  # similarity = overlap
     jaccard: bool  # similarity = overlap / the size of the union
 
 

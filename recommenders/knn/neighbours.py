@@ -18,7 +18,7 @@ class Measure(NamedTuple):
     """What turns an overlap into a similarity, for one query."""
 
     by_size: np.ndarray
-    uses_prior: bool
+    overlap_alone: bool
     jaccard: bool
     distinct: int  # the query's items
     most_doublings: int  # those of the newest candidate, by which all priors are scaled
@@ -27,12 +27,13 @@ class Measure(NamedTuple):
 @hot_kernel
 def measure_for(index: IndexArrays, weighting: Weighting, distinct: int, n_lists: int, sample: Sample) -> Measure:
     newest = 0  # of the candidates with any overlap. It heads a list, unless the current session does.
-    for opened in sample.lists[: n_lists * weighting.uses_prior]:
+    decays = len(index.priors) > 0
+    for opened in sample.lists[: n_lists * decays]:
         for slot in index.postings[max(opened["unread"], opened["end"] - 2) : opened["end"]]:
             if sample.overlaps[sample.marks[slot]] > 0:
                 newest = max(newest, slot)
-    doublings = index.priors[newest]["doublings"] if weighting.uses_prior else 0
-    return Measure(weighting.by_size, weighting.uses_prior, weighting.jaccard, distinct, doublings)
+    doublings = index.priors[newest]["doublings"] if decays else 0
+    return Measure(weighting.by_size, weighting.overlap_alone, weighting.jaccard, distinct, doublings)
 
 
 @hot_kernel
@@ -48,9 +49,12 @@ def weigh(slots: np.ndarray, similarities: np.ndarray, index: IndexArrays, measu
     if measure.jaccard:
         for i in range(len(slots)):
             similarities[i] /= measure.distinct + size_of(index.slots, slots[i]) - similarities[i]
-    elif measure.uses_prior:
+    elif len(index.priors):
         for i in range(len(slots)):
             similarities[i] *= prior_of(slots[i], index.priors, measure.most_doublings)
+    elif not measure.overlap_alone:
+        for i in range(len(slots)):
+            similarities[i] *= measure.by_size[size_of(index.slots, slots[i])]
 
 
 @hot_kernel
@@ -58,7 +62,7 @@ def best_case(overlap: float, newest: int, index: IndexArrays, measure: Measure)
     """A key that no session beats if it has this overlap and is no newer than `newest`: it would hold just one item."""
     if measure.jaccard:
         overlap /= measure.distinct
-    elif measure.uses_prior:
+    elif len(index.priors):
         for_age = prior_of(newest, index.priors, measure.most_doublings) / measure.by_size[size_of(index.slots, newest)]
         overlap *= (for_age + 2 * _HALVINGS[-1]) * (1 + 1e-14)  # with room for the oldest sessions, and for rounding
     return rank_key(overlap, newest, _SLOT_BITS)
@@ -98,7 +102,7 @@ def keep_best(keys: np.ndarray, k: int) -> int:
 @hot_kernel
 def stretch(k: int, n_keys: int, floor: int, measure: Measure) -> int:
     """How many postings to weigh at once: few enough to get a floor early, and enough to seldom have to raise it."""
-    if measure.uses_prior or measure.jaccard:
+    if not measure.overlap_alone:
         return 2 * k if floor == _NO_FLOOR else 8 * k
     return max(k - n_keys, k // 8) * 5 // 4 + 8  # the newest are the nearest, so it need only fill the k
 

@@ -30,9 +30,10 @@ def answer(
     """Writes one list. `own` is the slot of the session itself, which is no candidate."""
     n_lists, distinct = open_lists(index.spans, weighting.by_position, recent, sample)
     # With one list and nothing else to tell them apart, the most recent are also the nearest.
-    alike = n_lists == 1 and not (weighting.uses_prior or weighting.jaccard)
+    alike = n_lists == 1 and weighting.overlap_alone
     sample_size = min(weighting.k, weighting.sample_size) if alike else weighting.sample_size
-    n_marks = recent_candidates(index.postings, index.priors, n_lists, own, sample_size, sample)
+    wanted_slots = index.slots[:0] if weighting.overlap_alone else index.slots
+    n_marks = recent_candidates(index.postings, wanted_slots, n_lists, own, sample_size, sample)
 
     measure = measure_for(index, weighting, distinct, n_lists, sample)
     n_neighbours = nearest(index, weighting.k, measure, n_lists, n_marks, sample)

@@ -82,8 +82,7 @@ class SessionKnn(Recommender, FitsInParts, CompilesAhead):
     ) -> None:
         """`Weighting` and `SessionIndex` explain the arguments. One that is left out has no effect on the scores."""
         by_size = np.maximum(STEPS, 1) ** size_exponent
-        uses_prior = size_exponent != 0 or decay_days != math.inf
-        self.index = SessionIndex(by_size, decay_days, uses_prior)
+        self.index = SessionIndex(by_size, decay_days)
         self._weighting = Weighting(
             config.k,
             config.sample_size,
@@ -92,7 +91,7 @@ class SessionKnn(Recommender, FitsInParts, CompilesAhead):
             np.ones(0) if by_distance is None else np.append(by_distance[:0:-1], by_distance),
             by_size,
             float(idf),
-            uses_prior=uses_prior,
+            overlap_alone=not (jaccard or size_exponent or decay_days < math.inf),
             jaccard=jaccard,
         )
         self._search = with_fixed_types(search)
