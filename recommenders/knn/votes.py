@@ -16,7 +16,7 @@ from nextclick.recommenders.knn.candidates import Sample
 from nextclick.recommenders.knn.layout import IndexArrays, item_of, position_of
 from nextclick.recommenders.knn.neighbours import Measure, weigh
 
-_LOOK_AHEAD = 32  # how many neighbours ahead to prefetch
+_LOOK_AHEAD = 96  # how many neighbours ahead to prefetch
 _NO_SCORE = -0.0  # adding any vote to it clears the sign, even a vote of 0
 
 
@@ -58,6 +58,14 @@ def weigh_neighbours(
     weigh(neighbours, sample.similarities, index, measure)
 
 
+@hot_kernel
+def prefetch_entries(slots: np.ndarray, entries: np.ndarray, slot: int) -> None:
+    """Starts to load the first and last blocks of a slot's entries."""
+    start = np.int64(slots[slot, 0])
+    prefetch(entries, start)
+    prefetch(entries, max(start + BLOCK, slots[slot + 1, 0]) - 1)
+
+
 @loop_kernel
 def gather_entries(slots: np.ndarray, entries: np.ndarray, neighbours: np.ndarray, votes: Votes) -> int:
     """Lays the neighbours' entries end to end, and counts them.
@@ -66,12 +74,10 @@ def gather_entries(slots: np.ndarray, entries: np.ndarray, neighbours: np.ndarra
     its size, and the next neighbour overwrites any excess. Only a long session has blocks between them.
     """
     for slot in neighbours[:_LOOK_AHEAD]:
-        prefetch(entries, slots[slot, 0])
+        prefetch_entries(slots, entries, slot)
     n = 0
     for i in range(len(neighbours)):
-        ahead = neighbours[np.uint64(min(i + _LOOK_AHEAD, len(neighbours) - 1))]
-        prefetch(entries, slots[ahead, 0])
-        prefetch(entries, slots[ahead + 1, 0] - 1)
+        prefetch_entries(slots, entries, neighbours[np.uint64(min(i + _LOOK_AHEAD, len(neighbours) - 1))])
         slot = neighbours[i]
         start = slots[slot, 0]
         size = np.int64(slots[slot + 1, 0]) - start
