@@ -26,6 +26,14 @@ def test_models_and_flags_may_be_repeated():
     assert list(context.params["models"]) == ["sr", "pop"]
 
 
+@pytest.mark.parametrize(("words", "switch"), [([], "--version"), (["replay"], "--json")])
+def test_help_shows_no_value_for_a_switch(words, switch, capsys):
+    build_app(words)([*words, "--help"], standalone_mode=False)
+    shown = capsys.readouterr().out
+    assert switch in shown
+    assert "<bool>" not in shown
+
+
 def run_with_import_hook(module, statement, prelude=""):
     """Runs `report`, and the statement when it comes to import that module."""
     program = f"""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from nextclick.cli.commands.demo import demo
 from nextclick.cli.commands.experiment import experiment
@@ -37,7 +37,23 @@ COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
 }
 
 
+def _with_bare_switches(options: list[Any]) -> list[Any]:
+    """Typer's help would show `--json <bool>`, as if a switch took a value."""
+    for option in options:
+        if getattr(option, "is_flag", False):
+            option.metavar = ""
+    return options
+
+
+class _Program(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_switches(super().get_params(ctx))
+
+
 class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_switches(super().get_params(ctx))
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuses a second value for an option that takes one. Typer would drop the first in silence."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
@@ -76,6 +92,7 @@ def _options(
 def build_app(typed: Collection[str] | None = None) -> typer.Typer:
     """With `typed`, the words of a command line, any other command is only listed: making its flags takes time."""
     app = typer.Typer(
+        cls=_Program,
         help=_HELP,
         callback=_options,
         add_completion=False,
