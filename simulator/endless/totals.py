@@ -71,8 +71,9 @@ class EndlessTotals:
             if credits := self.scoreboard.observe(step, latencies):
                 self._outcome_sums.add(credits, self.plan.rules.k)
             self.recent.add(step)
+            # Even with no grades, so that a server's first idle step loads the kernel and no request waits for it.
+            count_ranks(step.grades.clicks, step.grades.ranks, self._rank_counts)
             if step.grades.size:
-                count_ranks(step.grades.clicks, step.grades.ranks, self._rank_counts)
                 self._sessions.add(step.grades, step.progress.time)
             self.n_changes += bool(len(step.asked) or len(step.outcomes.events))
 
