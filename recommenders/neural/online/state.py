@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nextclick.errors import InputError
 from nextclick.recommenders.interface import DAY, Update, Weights
 from nextclick.recommenders.neural.networks import ITEM_TABLES
 from nextclick.recommenders.neural.online.item_rows import NO_ROW, ItemRows
@@ -16,6 +17,7 @@ from nextclick.recommenders.ragged import grown
 _PREFIX = "online."
 _SQUARES = _PREFIX + "squares."
 _NUMBERS = ("learned_until", "stepped_at", "steps", "waiting")
+_ARRAYS = ("items", "trend_weights", "boosts", "clicked_at", "recent")
 _NEVER = np.iinfo(np.int64).min
 
 NEW_ITEM_SHARE = 0.75
@@ -85,6 +87,8 @@ class OnlineState:
     @classmethod
     def from_weights(cls, weights: Weights) -> "OnlineState":
         """It takes copies, because one bundle may start several runs."""
+        if not all(_PREFIX + name in weights for name in _ARRAYS + _NUMBERS):
+            raise InputError("a network's weights were stored by another version of nextclick: train its bundle again")
         own = {name: array.copy() for name, array in weights.items()}
         known = own.pop("known")
         return cls(

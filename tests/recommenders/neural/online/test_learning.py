@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from nextclick.errors import InputError
 from nextclick.recommenders.interface import NO_ITEM, NO_SESSIONS, RECENT_CLICKS, Context, Sessions, Update
 from nextclick.recommenders.neural.online import step
 from nextclick.recommenders.neural.online.learner import MINUTE
@@ -92,6 +93,12 @@ def test_weights_stored_at_any_boundary_go_on_exactly(name, boundary):
     resumed = restored(name, stored, stream.until(boundary))
     np.testing.assert_equal(resumed.recommend(QUERIES, 10), model.recommend(QUERIES, 10))
     assert_same_weights(stream.teach(resumed, boundary), stream.teach(model, boundary))
+
+
+def test_stored_weights_that_lack_a_part_of_the_training_state_are_refused_with_the_cure():
+    weights = {name: array for name, array in fitted_weights("gru4rec").items() if name != "online.items"}
+    with pytest.raises(InputError, match="train its bundle again"):
+        restored("gru4rec", weights)
 
 
 def test_an_older_bundle_catches_up_as_if_it_had_been_running():
