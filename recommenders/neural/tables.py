@@ -5,10 +5,9 @@ import torch
 from torch import Tensor
 
 from nextclick.recommenders.kernels.compiler import hot_kernel
-from nextclick.recommenders.kernels.instructions import prefetch
+from nextclick.recommenders.kernels.rows import copy_row, prefetch_row
 
 ROWS_AHEAD = 6
-_CACHE_LINE = 64
 
 
 def zeros(rows: int, columns: int, device: torch.device) -> Tensor:
@@ -28,14 +27,4 @@ def gather(table: Tensor, rows: Tensor, out: Tensor) -> None:
 def _gather(table: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     for use, row in enumerate(rows):
         prefetch_row(table, rows[min(use + ROWS_AHEAD, len(rows) - 1)])
-        source = table[row]
-        target = out[use]
-        for column in range(len(source)):
-            target[column] = source[column]
-
-
-@hot_kernel
-def prefetch_row(table: np.ndarray, row: int) -> None:
-    step = _CACHE_LINE // table.itemsize
-    for column in range(0, table.shape[1] + step - 1, step):
-        prefetch(table, row * table.shape[1] + column)
+        copy_row(table[row], out[use])

@@ -8,6 +8,7 @@ import numpy as np
 from nextclick.recommenders.interface import NO_SEQ, RECENT_CLICKS, Sessions
 from nextclick.recommenders.kernels.compiler import hot_kernel
 from nextclick.recommenders.trails import TRAIL_LENGTH, empty_trails
+from nextclick.simulator.engine.timeline import count_before
 from nextclick.simulator.engine.window import Window
 from nextclick.simulator.events.batch import CART, NO_VISITOR, VIEW, Events
 from nextclick.simulator.events.log import Log
@@ -53,10 +54,9 @@ class TrailStore:
 
     def __init__(self, history: History, state: State | None = None) -> None:
         rules = history.rules
-        forgets = rules.keep is not None and not rules.frozen
         self.boundary = history.cut
         """Models see nothing of other sessions from this time on. The engine moves it as they learn."""
-        self._reach = Reach(REMEMBERED_CLICKS, rules.keep if forgets and rules.keep else FOREVER)
+        self._reach = Reach(REMEMBERED_CLICKS, rules.keep if rules.forgets and rules.keep else FOREVER)
         self._by_session: dict[str, int] = {}  # the `seq` of each id's latest click
         self._by_visitor: dict[str, int] = {}
         if state is None:
@@ -125,19 +125,12 @@ class TrailStore:
         """Drops the clicks that no later event can reach, and now and then their ids."""
         clicks = self._clicks
         clicks.drop_before(clicks.end - 1 - self._reach.clicks)
-        clicks.drop_before(clicks.first + _count_before(clicks.records, now - self._reach.milliseconds))
+        held = clicks.records
+        clicks.drop_before(clicks.first + count_before(held, 0, len(held), now - self._reach.milliseconds))
         for latest in (self._by_session, self._by_visitor):
             if len(latest) > 5 * (clicks.end - clicks.first) // 4 + 4096:
                 for gone in [name for name, seq in latest.items() if seq < clicks.first]:
                     del latest[gone]
-
-
-@hot_kernel
-def _count_before(held: np.ndarray, time: int) -> int:
-    count = 0
-    while count < len(held) and held[count]["time"] < time:
-        count += 1
-    return count
 
 
 @hot_kernel

@@ -4,13 +4,12 @@ import numpy as np
 
 from nextclick.recommenders.hybrid.signals.shares import to_shares
 from nextclick.recommenders.kernels.compiler import compiled
-from nextclick.recommenders.kernels.instructions import prefetch
+from nextclick.recommenders.kernels.rows import prefetch_row
 from nextclick.recommenders.neural.gru4rec.config import GRU4RecConfig
 from nextclick.recommenders.neural.gru4rec.model import GRU4Rec
 from nextclick.recommenders.neural.hardware import one_torch_thread
 
 _UNKNOWN = -1e30  # the score of an item that the GRU was not trained on
-_FLOATS_PER_CACHE_LINE = 16
 _EPOCHS = 5
 
 
@@ -49,8 +48,7 @@ def _compare(
     units = vectors.shape[1]
     for query in range(len(vectors)):
         for item in candidates[query]:
-            for unit in range(0, units, _FLOATS_PER_CACHE_LINE):
-                prefetch(table, item * table.shape[1] + unit)
+            prefetch_row(table, item)
         length = np.float32(0)
         for unit in range(units):
             length += vectors[query, unit] * vectors[query, unit]

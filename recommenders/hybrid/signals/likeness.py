@@ -9,7 +9,7 @@ import numpy as np
 from nextclick.recommenders.hybrid.signals.session import write_own_items
 from nextclick.recommenders.interface import NO_ITEM, Context, Sessions, Update
 from nextclick.recommenders.kernels.compiler import compiled
-from nextclick.recommenders.kernels.instructions import prefetch
+from nextclick.recommenders.kernels.rows import prefetch_row
 from nextclick.recommenders.neural.sequences import prefixes
 
 SIGNALS = (
@@ -27,7 +27,6 @@ _EPOCHS = 3
 _BATCH = 256
 _LEARNING_RATE = 0.15
 _INITIAL_SPREAD = 0.1
-_FLOATS_PER_CACHE_LINE = 16
 
 NO_VECTORS = np.zeros((0, _UNITS), np.float32)
 
@@ -164,8 +163,7 @@ def _write_cosines(
         if lengths[query] < 1e-6:  # none of its items has a vector
             continue
         for item in candidates[query]:
-            for unit in range(0, _UNITS, _FLOATS_PER_CACHE_LINE):
-                prefetch(vectors, item * _UNITS + unit)
+            prefetch_row(vectors, item)
         for column, candidate in enumerate(candidates[query]):
             if not 0 <= candidate < len(vectors):
                 continue

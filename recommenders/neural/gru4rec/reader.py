@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nextclick.recommenders.kernels.compiler import hot_kernel, kernel
+from nextclick.recommenders.kernels.rows import copy_row
 from nextclick.recommenders.neural.gates import open_gates
 from nextclick.recommenders.neural.gru import GruLayer
 from nextclick.recommenders.neural.networks import Tensors
@@ -88,7 +89,7 @@ def _advance(
     n = len(items)
     signal = np.empty((n, inputs.shape[1]), np.float32)
     for row in range(n):
-        _copy(inputs[items[row]], signal[row])
+        copy_row(inputs[items[row]], signal[row])
     before = np.empty((n, states.shape[2]), np.float32)
     seen = np.empty((n, layers[0].bias.shape[1]), np.float32)
     remembered = np.empty_like(seen)
@@ -98,24 +99,17 @@ def _advance(
             multiply(signal[:, : len(layer.input)], layer.input, seen)
         for row in range(n):
             if not len(layer.input):
-                _copy(signal[row], seen[row])
+                copy_row(signal[row], seen[row])
             for column in range(3 * before.shape[1]):
                 seen[row, column] += layer.bias[0, column]
-            _copy(states[sessions[row], number], before[row])
+            copy_row(states[sessions[row], number], before[row])
         multiply(before, layer.recurrent, remembered)
         _, signal = open_gates(seen, before, remembered)
         for row in range(n):
-            _copy(signal[row], states[sessions[row], number])
+            copy_row(signal[row], states[sessions[row], number])
 
 
 @hot_kernel
 def copy_state(source: np.ndarray, target: np.ndarray) -> None:
     for layer in range(len(source)):
-        _copy(source[layer], target[layer])
-
-
-@hot_kernel
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    """Numba's own slice assignment is slow, both to compile and to run."""
-    for place in range(len(source)):
-        target[place] = source[place]
+        copy_row(source[layer], target[layer])

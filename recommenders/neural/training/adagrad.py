@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from nextclick.recommenders.kernels.compiler import compiled, hot_kernel
-from nextclick.recommenders.neural.tables import ROWS_AHEAD, prefetch_row, zeros
+from nextclick.recommenders.kernels.rows import prefetch_row
+from nextclick.recommenders.neural.tables import ROWS_AHEAD, zeros
 
 EPSILON = 1e-6
 
