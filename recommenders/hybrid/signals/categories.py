@@ -62,7 +62,8 @@ class Categories:
         self._look_up(items)
         self._n_clicks += _recount(items, clicks, self._members, self._categories)
         if update.forgotten.size:
-            items = update.forgotten.packed().clicks["item"]
+            # Contiguous as above, or a running server would stop to compile `_recount` again.
+            items = np.ascontiguousarray(update.forgotten.packed().clicks["item"])
             self._n_clicks += _recount(items, clicks, self._members, self._categories)
             items = items[clicks[items] == 0]
             _move(items, np.full(len(items), _NO_CATEGORY, np.int32), self._members, self._categories)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nextclick.recommenders.hybrid.signals.categories import LEADERS, Categories
+from nextclick.recommenders.hybrid.signals.categories import LEADERS, Categories, _recount
 from nextclick.recommenders.hybrid.signals.shares import WHOLE
 from nextclick.recommenders.interface import NO_ITEM, NO_SESSIONS, Context, Sessions, Update
 
@@ -31,6 +31,13 @@ def test_an_item_has_the_category_of_its_latest_click_until_it_is_forgotten():
     assert [leaders(categories, item, (0, 1, 0, 0, 0)) for item in (0, 2)] == [[0, 3], [1, 2]]
     click_on(categories, [2], time=11, clicks=np.array([5, 1, 9, 0, 3]), forgotten=Sessions.of([[3, 0]]))
     assert [leaders(categories, item) for item in (0, 3)] == [[0], []]
+
+
+def test_forgetting_compiles_no_second_form_of_a_kernel():
+    categories = Categories(Context(item_ids=ITEM_IDS, category_of=category_of))
+    click_on(categories, [0, 1, 2, 3, 4], time=0)
+    click_on(categories, [2], time=1, forgotten=Sessions.of([[3, 0]]))
+    assert len(_recount.signatures) == 1
 
 
 def test_the_leaders_equal_a_recount_as_items_rise_fall_and_move():
