@@ -17,6 +17,7 @@ class Bigrams(Recommender):
     def __init__(self, config):
         self.config = config
         self.table = torch.zeros(0, 2, config.units)  # for each item, its vectors as the last and as the next click
+        torch.set_num_threads(1)  # on a busy machine, more would make each small step wait for a core
 
     def learn(self, update):
         rng = np.random.default_rng(update.first_new)  # seeded from the log, so every worker draws the same
