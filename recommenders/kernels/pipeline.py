@@ -11,6 +11,7 @@ from subprocess import Popen
 from typing import Any
 
 import llvmlite.binding as llvm
+from llvmlite import ir
 from numba import types
 from numba.core import compiler, typing
 from numba.core.codegen import JITCodeLibrary
@@ -50,6 +51,14 @@ class _Code(JITCodeLibrary):
 
 class _StepCode(_Code):
     """The LLVM module of a step, which is only ever linked into others."""
+
+    inlines = True
+
+    def add_ir_module(self, module: ir.Module) -> None:
+        for function in () if self.inlines else module.functions:
+            if not function.is_declaration:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
         pass
@@ -107,11 +116,10 @@ class Kernel(CPUDispatcher):
         key = (arguments, flags.get_mangle_string())
         if key not in self._steps:
             code = _StepCode(self.targetctx, self.__name__, flags)
+            code.inlines = self._inlines
             step = compiler.compile_extra(
                 self.typingctx, self.targetctx, self.py_func, arguments, None, flags, {}, code
             )
-            if not self._inlines:
-                code.get_function(step.fndesc.mangled_name).add_function_attribute("noinline")
             self.targetctx.insert_user_function(step.fndesc, step.fndesc, [code])
             self._steps[key] = step
         return self._steps[key]

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from nextclick.recommenders.kernels.compiler import compiled, hot_kernel, kernel
+from nextclick.recommenders.kernels.compiler import compiled, hot_kernel, kernel, loop_kernel
 
 
 @pytest.fixture(autouse=True)
@@ -52,3 +52,14 @@ def test_a_step_does_not_keep_the_loose_arithmetic_of_an_earlier_caller():
 def test_a_function_that_numba_compiles_its_own_way_can_call_a_kernel():
     double = hot_kernel(lambda number: 2 * number)
     assert numba.njit(lambda number: double(number) + 1)(20) == 41
+
+
+def test_a_loop_kernel_stays_a_function_of_its_own():
+    @loop_kernel
+    def tripled(number):
+        return 3 * number
+
+    caller = hot_kernel(lambda number: tripled(number) + 1)
+    assert caller(2) == 7
+    [code] = caller.inspect_llvm().values()
+    assert any(line.startswith("define") and "tripled" in line for line in code.splitlines())
