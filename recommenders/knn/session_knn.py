@@ -39,6 +39,7 @@ POSITION = np.minimum(STEPS, LENGTH)
 NEIGHBOURHOOD = {"k": Range(50, 2000, log=True), "sample_size": Range(200, 10_000, log=True)}
 
 _QUERIES_WORTH_A_THREAD = 4
+_QUERIES_WORTH_WAKING = 32  # a woken helper spins for longer than a server's usual batch takes
 _PORTIONS_PER_HELPER = 20
 
 
@@ -116,7 +117,7 @@ class SessionKnn(Recommender, FitsInParts, CompilesAhead):
         n_helpers = max(0, min(self._threads, len(queries.starts) // _QUERIES_WORTH_A_THREAD) - 1)
         ranking, batch = self._batch(queries, k, 1 + _PORTIONS_PER_HELPER * n_helpers)
         buffers = self._buffers
-        if n_helpers:
+        if n_helpers and len(queries.starts) >= _QUERIES_WORTH_WAKING:
             self._crew.wake(n_helpers, lambda helper: self._search(*batch, *buffers[helper], True))
         self._search(*batch, *buffers[0], False)
         return ranking
