@@ -101,9 +101,9 @@ def compare(split: Split, models: list[str], out: Path) -> None:
     print(comparison.verdict.headline)
 
 
-def ablate(split: Split) -> None:
+def ablate(split: Split, config: HybridConfig) -> None:
     """Trains a ranker without each group of signals in turn, if the log has it. The candidates stay the same."""
-    config, history = HybridConfig(), split.history
+    history = split.history
     known = history.as_update()
     catalogue = Catalogue(history)
     context = context_for(history, catalogue, ONE_THREAD, "hybrid")
@@ -178,6 +178,7 @@ def main() -> None:
     parser.add_argument("-m", "--model", action="append", help="a MODEL or a bundle, in place of the usual ones")
     parser.add_argument("--out", type=Path, default=Path("runs/hybrid"), help="for the run folders of `compare`")
     parser.add_argument("--items", type=Path, help="an item table, for its categories")
+    parser.add_argument("--gru", choices=["scores", "none"], default="scores", help="the hybrid's, for `ablate`")
     arguments = parser.parse_args()
 
     folder, study = arguments.data / arguments.study, STUDIES[arguments.study]
@@ -189,7 +190,7 @@ def main() -> None:
             split, arguments.model or [study.rivals.get(name, name) for name in MODELS], arguments.out / folder.name
         )
     elif arguments.job == "ablate":
-        ablate(split)
+        ablate(split, HybridConfig(gru=arguments.gru))
     else:
         cost(split, arguments.model or ["hybrid", "hybrid:gru=none", "gru4rec:epochs=1,patience=0"])
 
