@@ -112,7 +112,7 @@ class Engine:
         # 2. Tick by tick, models learn what lies before the boundary and only then answer. This keeps the future out.
         asked = np.arange(clicks.first_seq, self.next_seq, dtype=_SEQ)
         queries = added.prefixes
-        n_items = self._sessions.items_up_to(clicks.first_seq).copy() if self._has_plug_ins else None
+        n_items = self._sessions.items_up_to(clicks.first_seq) if self._has_plug_ins else None
         if ask is not None:
             asked = asked[ask]
             queries = queries.take(asked - clicks.first_seq)

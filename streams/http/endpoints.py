@@ -24,7 +24,6 @@ from nextclick.streams.monitoring.dashboard.view import View
 from nextclick.streams.monitoring.metrics import CONTENT_TYPE, exposition
 from nextclick.streams.monitoring.probes import Probe
 
-_OK = HTTPStatus.OK  # looking up a member of an enum is slow
 _encode = msgspec.json.Encoder().encode
 _JSON = b"Content-Type: application/json\r\n"
 _PREFLIGHT = b"Access-Control-Allow-Headers: Content-Type\r\nAccess-Control-Max-Age: 600\r\n"
@@ -114,7 +113,7 @@ class Endpoints(Probe):
 
     def _query(self, decoder: msgspec.json.Decoder, body: bytes, respond: Callable[[Reply], None]) -> None:
         def deliver(answer: Answer) -> None:
-            respond(self.refuse(answer) if isinstance(answer, Refusal) else Reply(_OK, _encode(answer)))
+            respond(self.refuse(answer) if isinstance(answer, Refusal) else _document(answer))
 
         if self._batcher.n_waiting >= self._service.limits.queue:
             deliver(self._overloaded)

@@ -77,7 +77,7 @@ class Intake:
         room = _Room(click_room, session_room, is_crowded=session_room < len(posted))
         fates: list[Fate] = []
         for click in posted:
-            if click.kind != "view":
+            if not click.is_click:
                 self._take_outcome(click)
                 fates.append(None)
                 continue
@@ -160,7 +160,7 @@ class Intake:
     def _record(self, click: Click, time: int) -> Fate:
         click.time = time
         self._taken.append(click)
-        if click.kind != "view":
+        if not click.is_click:
             self._builder.add(click, time)
             return None
         if self.repeats and (last := self.repeats.repeated(str(click.session), str(click.item), time)):
